@@ -9,7 +9,6 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-import time
 import venv
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,14 +17,13 @@ import numpy as np
 import pandas as pd
 import psutil
 from public_data import public_folder
-from timing import Timing, timed
+from timing import HLPL, MEGABYTE, Timing, run, timed
 
 import hlpl_core as hlpl
 from hlpl_core.cohort.simulator import simulation
 from hlpl_core.cohort.simulator_transplant import transplants
 
 PEERS = ("mlsurv==0.2.0", "lifelines==0.30.3", "scikit-survival==0.28.0", "torch==2.13.0", "psutil")
-MEGABYTE = 10**6
 
 
 @dataclass
@@ -70,9 +68,7 @@ def cold(bench: Bench) -> None:
     file = bench.file(simulation(673, 127, 5).frame)
     print(f"Study of 673 x 127, from cold: {bench.ours('study', file).process_seconds:.1f} s")
     print(f"Its waterfall: {bench.ours('waterfall', file).seconds / 5:.3f} s")
-    start = time.perf_counter()
-    subprocess.run([Path(sysconfig.get_path("scripts")) / "hlpl", "--help"], check=True, capture_output=True)
-    print(f"hlpl --help: {time.perf_counter() - start:.2f} s")
+    print(f"hlpl --help: {run([HLPL, '--help'], bench.folder)[0]:.2f} s")
 
 
 def protocols(bench: Bench) -> None:

@@ -74,5 +74,23 @@ def prediction(model_file: str, file: str) -> Callable[[], object]:
     return lambda: model.predict(patients)
 
 
+def scores(file: str) -> Callable[[], object]:
+    from hlpl_core.cohort.files import read_table
+    from hlpl_core.cohort.score_inputs import scores_table
+    from hlpl_core.cohort.settings import CohortSettings
+
+    return lambda: scores_table(read_table(file), CohortSettings())
+
+
+def validation(model_file: str, file: str) -> Callable[[], object]:
+    model, read, validate = hlpl.load_model(model_file), hlpl.read_cohort, hlpl.validate
+    return lambda: validate(model, read(file)).metrics
+
+
+def report(file: str) -> Callable[[], object]:
+    trained, write = hlpl.train(hlpl.read_cohort(file)), hlpl.write_report
+    return lambda: write(trained, "report.html")
+
+
 if __name__ == "__main__":
     serve(globals())
