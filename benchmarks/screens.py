@@ -18,7 +18,11 @@ from driving import click, idle, nav, running_app, see, tab, upload
 
 STOPWATCH = """
 for (const kind of ["click", "change", "keydown"]) addEventListener(kind, () => window.asked = performance.now(), true);
-new MutationObserver(() => window.drawn = performance.now()).observe(document, {subtree: true, childList: true});
+new MutationObserver(changes => {
+    // What is inside a canvas is never drawn: a table writes its copy for screen readers there, on a timer.
+    if (changes.every(change => change.target.closest?.("canvas"))) return;
+    requestAnimationFrame(() => setTimeout(() => window.drawn = performance.now()));  // once it is painted
+}).observe(document, {subtree: true, childList: true, characterData: true});
 """
 # In a crowd, the clock stops when the expected words appear.
 AWAIT_WORDS = """words => {

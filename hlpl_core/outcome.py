@@ -17,6 +17,7 @@ class RiskTable:
     at_risk: Floats
     events: Floats
     leaving: Floats
+    position: Ints  # of each patient among `times`
 
     def step(self, values: Floats, start: float, months: ArrayLike, before: bool = False) -> Floats:
         """The step function that takes `values` at `times`, read at (or just before) `months`."""
@@ -45,7 +46,8 @@ class Outcome:
     def table(self) -> RiskTable:
         times, position = np.unique(self.months, return_inverse=True)
         leaving = np.bincount(position).astype(float)
-        return RiskTable(times, leaving[::-1].cumsum()[::-1], np.bincount(position, self.event).astype(float), leaving)
+        events = np.bincount(position, self.event).astype(float)
+        return RiskTable(times, leaving[::-1].cumsum()[::-1], events, leaving, position)
 
     @property
     def reach(self) -> float:
@@ -66,16 +68,12 @@ class Outcome:
         """Nelson-Aalen; or Breslow's baseline, given each patient's relative hazard."""
         at_risk = self.table.at_risk
         if relative is not None:
-            at_risk = np.bincount(self._position, relative)[::-1].cumsum()[::-1]
+            at_risk = np.bincount(self.table.position, relative)[::-1].cumsum()[::-1]
         return self.table.step(np.cumsum(self.table.events / at_risk), 0, months)
-
-    @cached_property
-    def _position(self) -> Ints:
-        return np.searchsorted(self.table.times, self.months)
 
     def relative_rates(self, groups: Ints, count: int) -> Floats:
         """Events seen over events expected, in each of `count` groups."""
-        expected = np.bincount(groups, self.cumulative_hazard(self.months), count)
+        expected = np.bincount(groups, self.cumulative_hazard(self.table.times)[self.table.position], count)
         return np.bincount(groups, self.event, count) / np.maximum(expected, 1e-9)
 
     def still_followed(self, months: ArrayLike, before: bool = False) -> Floats:
@@ -83,6 +81,10 @@ class Outcome:
         table = self.table
         censored = (table.leaving - table.events) / np.maximum(table.at_risk - table.events, 1)
         return table.step(np.cumprod(1 - censored), 1, months, before)
+
+    @cached_property
+    def _followed_to_own_end(self) -> Floats:
+        return self.still_followed(self.table.times, before=True)[self.table.position]
 
     def median_follow_up(self) -> float | None:
         reached = self.table.times[self.still_followed(self.table.times) <= 0.5]
@@ -96,9 +98,7 @@ class Outcome:
         # Where follow-up closes exactly at the horizon, reaching it is the only evidence of survival.
         closing = horizon >= self.months.max()
         survived = ~self.event_by(horizon) & (self.months >= horizon if closing else self.months > horizon)
-        followed = np.where(
-            survived, self.still_followed(horizon, before=closing), self.still_followed(self.months, before=True)
-        )
+        followed = np.where(survived, self.still_followed(horizon, before=closing), self._followed_to_own_end)
         return np.divide(1, followed, out=np.zeros(len(self)), where=survived | self.event_by(horizon))
 
     def classes(self, edges: ArrayLike) -> tuple[Ints, Floats]:

@@ -11,14 +11,19 @@ class Recent(OrderedDict[Any, Any]):
     most = 96
 
     def get(self, key: Any, default: Any = None) -> Any:
-        if key in self:
-            self.move_to_end(key)
-        return super().get(key, default)
+        try:
+            return self[key]
+        except KeyError:
+            return default
+
+    def __getitem__(self, key: Any) -> Any:
+        self.move_to_end(key)
+        return super().__getitem__(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         super().__setitem__(key, value)
         while len(self) > self.most:
-            self.popitem(last=False)
+            del self[next(iter(self))]
 
     def remember(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         if (result := self.get(key)) is None:

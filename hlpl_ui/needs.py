@@ -8,6 +8,7 @@ import streamlit as st
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.demos import DEMOS
 from hlpl_core.cohort.settings import CohortSettings
+from hlpl_ui import ahead
 from hlpl_ui.controls import guarded
 from hlpl_ui.desk import OpenFile
 from hlpl_ui.frame import SCREENS, job_progress
@@ -45,8 +46,16 @@ def cohort(workspace: Workspace, train: bool = False) -> Cohort:
             offer_demos(workspace, train)
             SCREENS["cohort"].link("Upload a cohort")
         st.stop()
-    RUNNER.warm_up()
+    warm_up(workspace)
     return workspace.cohort
+
+
+def warm_up(workspace: Workspace) -> None:
+    """Loads the libraries that the coming screens need. Bedside screens never call this."""
+    RUNNER.warm_up()
+    ahead.load("sklearn.cluster")
+    if workspace.job:
+        ahead.load("shap.utils")
 
 
 def study(workspace: Workspace) -> "Study":

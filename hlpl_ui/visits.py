@@ -1,5 +1,6 @@
 """Each visitor's workspace, in memory only, until it is cleared or abandoned."""
 
+import gc
 import re
 import time
 from collections import Counter
@@ -34,6 +35,7 @@ class Visits:
         self._visits: dict[str, _Visit] = {}
         self._tabs = Counter[str]()
         self._lock = RLock()
+        self._untidy = False
 
     def workspace(self, token: str, account: str = "") -> "Workspace":
         """Someone else who signs in at the same browser starts afresh."""
@@ -64,8 +66,12 @@ class Visits:
             visit = self._visits.pop(token, None)
         if visit and visit.workspace.job:
             visit.workspace.job.cancel()
+        self._untidy |= visit is not None
 
     def expire(self) -> None:
+        if self._untidy:  # by now, no screen is still using what was forgotten
+            self._untidy = False
+            gc.collect()
         with self._lock:
             for token, visit in list(self._visits.items()):
                 if token not in self._tabs and self._clock() - visit.seen > self.idle_seconds:

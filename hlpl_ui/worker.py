@@ -6,8 +6,13 @@ import tempfile
 from collections.abc import Callable
 from multiprocessing import parent_process
 from threading import Thread
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
+if TYPE_CHECKING:
+    from hlpl_core.study.development import Progress
+    from hlpl_core.study.engine import Study
+
+_MOST_EXPLAINED = 200  # variables; the time grows as their square
 _channel: Any = None
 
 
@@ -34,6 +39,18 @@ def warm_up() -> None:
 
     for name in get_args(LearnerName):
         get_learner(name)
+
+
+def train_and_explain(*arguments: Any, progress: "Progress") -> "Study":
+    """The Explain screen then opens at once."""
+    from hlpl_core.study.development import part_of
+    from hlpl_core.study.engine import train
+
+    study = train(*arguments, progress=part_of(progress, 0, 0.95))
+    if len(study.model.used_variables) <= _MOST_EXPLAINED:
+        progress(0.95, "Explaining the model")
+        _ = study.explained
+    return study
 
 
 def run(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:

@@ -1,6 +1,8 @@
 """One visitor's cohort, settings, results and job. It outlives reloads; session state holds only widget values."""
 
+from collections import ChainMap
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +14,13 @@ from hlpl_core.protocols import Protocol, get_protocol
 from hlpl_ui.desk import Desk
 from hlpl_ui.jobs import RUNNER, Job
 from hlpl_ui.memory import Recent
+from hlpl_ui.worker import train_and_explain
 
 if TYPE_CHECKING:
     from hlpl_core.study.engine import Study
     from hlpl_core.study.stages import Stages
+
+_BULKY_BYTES = 10**9
 
 
 @dataclass
@@ -45,6 +50,15 @@ class Workspace:
     card: dict[str, Any] = field(default_factory=dict)  # the researcher's wording for the trained model
     bedside: Bedside = field(default_factory=Bedside)
     memory: Recent = field(default_factory=Recent)
+    ahead: Future[Any] | None = None
+    _bulky: Recent = field(default_factory=Recent)
+
+    @property
+    def bulky(self) -> Recent:
+        """The memory for results that are a few times the size of a cohort: the larger that is, the fewer are kept."""
+        sizes = [desk.cohort.values.nbytes for desk in (self.desk, self.second_desk) if desk.cohort]
+        self._bulky.most = min(max(_BULKY_BYTES // (3 * max([1, *sizes])), 8), Recent.most)
+        return self._bulky
 
     @property
     def cohort(self) -> Cohort | None:
@@ -72,7 +86,8 @@ class Workspace:
         from hlpl_core.study.stages import Stages
 
         assert self.cohort
-        return Stages.final(self.cohort, self.protocol, self.seed, self.memory)
+        trained = self.study.stages.memory if self.study else {}
+        return Stages.final(self.cohort, self.protocol, self.seed, ChainMap(self.bulky, trained))
 
     @property
     def key(self) -> Hashable:
@@ -102,12 +117,11 @@ class Workspace:
         return made if made_from == inputs else None
 
     def train(self) -> None:
-        from hlpl_core.study.engine import train
-
         def keep(study: "Study") -> None:
             # A card's wording is about a cohort, and must not follow the user to another.
             if self.study and self.study.cohort.name != study.cohort.name:
                 self.card = {}
             self.study, self.bedside.chosen = study, None
+            self.memory, self._bulky = Recent(), Recent()  # their keys would keep the last study alive
 
-        self.start("Training", train, self.cohort, self.protocol, self.seed, then=keep)
+        self.start("Training", train_and_explain, self.cohort, self.protocol, self.seed, then=keep)

@@ -7,7 +7,6 @@ from hlpl_core.wording import count
 from hlpl_ui import display, needs
 from hlpl_ui.controls import tabs
 from hlpl_ui.frame import screen
-from hlpl_ui.jobs import RUNNER
 from hlpl_ui.views import cohort_file, cohort_review, protocol_form
 
 with screen("cohort", then="prepare") as workspace:
@@ -20,7 +19,7 @@ with screen("cohort", then="prepare") as workspace:
         needs.offer_demos(workspace)
         st.stop()
 
-    RUNNER.warm_up()
+    needs.warm_up(workspace)
     with st.container():
         if cohort:
             display.finding(f"{cohort.summary}.")

@@ -29,9 +29,7 @@ with screen("explain", then="report") as workspace:
 
     def in_cohort(name: str) -> Explanation:
         with st.spinner("Explaining the cohort"):
-            return workspace.memory.remember(
-                (study, "shap"), lambda: explanation.explain_sample(study, horizons, list(labels))
-            )[name, months]
+            return study.explained[name, months]
 
     if tab == "One patient":
         row = pick_patient(cohort)
@@ -69,8 +67,9 @@ with screen("explain", then="report") as workspace:
                 f"In the {in_sentence(labels[learner])}, the {risk} depends most on {explanation.leaders(many)}."
             )
         if tab == "Whole cohort":
-            combined = early_recurrence.combined_shap(list(map(in_cohort, members))) if members else []
-            display.blocks(explanation.overall(many) + combined, simulated)
+            display.blocks(workspace.memory.remember(many, lambda: explanation.overall(many)), simulated)
+            if members:
+                display.blocks(early_recurrence.combined_shap(list(map(in_cohort, members))), simulated)
         elif many.ranked():
             with st.container(horizontal=True):
                 p = pick_variable("Variable", many.variables, many.ranked(), "dependence")

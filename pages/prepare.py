@@ -1,6 +1,6 @@
 import streamlit as st
 
-from hlpl_ui import display, needs
+from hlpl_ui import ahead, display, needs
 from hlpl_ui.controls import tabs
 from hlpl_ui.frame import screen
 from hlpl_ui.views.prepare_steps import STEPS
@@ -18,3 +18,4 @@ with screen("prepare", then="risk_factors") as workspace:
         f"Shown on the {len(stages.rows):,} patients that the final model trains on. "
         "When the model is tested, every step is learnt again without the test patients."
     )
+    ahead.start_subgroups(workspace)

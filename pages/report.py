@@ -6,7 +6,6 @@ from hlpl_core.errors import InputError
 from hlpl_core.report.browser import find_browser
 from hlpl_core.report.export import render
 from hlpl_core.report.sections import methods, tripod
-from hlpl_core.study.stages import Stages
 from hlpl_core.wording import listing
 from hlpl_ui import display, needs
 from hlpl_ui.controls import tabs
@@ -51,9 +50,7 @@ with screen("report", then="patient") as workspace:
 
     sections = {
         "Methods": lambda: methods.methods(study),
-        "Limitations": lambda: methods.limitations(
-            study, Stages.final(study.source, study.protocol, study.seed, workspace.memory), bool(second)
-        ),
+        "Limitations": lambda: methods.limitations(study, bool(second)),
         "TRIPOD+AI": lambda: tripod.checklist(study, bool(second)),
     }
     display.blocks(sections[tabs(*sections, key="report")](), simulated)

@@ -2,7 +2,7 @@ import streamlit as st
 
 from hlpl_core.report.sections import risk_factors
 from hlpl_core.study.published import published_table
-from hlpl_ui import display, needs
+from hlpl_ui import ahead, display, needs
 from hlpl_ui.controls import setting, tabs
 from hlpl_ui.frame import screen
 from hlpl_ui.views import protocol_form
@@ -50,3 +50,4 @@ with screen("risk_factors", then="subgroups") as workspace:
             width=200,
         )
         setting(workspace, "screen.whole_variables", st.toggle, "Test a variable with several levels as a whole")
+    ahead.start_subgroups(workspace)

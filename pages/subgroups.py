@@ -5,7 +5,7 @@ from hlpl_core.report.sections import groups
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.stats.clusters import MOST_CLUSTERS
 from hlpl_core.study.treatment import compare_treatments
-from hlpl_ui import display, needs
+from hlpl_ui import ahead, display, needs
 from hlpl_ui.controls import bound, named, pick_variable, setting, tabs
 from hlpl_ui.frame import SCREENS, screen
 
@@ -71,6 +71,7 @@ with screen("subgroups", then="train") as workspace:
             display.finding("No treatment column has been named.")
             SCREENS["cohort"].link("Name one on the Cohort screen")
         else:
-            display.blocks(
-                workspace.memory.remember((workspace.key, tab, position), sections[tab]), cohort.simulated, top
-            )
+            with st.spinner("Comparing the groups"):
+                ahead.finish(workspace)
+                section = workspace.memory.remember((workspace.key, tab, position), sections[tab])
+            display.blocks(section, cohort.simulated, top)

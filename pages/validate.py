@@ -25,7 +25,7 @@ with screen("validate", then="explain") as workspace:
     )
 
     if source == "This cohort":
-        performance.show(workspace, study.evaluation, study.cohort, study.fold_names, study.model.card.moment)
+        performance.show(workspace, study, study.fold_names)
         with st.expander("Test another way"):
             protocol_form.scheme(workspace, width=300)
             st.button("Train and test again", disabled=workspace.busy, on_click=guarded(workspace.train))

@@ -15,14 +15,15 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import KNNImputer
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 from sksurv.metrics import concordance_index_censored
 
 import hlpl_core as hlpl
-from hlpl_core.learners import survival_boosting, survival_forest, survival_network
-from hlpl_core.learners.classifier import fit_classifier
+from hlpl_core.learners import random_forest, survival_boosting, survival_forest, survival_network
+from hlpl_core.learners.classifier import fit_classifier, labelled
 from hlpl_core.metrics.classification import class_scores
 from hlpl_core.metrics.concordance import concordance, harrell_pairs
-from hlpl_core.model.preparation import fill_from_nearest
+from hlpl_core.model.neighbours import fill_from_nearest
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import fit_cox, fit_each_column
 from hlpl_core.stats.kaplan_meier import Curve, curves_by, log_rank
@@ -86,10 +87,15 @@ def test_cumulative_incidence():
     np.testing.assert_allclose((high - low) / 3.92, np.sqrt(theirs.variance_.loc[times]), rtol=0.06)
 
 
-def test_knn_imputation():
+@pytest.mark.parametrize(("patients", "neighbours"), [(80, 5), (900, 1), (900, 5), (30, 20)])
+def test_knn_imputation(patients, neighbours):
     random = np.random.default_rng(0)
-    design = np.where(random.random((80, 8)) < 0.15, np.nan, random.normal(size=(80, 8)))
-    np.testing.assert_allclose(fill_from_nearest(design, design, 5), KNNImputer().fit_transform(design))
+    # From no gaps to so many that a row's nearest neighbours rarely have the column.
+    gaps = random.random((patients, 8)) < [0, 0.05, 0.15, 0.15, 0.15, 0.5, 0.8, 0.9]
+    design = np.where(gaps, np.nan, random.normal(size=gaps.shape))
+    design[:, 0] *= 1000  # so that no two distances round to the same
+    theirs = KNNImputer(n_neighbors=neighbours).fit_transform(design)
+    np.testing.assert_allclose(fill_from_nearest(design, design, neighbours), theirs)
 
 
 def test_class_scores():
@@ -126,18 +132,30 @@ def test_a_batch_without_events_or_with_one_row_has_a_finite_loss():
 
 
 def test_exported_classifiers(training):
-    svm, forest, boosting = (
+    svm, tree, boosting = (
         LinearSVC(),
-        RandomForestClassifier(10),
+        DecisionTreeClassifier(max_depth=6),
         GradientBoostingClassifier(n_estimators=5, init="zero"),
     )
     np.testing.assert_allclose(
         fit_classifier(svm, training, False)(training.features), svm.decision_function(training.features)
     )
-    ours = np.exp(fit_classifier(forest, training, True)(training.features)) - 1e-3
-    np.testing.assert_allclose(ours, forest.predict_proba(training.binned), atol=1e-9)
+    ours = np.exp(fit_classifier(tree, training, True)(training.features)) - 1e-3
+    np.testing.assert_allclose(ours, tree.predict_proba(training.binned), atol=1e-9)
     ours = fit_classifier(boosting, training, True)(training.features)
     np.testing.assert_allclose(ours, boosting.decision_function(training.binned), atol=1e-9)
+
+
+def test_the_forest_is_as_near_to_scikit_learns_as_that_is_to_itself(training):
+    known = labelled(training)
+    first, second = (
+        RandomForestClassifier(min_samples_leaf=10, random_state=seed)
+        .fit(training.binned[known.rows], known.labels, known.weights)
+        .predict_proba(training.binned)
+        for seed in (0, 1)
+    )
+    ours = np.exp(random_forest.fit(training, leaf=10)(training.features)) - 1e-3
+    assert np.abs(ours - first).mean() < 1.2 * np.abs(second - first).mean()
 
 
 def test_cox_contributions(stages):

@@ -187,6 +187,18 @@ def test_rubins_rules_match_a_worked_example():
     assert np.log(row[["low", "hazard_ratio", "high"]]).tolist() == pytest.approx(0.5 + margin * np.r_[-1, 0, 1], 1e-3)
 
 
+def test_multiple_imputation_from_sampled_matches_agrees_with_the_whole_data():
+    random = np.random.default_rng(0)
+    marker, noise, third = random.normal(size=(3, 20_000))
+    frame = followed(0.3 * marker - 0.2 * third, marker=marker.round(2), twin=(marker + noise).round(2), third=third)
+    whole = published_table(hlpl.read_cohort(frame, predictors=["marker", "twin", "third"])).pooled
+    for name in ("marker", "twin", "third"):
+        frame.loc[random.random(len(frame)) < 0.08, name] = np.nan
+    found = published_table(hlpl.read_cohort(frame, predictors=["marker", "twin", "third"])).pooled
+    np.testing.assert_allclose(found["hazard_ratio"], whole["hazard_ratio"], rtol=0.015)
+    assert ((found["high"] - found["low"]) / (whole["high"] - whole["low"])).between(1, 1.25).all()
+
+
 def test_multiple_imputation_recovers_the_hazard_ratio_that_complete_cases_miss():
     random = np.random.default_rng(0)
     marker, other = random.normal(size=(2, 1500))

@@ -1,6 +1,6 @@
 """What every learner is given, and what it must give back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -24,7 +24,7 @@ class Training:
     class_weights: bool
     seed: int
     resample: Literal["none", "over", "under"] = "none"
-    imputed: Sequence[Floats] = ()  # the features once for each multiple imputation
+    imputed: Callable[[], Iterable[Floats]] | None = None  # gives the features of each multiple imputation in turn
 
     @cached_property
     def bins(self) -> Bins:

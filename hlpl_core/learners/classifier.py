@@ -48,7 +48,7 @@ def resampled(labels: Ints, weights: Floats, over: bool, seed: int) -> Ints:
 
 
 def fit_classifier(estimator: Any, training: Training, trees: bool) -> Scorer:
-    """Fit a scikit-learn linear model, tree, forest or boosted model, and export it."""
+    """Fit a scikit-learn linear model, tree or boosted model, and export it."""
     known = labelled(training)
     if len(np.unique(known.labels)) < 2:
         return Linear(weights=np.zeros((training.features.shape[1], known.classes)), bias=np.zeros(known.classes))
@@ -62,9 +62,8 @@ def export_classifier(estimator: Any, training: Training, classes: int) -> Score
     """A column for each class, even one that these training rows lack."""
     to_class = np.eye(classes)[estimator.classes_]
     if not hasattr(estimator, "coef_") and not hasattr(estimator, "learning_rate"):
-        grown = getattr(estimator, "estimators_", [estimator])
-        forest = [from_sklearn(tree, tree.tree_.value[:, 0] @ to_class / len(grown)) for tree in grown]
-        return export_trees(forest, training.bins, log=True)
+        tree = from_sklearn(estimator, estimator.tree_.value[:, 0] @ to_class)
+        return export_trees([tree], training.bins, log=True)
     if len(to_class) == 2:  # one score, for the second class against the first
         to_class = np.diff(to_class, axis=0) / 2
     if hasattr(estimator, "coef_"):

@@ -11,8 +11,7 @@ from hlpl_core.model.scorers import Scorer
 
 def grow(training: Training) -> xgboost.Booster:
     outcome = training.outcome
-    place = np.searchsorted(outcome.table.times, outcome.months)
-    ones = np.ones(len(outcome))
+    place, ones = outcome.table.position, np.ones(len(outcome))
 
     def martingale(scores: Floats, _: xgboost.DMatrix) -> tuple[Floats, Floats]:
         # XGBoost's own Cox objective can overflow. A curvature of 1 also makes min_child_weight count patients.

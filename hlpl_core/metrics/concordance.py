@@ -37,7 +37,7 @@ def concordance_draws(pairs: Floats, bootstrap: Bootstrap) -> Floats:
 
 def _time_order(outcome: Outcome) -> Ints:
     """At a tied time an event precedes a censoring; two events are not comparable."""
-    return 2 * np.searchsorted(outcome.table.times, outcome.months) + ~outcome.event
+    return 2 * outcome.table.position + ~outcome.event
 
 
 def _pairs(order: Ints, risk: Floats, leading: Floats, following: Floats, folds: Ints | None) -> Floats:
@@ -70,7 +70,7 @@ def _outranked(order: Ints, ranks: Ints, weights: Floats, folds: Ints) -> Floats
         clear, asks_above = (values >> bit) & 1 == 0, (ranks >> bit) & 1 == 1
         lower += asks_above * in_range(weights * clear)
         np.cumsum(clear, out=zeros[1:])
-        start, end = (np.where(asks_above, zeros[-1] + edge - zeros[edge], zeros[edge]) for edge in (start, end))
+        start, end = (np.where(asks_above, zeros[-1] + edge - (left := zeros[edge]), left) for edge in (start, end))
         split = np.r_[np.flatnonzero(clear), np.flatnonzero(~clear)]
         values, weights = values[split], weights[split]
     return np.column_stack([lower + in_range(weights) / 2, later])

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from hlpl_core.arrays import Floats, Ints
+from hlpl_core.model.neighbours import fill_from_nearest
 from hlpl_core.model.part import Matrix, Part, Vector, require
 
 
@@ -80,35 +81,6 @@ Encoding = Annotated[NumberEncoding | LevelEncoding, Field(discriminator="form")
 def encode(encodings: tuple[NumberEncoding | LevelEncoding, ...], values: Floats) -> Floats:
     """(n, p) to (n, d), with NaN where a value is unknown."""
     return np.hstack([encoding.encode(column) for encoding, column in zip(encodings, values.T, strict=True)])
-
-
-def fill_from_nearest(design: Floats, pool: Floats, neighbours: int) -> Floats:
-    """Fill each gap with its mean over the nearest rows of `pool` that have it, as scikit-learn's KNNImputer does."""
-    filled, pool_known = design.copy(), ~np.isnan(pool)
-    pool_values, pool_mask = np.nan_to_num(pool), pool_known.astype(float)
-    # Columns that the same pool rows know share their neighbours.
-    patterns: dict[bytes, list[int]] = {}
-    for column in np.flatnonzero(np.isnan(design).any(axis=0)):
-        patterns.setdefault(pool_known[:, column].tobytes(), []).append(int(column))
-    incomplete = np.flatnonzero(np.isnan(design).any(axis=1))
-    for rows in np.array_split(incomplete, 1 + len(incomplete) // 2000):
-        known = ~np.isnan(design[rows])
-        values, mask = np.nan_to_num(design[rows]), known.astype(float)
-        squares = values**2 @ pool_mask.T - 2 * values @ pool_values.T + mask @ (pool_values**2).T
-        shared = mask @ pool_mask.T
-        # Rounded, and with ties broken by position, so that a patient's result never depends on the rest of the batch.
-        distance = np.where(shared > 0, squares / np.maximum(shared, 1), 1e3).round(7) + 1e-11 * np.arange(len(pool))
-        for columns in patterns.values():
-            needy = np.flatnonzero(~known[:, columns].all(axis=1))
-            givers = np.flatnonzero(pool_known[:, columns[0]])
-            estimates = np.zeros((len(needy), len(columns)))
-            if count := min(neighbours, len(givers)):
-                nearest = givers[np.argpartition(distance[needy][:, givers], count - 1, axis=1)[:, :count]]
-                estimates = pool_values[:, columns][np.sort(nearest, axis=1)].mean(axis=1)
-                estimates[~known[needy].any(axis=1)] = pool_values[givers][:, columns].mean(axis=0)
-            cells = np.ix_(rows[needy], np.array(columns))
-            filled[cells] = np.where(np.isnan(design[cells]), estimates, design[cells])
-    return filled
 
 
 class Preparation(Part):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from hlpl_core.arrays import Bools, Floats
-from hlpl_core.model.preparation import LevelEncoding, NumberEncoding, fill_from_nearest
+from hlpl_core.model.neighbours import fill_from_nearest
+from hlpl_core.model.preparation import LevelEncoding, NumberEncoding
 from hlpl_core.protocols.schema import Prepare
 
 _POOL = 800  # imputers learn from a sample, so that they stay linear in the number of patients

@@ -12,7 +12,7 @@ from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError
 from hlpl_core.model.preparation import LevelEncoding, NumberEncoding, Preparation, encode
 from hlpl_core.outcome import Outcome
-from hlpl_core.prepare.chained import chained_imputations
+from hlpl_core.prepare.chained import Imputations, chained_imputations
 from hlpl_core.prepare.donors import LEAST_PATIENTS, average_donors
 from hlpl_core.prepare.imputation import impute
 from hlpl_core.prepare.levels import fit_levels
@@ -29,7 +29,7 @@ class Prepared:
     design: Floats
     outcome: Outcome
     outliers: Bools  # (rows given, p)
-    imputed: list[Floats]  # the values once for each multiple imputation, if any were asked for
+    imputed: Imputations  # empty unless multiple imputation was asked for
     usable: Bools  # (p,): not missing too often
 
     @cached_property

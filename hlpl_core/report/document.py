@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from hlpl_core.cohort.settings_file import settings_text
 from hlpl_core.errors import InputError
-from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.equation import Equation
 from hlpl_core.report.blocks import Block, Text, note
 from hlpl_core.report.sections import (
@@ -31,7 +30,7 @@ from hlpl_core.study.evaluation import Evaluation
 from hlpl_core.study.experiments import Experiments
 from hlpl_core.study.external import Validation
 from hlpl_core.study.published import published_table
-from hlpl_core.study.stages import Stages, one_thread
+from hlpl_core.study.stages import one_thread
 from hlpl_core.study.treatment import compare_treatments
 from hlpl_core.wording import duration
 
@@ -64,13 +63,11 @@ def study_document(study: Study, external: Validation | None = None, trials: Exp
 
 def _study_chapters(study: Study, external: Validation | None, trials: Experiments | None) -> dict[str, list[Block]]:
     patients, model, evaluation, named = study.cohort, study.model, study.evaluation, study.protocol.named
-    stages, timed = Stages.final(study.source, study.protocol, study.seed), patients.settings.timed
+    stages, timed = study.stages, patients.settings.timed
     selects = study.protocol.screen.vif_limit or study.protocol.screen.method not in ("cox", "none")
     months, equation = evaluation.main_horizon, Equation.of(model)
     combined = "combined_shap" in study.protocol.shows and len(model.ensemble.members) > 1
-    explained, *by_learner = explanation.explain_sample(
-        study, [model.timeline.main_horizon], list(model.ensemble.labels) if combined else [ENSEMBLE]
-    ).values()
+    explained, *by_learner = (study.explained[name, model.timeline.main_horizon] for name in model.ensemble.labels)
     measure = survival_name(patients, study.protocol)
     performance = _performance(evaluation, study.rivals, patients.simulated, measure)
     if len(study.fold_names) > 1:
@@ -117,7 +114,7 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
         "Risk factors": hazard_ratios() if timed else [],
         "Selection of variables": risk_factors.selection(stages) if selects else [],
         "Clusters": groups.by_cluster(stages) + groups.cluster_traits(stages) + groups.cluster_count(stages)
-        if timed and study.protocol.clusters.k != 1
+        if stages.has_clusters
         else [],
         "Treatment groups": groups.by_treatment(patients, model.timeline, study.protocol) + _unless_refused(adjusted)
         if timed and patients.treatment
@@ -145,7 +142,7 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
         + experiments.tree_explanations(trials)
         if trials
         else [],
-        "Limitations": methods.limitations(study, stages, external is not None)
+        "Limitations": methods.limitations(study, external is not None)
         + (_external_limitations(external) if external else []),
         "Data handling": cohort.data_handling(patients),
         "TRIPOD+AI": tripod.checklist(study, external is not None),

@@ -6,6 +6,7 @@ Written here because a study fits hundreds of these models, and lifelines takes 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from hlpl_core.arrays import Floats
 from hlpl_core.outcome import Outcome
@@ -14,32 +15,30 @@ _MOST_STEPS = 40
 
 
 class RiskSets:
-    """Sums over the patients at risk at each event. Arrays passed in must be in `order`."""
+    """Sums over the patients at risk. Patients are first added up by event time, so no design is ever sorted."""
 
     def __init__(self, outcome: Outcome) -> None:
-        self.order = np.lexsort((outcome.event, -outcome.months))  # latest first; at a tie, events last
-        months, self.event = outcome.months[self.order], outcome.event[self.order]
-        self.events = np.flatnonzero(self.event)
-        self.event_months = months[self.events]
-        _, first, group, tied = np.unique(
-            -self.event_months, return_index=True, return_inverse=True, return_counts=True
-        )
-        self._first = self.events[first][group]
-        self._after = self._first + tied[group]
-        self._gone = (self.events - self._first) / tied[group]  # Efron: the share of the tied events already gone
+        table, self.event = outcome.table, outcome.event
+        self.times, tied = table.times[table.events > 0], table.events[table.events > 0].astype(int)
+        self.tied = tied
+        self.outlived = np.cumsum(table.events > 0)[table.position]  # event times at which each patient is at risk
+        self.time_of = np.repeat(np.arange(len(tied)), tied)  # of each event, in order of time
+        # Efron: the share of the tied events already gone.
+        self.gone = (np.arange(len(self.time_of)) - (np.cumsum(tied) - tied)[self.time_of]) / tied[self.time_of]
+        cells = np.ones(len(outcome)), 2 * self.outlived + self.event, np.arange(len(outcome) + 1)
+        self._cells = csc_array(cells, shape=(2 * len(tied) + 2, len(outcome)))
+
+    def by_time(self, values: Floats) -> tuple[Floats, Floats]:
+        """(n, m) to (times, m) twice: over all at risk, and over those with the event."""
+        cells = self._cells @ values
+        return (cells[2::2] + cells[3::2])[::-1].cumsum(axis=0)[::-1], cells[3::2]
 
     def sums(self, values: Floats) -> Floats:
         """(n, m) to (events, m)."""
-        running = np.zeros((len(values) + 1, values.shape[1]))
-        np.cumsum(values, axis=0, out=running[1:])
-        everyone = running[self._after]
-        return everyone - self._gone[:, None] * (everyone - running[self._first]) if self._gone.any() else everyone
-
-    def spread(self, per_event: Floats) -> Floats:
-        """The transpose of `sums`: for each patient, the total of `per_event` over the risk sets that they are in."""
-        ends = np.bincount(self._after, per_event * (1 - self._gone), len(self.order) + 1)
-        ends += np.bincount(self._first, per_event * self._gone, len(self.order) + 1)
-        return ends[::-1].cumsum()[::-1][1:]
+        at_risk, ending = self.by_time(values)
+        if len(self.time_of) == len(self.times):
+            return at_risk
+        return at_risk[self.time_of] - self.gone[:, None] * ending[self.time_of]
 
 
 class _Likelihood:
@@ -50,15 +49,29 @@ class _Likelihood:
         predictor = np.maximum(predictor - predictor.max(), -300)
         self.hazard = np.exp(predictor)
         self.total = sets.sums(self.hazard[:, None])[:, 0]
-        self.value = float(predictor[sets.events].sum() - np.log(self.total).sum())
+        self.value = float(predictor[sets.event].sum() - np.log(self.total).sum())
 
     def derivatives(self, weights: Floats | float = 1.0) -> tuple[Floats, Floats]:
-        """The score and the information, with each event's part multiplied by `weights`."""
-        weights = np.broadcast_to(weights, self.total.shape)
-        means = self.sets.sums(self.hazard[:, None] * self.design) / self.total[:, None]
-        expected = self.hazard * self.sets.spread(weights / self.total)
-        information = self.design.T @ (expected[:, None] * self.design) - means.T @ (weights[:, None] * means)
-        return weights @ (self.design[self.sets.events] - means), information
+        """The score and the information, with each event time's part multiplied by `weights`."""
+        sets, design = self.sets, self.design
+
+        def over_ties(gone_power: int, total_power: int) -> Floats:
+            return weights * np.bincount(sets.time_of, sets.gone**gone_power / self.total**total_power)
+
+        def own(by_time: Floats) -> Floats:
+            return np.concatenate([[0], by_time])[sets.outlived]
+
+        exposure = own(over_ties(0, 1).cumsum()) - sets.event * own(over_ties(1, 1))
+        weighted = self.hazard[:, None] * design
+        # An event's mean is (at risk - gone * ending) / total; the squares of these are summed time by time.
+        at_risk, ending = sets.by_time(weighted)
+        plain, crossed, squared = (over_ties(power, 2)[:, None] for power in range(3))
+        tied = sets.tied > 1
+        shared = ending[tied].T @ (squared * ending / 2 - crossed * at_risk)[tied]
+        weighted *= exposure[:, None]
+        information = design.T @ weighted - at_risk.T @ (plain * at_risk) - shared - shared.T
+        observed = sets.event * own(np.broadcast_to(weights, sets.times.shape))
+        return (observed - self.hazard * exposure) @ design, information
 
 
 @dataclass(frozen=True)
@@ -71,20 +84,19 @@ class CoxFit:
         return np.sqrt(np.abs(np.diag(self.covariance)))
 
 
-def _ordered(design: Floats, outcome: Outcome) -> tuple[RiskSets, Floats]:
-    sets = RiskSets(outcome)
-    return sets, design[sets.order] - design.mean(axis=0)
+def _centred(design: Floats, outcome: Outcome) -> tuple[RiskSets, Floats]:
+    return RiskSets(outcome), np.subtract(design, design.mean(axis=0), order="C")
 
 
 def null_derivatives(design: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
     """The score and information with no effects."""
-    sets, design = _ordered(design, outcome)
+    sets, design = _centred(design, outcome)
     return _Likelihood(sets, design, np.zeros(len(design))).derivatives()
 
 
 def fit_cox(design: Floats, outcome: Outcome, penalty: Floats | float = 0.0, prior: Floats | float = 0.0) -> CoxFit:
     """Maximise the log partial likelihood less sum(penalty * (coefficient - prior)**2) / 2."""
-    sets, design = _ordered(design, outcome)
+    sets, design = _centred(design, outcome)
     ridge = penalty + 1e-9 * np.maximum(design.var(axis=0), 1e-12)  # keeps a degenerate design solvable
     beta = np.zeros(design.shape[1])
     current = _Likelihood(sets, design, design @ beta)
@@ -113,10 +125,10 @@ class SeparateFits:
 
 def fit_each_column(design: Floats, outcome: Outcome) -> SeparateFits:
     """A one-variable model for every column, all in the same Newton steps."""
-    sets, design = _ordered(design, outcome)
+    sets, design = _centred(design, outcome)
     scale = np.maximum(design.std(axis=0), 1e-12)
     design /= scale
-    observed = design[sets.events].sum(axis=0)
+    observed = sets.event @ design
     beta, information, likelihood = np.zeros((3, design.shape[1]))
     active, longest_step = np.arange(design.shape[1]), np.minimum(4 / np.abs(design).max(axis=0).clip(1), 1)
     for turn in range(_MOST_STEPS):
@@ -141,10 +153,10 @@ def fit_each_column(design: Floats, outcome: Outcome) -> SeparateFits:
 
 def drift_tests(design: Floats, outcome: Outcome, coefficients: Floats, groups: list[list[int]]) -> Floats:
     """Chi-square score statistics for each group of coefficients changing with time, as R's cox.zph gives them."""
-    sets, design = _ordered(design, outcome)
+    sets, design = _centred(design, outcome)
     table = outcome.table
-    time = 1 - table.step(np.cumprod(1 - table.events / table.at_risk), 1, sets.event_months, before=True)
-    time -= time.mean()
+    time = 1 - table.step(np.cumprod(1 - table.events / table.at_risk), 1, sets.times, before=True)
+    time -= np.average(time, weights=sets.tied)
     likelihood = _Likelihood(sets, design, design @ coefficients)
     (_, plain), (score, crossed), (_, squared) = (likelihood.derivatives(time**power) for power in range(3))
     variance = squared - crossed @ np.linalg.pinv(plain, hermitian=True) @ crossed

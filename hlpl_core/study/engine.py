@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
@@ -11,6 +12,7 @@ from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.errors import InputError
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
+from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.model import Model
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.protocols import Protocol, get_protocol
@@ -22,6 +24,7 @@ from hlpl_core.study.held_out import HeldOut
 from hlpl_core.study.schemes import SINGLE_FIT, Split, splits
 from hlpl_core.study.search import SearchResults, settle
 from hlpl_core.study.stages import Stages, one_thread
+from hlpl_core.study.subgroups import unseen_ranks
 
 ProtocolChoice = str | dict[str, Any] | Protocol
 COMMONEST = "commonest_class"
@@ -38,11 +41,7 @@ PLAIN: dict[str, Any] = {
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    source: Cohort  # as it was given
-    cohort: Cohort  # as the protocol tailored it
-    protocol: Protocol
-    seed: int
-    key: tuple[str, Protocol, int]
+    stages: Stages  # with their results, which screens and reports then need not repeat
     model: Model
     evaluation: Evaluation
     rivals: list[Rival]
@@ -51,8 +50,37 @@ class Study:
     alpha_scores: dict[float, float]
     selected_only: bool
     search: SearchResults | None
-    univariable: pd.DataFrame  # both empty where the cohort has no follow-up times
-    multivariable: pd.DataFrame
+
+    @property
+    def source(self) -> Cohort:
+        """The cohort as it was given."""
+        return self.stages.source
+
+    @property
+    def cohort(self) -> Cohort:
+        """As the protocol tailored it."""
+        return self.stages.cohort
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.stages.protocol
+
+    @property
+    def seed(self) -> int:
+        return self.stages.seed
+
+    @property
+    def key(self) -> tuple[str, Protocol, int]:
+        return study_key(self.source, self.protocol, self.seed)
+
+    @cached_property
+    def univariable(self) -> pd.DataFrame:
+        """Empty where the cohort has no follow-up times, as is `multivariable`."""
+        return effects_table(self.stages.screened.univariable if self.source.settings.timed else [])
+
+    @cached_property
+    def multivariable(self) -> pd.DataFrame:
+        return effects_table(self.stages.screened.model.effects if self.source.settings.timed else [])
 
     @property
     def metrics(self) -> dict[str, Estimate]:
@@ -65,6 +93,15 @@ class Study:
         evaluation = self.evaluation
         scores = {name: evaluation.scores(name) for name in self.model.ensemble.labels}
         return scores | {COMMONEST: evaluation.class_scores(evaluation.held.commonest_class)}
+
+    @cached_property
+    def explained(self) -> dict[tuple[str, float], Explanation]:
+        """Shapley values of evenly spread patients, by learner and horizon."""
+        model, patients = self.model, len(self.cohort)
+        size = min(patients, np.clip(15_000 // len(model.used_variables), 100, 300))
+        sample = self.cohort.values[np.linspace(0, patients - 1, size).astype(int)]
+        with one_thread():
+            return model.explanations(sample, model.timeline.horizons, list(model.ensemble.labels), rough=True)
 
     def __repr__(self) -> str:
         return f"<Study {self.protocol.name} of {self.cohort.name}: C-index {self.metrics['c_index']}>"
@@ -130,14 +167,11 @@ def train(
         rivals = compare(evaluation, rankings(final.cohort, development.model.card.moment))
     inside = evidence(cohort.name, evaluation, rivals, external=False)
     card = development.model.card.model_copy(update={"metrics": evaluation.metrics, "evidence": (inside,)})
+    if final.has_clusters:
+        unseen_ranks(final, workers)  # cheap only now, while the folds are remembered
     progress(1, "Done")
-    timed = cohort.settings.timed
     return Study(
-        cohort,
-        final.cohort,
-        final.protocol,
-        final.seed,
-        study_key(cohort, final.protocol, final.seed),
+        final.without_folds(),
         development.model.model_copy(update={"card": card}),
         evaluation,
         rivals,
@@ -146,8 +180,6 @@ def train(
         development.alpha_scores,
         development.selected_only,
         search,
-        effects_table(final.screened.univariable if timed else []),
-        effects_table(final.screened.model.effects if timed else []),
     )
 
 

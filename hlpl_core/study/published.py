@@ -87,7 +87,7 @@ def published_table(
         )
     with one_thread():
         copies = chained_imputations(cohort.variables, values, outcome, settings.imputations, seed) or [values]
-        first = multivariable(terms, copies[0], outcome)
+        first = multivariable(terms, next(iter(copies)), outcome)
 
         def design(filled: Floats) -> Floats:
             return np.hstack([effect.terms.columns(filled[:, effect.position]) for effect in first.effects])

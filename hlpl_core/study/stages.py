@@ -1,10 +1,11 @@
 """The pure stages that precede learning. Screens and the engine share them, and so give the same numbers."""
 
+import hashlib
 import warnings
 from collections.abc import Callable, MutableMapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -88,8 +89,17 @@ class Stages:
         fold = deal(self.cohort.outcome.event[self.rows], self.protocol.evaluation.folds, self.seed)
         return [(replace(self, rows=self.rows[fold != k]), self.rows[fold == k]) for k in range(fold.max() + 1)]
 
-    def _remember(self, settings: tuple[Any, ...], compute: Callable[[], Result]) -> Result:
-        key = (self.cohort.fingerprint, hash(self.rows.tobytes()), self.seed, *settings)
+    def without_folds(self) -> "Stages":
+        """Remembering only what was learnt on these very rows."""
+        return replace(self, memory={key: result for key, result in self.memory.items() if key[0] == self._origin})
+
+    @cached_property
+    def _origin(self) -> tuple[str, str, int]:
+        """The same in every process, so that a worker's results can be handed on."""
+        return self.cohort.fingerprint, hashlib.sha256(self.rows.tobytes()).hexdigest(), self.seed
+
+    def remember(self, settings: tuple[Any, ...], compute: Callable[[], Result]) -> Result:
+        key = (self._origin, *settings)
         if (result := self.memory.get(key)) is None:
             with one_thread():
                 result = self.memory[key] = compute()
@@ -97,30 +107,28 @@ class Stages:
 
     @property
     def timeline(self) -> Timeline:
-        return self._remember(
+        return self.remember(
             (self.protocol.classes,), lambda: fit_timeline(self.cohort.outcome[self.rows], self.protocol.classes)
         )
 
     @property
     def prepared(self) -> Prepared:
         settings, splines = self.protocol.prepare, self._splines
-        return self._remember(
-            (settings, splines), lambda: prepare(self.cohort, self.rows, settings, self.seed, splines)
-        )
+        return self.remember((settings, splines), lambda: prepare(self.cohort, self.rows, settings, self.seed, splines))
 
     @property
     def _splines(self) -> tuple[str, ...]:
         return self.protocol.named.splines if self.protocol.named.only else ()
 
     @property
-    def _screening(self) -> tuple[Prepare, Screen, tuple[str, ...]]:
+    def screening(self) -> tuple[Prepare, Screen, tuple[str, ...]]:
         """What the learners are given has no bearing on the screen itself."""
         return self.protocol.prepare, self.protocol.screen.model_copy(update={"inputs": "all"}), self._splines
 
     @property
     def screened(self) -> Screened:
-        steps = self._screening
-        return self._remember(steps, lambda: screen(self.prepared, steps[1], steps[0].rare_level))
+        steps = self.screening
+        return self.remember(steps, lambda: screen(self.prepared, steps[1], steps[0].rare_level))
 
     @property
     def sweep(self) -> Sweep:
@@ -131,7 +139,11 @@ class Stages:
             columns = prepared.columns_of(self.screened.leading)
             return sweep_k(prepared.design, columns, prepared.outcome, by_survival, self.seed)
 
-        return self._remember((*self._screening, by_survival), compute)
+        return self.remember((*self.screening, by_survival), compute)
+
+    @property
+    def has_clusters(self) -> bool:
+        return self.cohort.settings.timed and self.protocol.clusters.k != 1
 
     @property
     def clustering(self) -> Clustering:
@@ -151,8 +163,8 @@ class Stages:
             )
 
         protocol = self.protocol
-        return self._remember(
-            (*self._screening, "selection", protocol.classes, protocol.resample, protocol.class_weights), compute
+        return self.remember(
+            (*self.screening, "selection", protocol.classes, protocol.resample, protocol.class_weights), compute
         )
 
     def design_of(self, rows: Ints) -> Floats:
@@ -203,5 +215,5 @@ class Stages:
             self.protocol.class_weights,
             self.seed,
             self.protocol.resample,
-            [features(prepared.preparation.design(values)) for values in prepared.imputed],
+            (lambda: map(features, map(prepared.preparation.design, prepared.imputed))) if prepared.imputed else None,
         )

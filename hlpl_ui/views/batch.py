@@ -28,7 +28,7 @@ def show(workspace: Workspace, model: Model) -> None:
     if (upload := bedside.batch) is None:
         return
     try:
-        table = workspace.memory.remember((model, upload), lambda: model.predict_with_ids(read_table(upload)))
+        table = workspace.bulky.remember((model, upload), lambda: model.predict_with_ids(read_table(upload)))
     except InputError as error:
         st.error(plain(error), icon=":material/error:")
         return

@@ -30,7 +30,7 @@ def current(workspace: Workspace, model: Model) -> Validation | None:
     columns = {name: own if own in cohort.columns else "" for name, own in matched.items()}
     constants = {name: value for name, value in constants.items() if value is not None}
     key = (model, cohort, *columns.items(), *constants.items())
-    return workspace.memory.remember(key, lambda: validate(model, cohort, columns, constants))
+    return workspace.bulky.remember(key, lambda: validate(model, cohort, columns, constants))
 
 
 def show(workspace: Workspace, model: Model) -> None:
@@ -60,7 +60,7 @@ def show(workspace: Workspace, model: Model) -> None:
             if result:
                 display.blocks(case_mix(result), file.cohort.simulated)
     if result:
-        performance.show(workspace, result.evaluation, result.cohort, [], model.card.moment)
+        performance.show(workspace, result, [])
         with st.container(border=True):
             st.write(
                 "**Recalibrate.** A new model that ranks patients the same way, with risks at this population's "

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.report.blocks import Block, Text
 from hlpl_core.report.sections import validation
 from hlpl_core.report.sections.endpoint import survival_name
-from hlpl_core.study.comparison import compare, rankings, within_folds, within_groups
-from hlpl_core.study.evaluation import Evaluation
+from hlpl_core.study.comparison import Rival, compare, rankings, within_folds, within_groups
+from hlpl_core.study.engine import Study
+from hlpl_core.study.external import Validation
 from hlpl_core.wording import duration
 from hlpl_ui import display
 from hlpl_ui.controls import named, tabs
@@ -22,8 +22,9 @@ _AT_A_HORIZON = {
 }
 
 
-def show(workspace: Workspace, whole: Evaluation, cohort: Cohort, fold_names: list[str], moment: str | None) -> None:
-    remember, top = workspace.memory.remember, st.container()
+def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]) -> None:
+    whole, cohort, moment = tested.evaluation, tested.cohort, tested.model.card.moment
+    remember, top = workspace.bulky.remember, st.container()
     tab = tabs("Summary", *_AT_A_HORIZON, "Risk groups", "Comparison", "Subgroups", key="performance")
     columns = {
         name: c for name, c in cohort.columns.items() if c.variable and not c.unusable and name not in cohort.left_out
@@ -59,7 +60,9 @@ def show(workspace: Workspace, whole: Evaluation, cohort: Cohort, fold_names: li
             spans = named({months: duration(months) for months in evaluation.horizons})
             months = st.segmented_control("Horizon", **spans, default=evaluation.main_horizon, required=True)
 
-    def rivals() -> list:
+    def rivals() -> list[Rival]:
+        if evaluation is whole:
+            return tested.rivals
         return remember((evaluation, "rivals"), lambda: compare(evaluation, rankings(cohort, moment)))
 
     sections: dict[str, Callable[[], list[Block]]] = {

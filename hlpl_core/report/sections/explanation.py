@@ -1,23 +1,13 @@
 """What drives a model's predictions across a cohort."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
-from hlpl_core.figures import shap_plots, style
+from hlpl_core.figures import shap_plots
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.report.blocks import Block, Grid, Plot, note
-from hlpl_core.study.engine import Study
 from hlpl_core.wording import listing
 
 EFFECT = "Effect on risk, percentage points"
-
-
-def explain_sample(
-    study: Study, months: Sequence[float], learners: Sequence[str]
-) -> dict[tuple[str, float], Explanation]:
-    patients = style.thinned(len(study.cohort), max(100, min(300, 15_000 // len(study.model.used_variables))))
-    return study.model.explanations(study.cohort.values[patients], months, learners, rough=True)
 
 
 def leaders(explanation: Explanation) -> str:

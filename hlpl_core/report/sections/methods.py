@@ -17,7 +17,6 @@ from hlpl_core.report.sections.training import how_tested
 from hlpl_core.select.selection import METHODS
 from hlpl_core.study.engine import Study
 from hlpl_core.study.evaluation import Evaluation
-from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, duration, in_sentence, listing
 
 MEASURES = (
@@ -176,10 +175,10 @@ def data_limitations(cohort: Cohort, evaluation: Evaluation) -> list[str]:
     return those_that_apply(said)
 
 
-def limitations(study: Study, stages: Stages, external: bool) -> list[Block]:
+def limitations(study: Study, external: bool) -> list[Block]:
     needed, changing = (
-        needed_patients(stages).patients,
-        drifting(stages.screened.model) if study.cohort.settings.timed else [],
+        needed_patients(study.stages).patients,
+        drifting(study.stages.screened.model) if study.cohort.settings.timed else [],
     )
     said = {
         "The model is not clearly better than chance.": study.model.card.no_better_than_chance,
