@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from hlpl_core.cohort.simulator import simulation
@@ -43,41 +44,124 @@ def visitor(browser: Browser, address: str) -> Page:
 
 def waited(page: Page) -> float:
     idle(page)
+    page.wait_for_function("performance.now() - window.drawn > 400")
     return float(page.evaluate("window.drawn - window.asked")) / 1000
 
 
-def alone(browser: Browser, folder: Path) -> None:
-    start = time.perf_counter()
-    with running_app(folder) as (address, _):
+def option(name: str) -> Callable[[Page], None]:
+    return lambda page: page.get_by_role("radio", name=name, exact=True).click()
+
+
+def listed(label: str, place: int = 3) -> Callable[[Page], None]:
+    def act(page: Page) -> None:
+        box = page.get_by_role("combobox", name=label).first
+        box.evaluate("box => box.scrollIntoView({block: 'center'})")
+        waited(page)  # any later scrolling would close the list
+        box.click()
+        page.get_by_role("option").nth(place).click()
+
+    return act
+
+
+def typed(label: str, value: str) -> Callable[[Page], None]:
+    def act(page: Page) -> None:
+        page.get_by_label(label, exact=True).fill(value)
+        page.keyboard.press("Enter")
+
+    return act
+
+
+# Where each is, and what the user does. The later ones change the study, so that nothing learnt before can be reused.
+SETTINGS = {
+    "Cohort/Table 1/columns": option("Treatment"),
+    "Risk factors/Correlations/method": option("Pearson"),
+    "Subgroups/By any variable/variable": listed("Variable"),
+    "Train/Survival classes/model": listed("Model"),
+    "Validate/Calibration/horizon": option("3 years"),
+    "Validate/Summary/subgroup": listed("Subgroups of"),
+    "Explain/Whole cohort/model": listed("Model"),
+    "Explain/One variable/variable": listed("Variable"),
+    "Explain/One patient/horizon": option("3 years"),
+    "Subgroups/Clusters/k": listed("Number of clusters", 5),
+    "Subgroups/Treatment, adjusted/landmark": typed("Landmark, months", "3"),
+    "Risk factors/One at a time/level": typed("Significance level", "0.1"),
+    "Prepare/1. Outliers/action": option("Leave"),
+    "Prepare/2. Missing values/method": option("Mean and mode"),
+    "Prepare/3. Scaling/method": option("Quartiles"),
+    "Prepare/4. Encoding/pooling": typed("Pool levels with fewer patients than", "20"),
+    "Prepare/5. Survival classes/edges": typed("Class edges, in months", "12, 36"),
+}
+
+
+def summarise(title: str, seconds: dict[str, float]) -> None:
+    slowest = ", ".join(f"{name} {seconds[name]:.2f}" for name in sorted(seconds, key=seconds.__getitem__)[:-6:-1])
+    middle, slow = np.median(list(seconds.values())), sum(own > 0.5 for own in seconds.values())
+    print(f"{title}: median {middle:.2f} s, {slow} of {len(seconds)} over 0.5 s. Slowest: {slowest}", flush=True)
+
+
+def tour(page: Page, visit: str, sent: list[int]) -> None:
+    screens, tabs, sizes = {}, {}, []
+
+    def look(go: Callable[[Page, str], None], title: str) -> float:
+        sent.clear()
+        go(page, title)
+        seconds = waited(page)
+        sizes.append(sum(sent))
+        return seconds
+
+    for screen in SCREENS:
+        screens[screen] = look(nav, screen)
+        tabs |= {f"{screen}/{title}": look(tab, title) for title in page.get_by_role("tab").all_inner_texts()[1:]}
+    summarise(f"Screens, {visit}", screens)
+    summarise(f"Tabs, {visit}", tabs)
+    print(f"  the heaviest view is {max(sizes) / 1000:.0f} kB")
+
+
+def change_settings(page: Page) -> None:
+    seconds = {}
+    for name, act in SETTINGS.items():
+        screen, title, _ = name.split("/")
+        nav(page, screen)
+        tab(page, title)
+        for folded in page.locator("details:not([open]) summary").filter(has_text="Settings").all():
+            folded.click()
+        waited(page)
+        act(page)
+        seconds[name] = waited(page)
+    summarise("Settings", seconds)
+
+
+def alone(browser: Browser, folder: Path, patients: int, columns: int) -> None:
+    start, sent = time.perf_counter(), list[int]()
+    with running_app(folder) as (address, server):
         page = visitor(browser, address)
+        page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: sent.append(len(frame))))
         page.goto("/")
         page.get_by_text("For a clinician").wait_for()
         print(f"From launch to the first screen: {time.perf_counter() - start:.1f} s")
-        simulation(673, 127, 5).frame.to_csv(folder / "cohort.csv", index=False)
+        simulation(patients, columns, 5).frame.to_csv(folder / "cohort.csv", index=False)
         nav(page, "Cohort")
         upload(page, folder / "cohort.csv")
+        see(page, "Checks")
+        print(f"Upload and check, {patients:,} x {columns}: {waited(page):.1f} s")
         nav(page, "Train")
-        start = time.perf_counter()
-        page.get_by_role("button", name="Train").click()
+        click(page, "Train")
         see(page, "Model trained")
-        print(f"Training 673 x 127: {time.perf_counter() - start:.1f} s")
-        for visit in ("First", "Later"):
-            screens, tabs = {}, {}
-            for screen in SCREENS:
-                nav(page, screen)
-                screens[screen] = waited(page)
-                for title in page.get_by_role("tab").all_inner_texts()[1:]:
-                    tab(page, title)
-                    tabs[f"{screen}/{title}"] = waited(page)
-            print(f"{visit} visit:", ", ".join(f"{name} {seconds:.2f}" for name, seconds in screens.items()))
-            slow = ", ".join(f"{name} {seconds:.2f}" for name, seconds in tabs.items() if seconds > 0.5)
-            print(f"  {len(tabs)} tabs: median {np.median(list(tabs.values())):.2f} s; over 0.5 s: {slow or 'none'}")
+        print(f"Training: {waited(page):.1f} s")
+        tour(page, "first visit", sent)
+        tour(page, "later", sent)
         click(page, "Show an example")
-        tab(page, "Outlook")
         field = page.locator(".st-key-patient_form input[type=number]").first
         field.fill(f"{float(field.input_value()) + 1:g}")
         page.keyboard.press("Enter")
         print(f"A changed value on Patient: {waited(page):.2f} s")
+        nav(page, "Report")
+        click(page, "Build the report")
+        see(page, "Tables (Excel)")
+        print(f"Report, as HTML, PDF and Excel: {waited(page):.1f} s")
+        change_settings(page)
+        tour(page, "after those changes", sent)
+        print(f"The server holds {psutil.Process(server.pid).memory_info().rss / 10**6:,.0f} MB")
 
 
 def together(browser: Browser, folder: Path, visitors: int) -> None:
@@ -114,12 +198,13 @@ def together(browser: Browser, folder: Path, visitors: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visitors", type=int, nargs="+", default=[1, 20])
+    parser.add_argument("--size", type=int, nargs=2, default=[673, 127], help="Patients and columns, for one visitor.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for visitors in options.visitors:
             if visitors == 1:
-                alone(browser, Path(folder))
+                alone(browser, Path(folder), *options.size)
             else:
                 together(browser, Path(folder), visitors)
 

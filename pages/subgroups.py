@@ -1,10 +1,11 @@
 import streamlit as st
 
 from hlpl_core.protocols import get_protocol
+from hlpl_core.report.blocks import finding
 from hlpl_core.report.sections import groups
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.stats.clusters import MOST_CLUSTERS
-from hlpl_core.study.treatment import compare_treatments
+from hlpl_core.study.treatment import TreatmentComparison, compare_treatments
 from hlpl_ui import ahead, display, needs
 from hlpl_ui.controls import bound, named, pick_variable, setting, tabs
 from hlpl_ui.frame import SCREENS, screen
@@ -15,16 +16,20 @@ with screen("subgroups", then="train") as workspace:
     cohort = needs.cohort(workspace)
     stages, protocol = workspace.stages(), workspace.protocol
     position = 0
+
+    def compared() -> TreatmentComparison:
+        asked = protocol.treatment, workspace.seed
+        return workspace.memory.remember((workspace.key, *asked), lambda: compare_treatments(cohort, *asked))
+
     sections = {
         "Clusters": lambda: groups.by_cluster(stages),
         "What marks them": lambda: groups.cluster_traits(stages),
         "Number of clusters": lambda: groups.cluster_count(stages),
         "By treatment": lambda: groups.by_treatment(cohort, stages.timeline, protocol),
         "Treatment, adjusted": lambda: groups.adjusted_treatment(
-            compare_treatments(cohort, protocol.treatment, workspace.seed),
-            cohort.outcome.competing is not None,
-            survival_name(cohort, protocol),
+            compared(), cohort.outcome.competing is not None, survival_name(cohort, protocol)
         ),
+        "Treatment, balance": lambda: [finding(groups.balance_left(compared())), *groups.treatment_balance(compared())],
         "By any variable": lambda: groups.by_variable(stages.cohort, position, stages.timeline, protocol),
     }
     if protocol.clusters.k == 1 and get_protocol(protocol.name).clusters.k == 1:
@@ -33,7 +38,7 @@ with screen("subgroups", then="train") as workspace:
     top, body = st.container(), st.container()
 
     with st.expander("Settings"):  # drawn first, so that a setting that fails can be put right
-        if tab == "Treatment, adjusted":
+        if tab.startswith("Treatment"):
             setting(
                 workspace,
                 "treatment.landmark",

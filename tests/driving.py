@@ -58,7 +58,7 @@ def nav(page, screen):
 
 
 def tab(page, title):
-    page.get_by_role("tab", name=title).click()
+    page.get_by_role("tab", name=title).first.click()
     idle(page)
 
 

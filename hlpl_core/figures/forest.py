@@ -100,5 +100,5 @@ def _rows(
         yaxis=style.labelled_axis(labels, ticks="", showline=False) | {"range": [len(labels) - 0.4, -1.6]},
         shapes=[style.vertical_guide(guide)],
         annotations=notes,
-        margin={"l": 10, "r": 176 + 54 * (len(columns) - 1), "t": 22, "b": 10},
+        margin={"r": 176 + 54 * (len(columns) - 1), "t": 22},
     )

@@ -22,7 +22,7 @@ def importance(explanation: Explanation, title: str, scale: float = 100, most: i
         "marker": {"color": style.BLUE},
     }
     bars |= {"texttemplate": "%{x:.1f}", "textposition": "outside", "cliponaxis": False, "hoverinfo": "skip"}
-    return _by_variable([bars], explanation, shown, {"title": title}, margin={"l": 10, "r": 36, "t": 30, "b": 10})
+    return _by_variable([bars], explanation, shown, {"title": title}, margin={"r": 36})
 
 
 def beeswarm(explanation: Explanation, title: str, scale: float = 100, most: int = 15) -> go.Figure:

@@ -1,6 +1,7 @@
 """One colour-blind-safe palette (Okabe and Ito's), and the layout that every figure shares."""
 
 import html
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -23,6 +24,7 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY, OLIVE, GREY = PALETTE = (
 DIVERGING = [[0, BLUE], [0.5, "#eceef1"], [1, RED]]
 LOW_TO_HIGH = [[0, BLUE], [0.5, "#a79bb0"], [1, RED]]  # stays visible on any background, for dots
 SEQUENTIAL = [[0, "#eef3f8"], [1, "#0b5a94"]]
+_NARROW, _WIDE = 3.6, 6.8  # letters, in pixels
 GUIDE = {"color": GREY, "width": 1, "dash": "dot"}
 PERCENT_AXIS = {"range": [0, 1.02], "tickformat": ".0%"}
 
@@ -99,11 +101,30 @@ def mark_simulated(plot: go.Figure) -> go.Figure:
     )
 
 
+def _margins(traces: Sequence[dict[str, Any]], layout: dict[str, Any]) -> dict[str, float]:
+    """Room for the labels. Plotly adds any that is lacking, but only by drawing the whole figure a second time."""
+
+    def width(label: str) -> float:
+        return sum(_NARROW if letter in " .,:;il()-/tfrI" else _WIDE for letter in re.sub("<.*?>|&nbsp", "", label))
+
+    sides = [axis for name, axis in layout.items() if name.startswith("yaxis")]
+    left = max(max(map(width, axis.get("ticktext", ["100%"])), default=0) + 36 * ("title" in axis) for axis in sides)
+    xaxis = layout["xaxis"]
+    lines = max((label.count("<br>") for label in xaxis.get("ticktext", ())), default=0)
+    below = 24 + 16 * lines + 34 * ("title" in xaxis) + 6 * bool(xaxis.get("ticks"))
+    bar = any("colorbar" in trace.get("marker", trace) for trace in traces)
+    return {
+        "l": 21 + left,
+        "r": 96 if bar else 18,
+        "t": 50 if layout["showlegend"] and layout["legend"]["y"] > 1 else 30,
+        "b": 10 + below * (xaxis.get("side") != "top"),
+    }
+
+
 def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.Figure:
     """Traces are scatter plots unless they name a type."""
     shared = {
         "height": height,
-        "margin": {"l": 10, "r": 16, "t": 30, "b": 10},
         "font": {"size": 13},
         "legend": {
             "orientation": "h",
@@ -117,6 +138,7 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.F
         "dragmode": False,
     }
     layout = shared | {"xaxis": {}, "yaxis": {}} | layout
+    layout["margin"] = _margins(traces, layout) | layout.get("margin", {})
     for name in layout:
         if name[1:5] == "axis":
             layout[name] = {"automargin": True, "zeroline": False} | layout[name]

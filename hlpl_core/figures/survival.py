@@ -64,6 +64,7 @@ def kaplan_meier(curves: Sequence[Curve], test: LogRank | None, limit: float, me
         },
         yaxis2=style.labelled_axis(rows, True, domain=[0, table_top], anchor="x", ticks="", showline=False),
         annotations=notes,
+        margin={"b": 10},
     )
 
 

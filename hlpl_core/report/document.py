@@ -99,7 +99,8 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
 
     def adjusted() -> list[Block]:
         comparison = compare_treatments(patients, study.protocol.treatment, study.seed)
-        return groups.adjusted_treatment(comparison, model.card.competing_events, measure)
+        curves = groups.adjusted_treatment(comparison, model.card.competing_events, measure)
+        return curves + groups.treatment_balance(comparison)
 
     return {
         "Summary": [

@@ -106,7 +106,8 @@ def _arms(
         months, incidence = incidence_draws(outcome, bootstrap, [0, horizon], own)
         survival = 1 - incidence
         means.append(survival[:, :-1] @ np.diff(months))
-        band = np.vstack([survival[0], np.nanquantile(survival[1:], [0.025, 0.975], axis=0)])
+        drawn = survival[1:][~np.isnan(survival[1:, 0])]  # a draw can miss a small arm altogether
+        band = np.vstack([survival[0], np.quantile(drawn, [0.025, 0.975], axis=0)])
         mean, difference = bootstrap.estimate(means[-1]), bootstrap.estimate(means[-1] - means[0]) if place else None
         assert mean
         arms.append(

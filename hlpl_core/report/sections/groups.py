@@ -152,7 +152,6 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
         if gaps
         else f"no group clearly differs from '{arms[0].name}'"
     )
-    unbalanced = comparison.balance.loc[comparison.balance["after"] > 0.1, "variable"]
     rows = [
         (
             arm.name,
@@ -198,16 +197,25 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
                 half=True,
             )
         )
-    chances = [comparison.propensity[comparison.arm == place, 0] for place in range(len(arms))]
     return [
         *blocks,
         Grid("Restricted mean survival by treatment", pd.DataFrame(rows, columns=headings)),
         note(" ".join(those_that_apply(remarks))),
-        Text(
-            f"The groups still differ by over 0.1 standard deviations in {listing(unbalanced)}."
-            if len(unbalanced)
-            else "After weighting, the groups are within 0.1 standard deviations on every variable."
-        ),
+        Text(balance_left(comparison)),
+    ]
+
+
+def balance_left(comparison: TreatmentComparison) -> str:
+    if len(unbalanced := comparison.balance.loc[comparison.balance["after"] > 0.1, "variable"]):
+        return f"After weighting, the groups still differ by over 0.1 standard deviations in {listing(unbalanced)}."
+    return "After weighting, the groups are within 0.1 standard deviations on every variable."
+
+
+def treatment_balance(comparison: TreatmentComparison) -> list[Block]:
+    """How well the weights make the groups alike."""
+    arms = comparison.adjusted
+    chances = [comparison.propensity[comparison.arm == place, 0] for place in range(len(arms))]
+    return [
         Plot("Balance between treatment groups", validation.balance(comparison.balance.head(15)), half=True),
         Plot("Overlap between treatment groups", validation.overlap(chances, [arm.name for arm in arms]), half=True),
         Grid("Balance", comparison.balance.round(3), shown=False),
