@@ -2,8 +2,10 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from hlpl_core.errors import InputError
 
@@ -23,14 +25,21 @@ def read_bytes(path: FilePath, limit: int) -> bytes:
 
 
 def write_whole(path: FilePath, content: bytes, make_folder: bool = False) -> None:
-    """Replace `path` in one step, so that a failure leaves any earlier file as it was."""
+    with whole_file(path, make_folder) as file:
+        file.write(content)
+
+
+@contextmanager
+def whole_file(path: FilePath, make_folder: bool = False) -> Iterator[BinaryIO]:
+    """Replaces `path` in one step, so that a failure leaves any earlier file as it was."""
     target = Path(path)
     draft = target.parent / f".{target.name}.{secrets.token_hex(4)}"
     try:
         try:
             if make_folder:
                 target.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(content)
+            with draft.open("wb") as file:
+                yield file
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
@@ -38,13 +47,18 @@ def write_whole(path: FilePath, content: bytes, make_folder: bool = False) -> No
         raise InputError(f"Cannot write '{path}': {error.strerror}. Choose another place.") from None
 
 
-def csv_text(table: "pd.DataFrame") -> str:
+def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
     """CSV in which no cell can run as a spreadsheet formula."""
+    import pyarrow as pa
+
     safe = table.rename(columns=_inert)
     for position, dtype in enumerate(safe.dtypes):
-        if dtype.kind not in "fiub":
-            safe.isetitem(position, safe.iloc[:, position].astype(object).map(_inert))
-    return str(safe.to_csv(index=False, lineterminator="\n"))
+        column = safe.iloc[:, position]
+        if dtype.kind == "f":  # Arrow writes numbers several times as fast as pandas
+            safe.isetitem(position, pa.array(column).cast(pa.string()).to_numpy(zero_copy_only=False))
+        elif dtype.kind not in "iub":
+            safe.isetitem(position, column.astype(object).map(_inert))
+    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
 
 
 def _inert(cell: object) -> object:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hlpl_core.bedside.fields import Entries
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.settings_file import StudySettings, settings_text
 from hlpl_core.model.model import Model
 from hlpl_core.protocols import Protocol, get_protocol
 from hlpl_ui.desk import Desk
@@ -48,6 +49,7 @@ class Workspace:
     products: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)  # what other jobs made, and from what
     genes: dict[str, Any] = field(default_factory=dict)  # what the Genes screens have open
     card: dict[str, Any] = field(default_factory=dict)  # the researcher's wording for the trained model
+    applied: StudySettings = field(default_factory=StudySettings)  # the settings file last opened
     bedside: Bedside = field(default_factory=Bedside)
     memory: Recent = field(default_factory=Recent)
     ahead: Future[Any] | None = None
@@ -63,6 +65,12 @@ class Workspace:
     @property
     def cohort(self) -> Cohort | None:
         return self.desk.cohort
+
+    def settings_text(self) -> str:
+        assert self.cohort
+        second = {"external": self.second_desk.cohort.settings} if self.second_desk.cohort else {}
+        earlier = self.applied.model_copy(update=second)
+        return settings_text(self.cohort, self.protocol.settings(), self.seed, self.card, earlier)
 
     def change_protocol(self, **changes: Any) -> None:
         self.protocol = self.protocol.changed(**changes)

@@ -37,6 +37,21 @@ def test_inspect(run):
     assert "150 patients" in run("inspect c.csv")
 
 
+def test_a_long_file_is_predicted_in_parts_and_a_late_fault_loses_nothing(run, tmp_path):
+    run("train c.csv --protocol cox --out m.hlpl")
+    table(20_000, patient_id=[f"P{n}" for n in range(20_000)]).to_csv("long.csv", index=False)
+    expected = hlpl.load_model("m.hlpl").predict(pd.read_csv("long.csv"))["risk_score"]
+    printed = pd.DataFrame(json.loads(run("predict m.hlpl long.csv --json --out p.csv")))
+    for found in (printed, pd.read_csv("p.csv"), pd.read_csv(io.StringIO(run("predict m.hlpl long.csv")))):
+        assert found["patient_id"].tolist() == [f"P{n}" for n in range(20_000)]
+        pd.testing.assert_series_equal(found["risk_score"], expected)
+    before = (tmp_path / "p.csv").read_bytes()
+    with (tmp_path / "long.csv").open("a") as file:
+        file.write("1,2,3,4,5,6,7,8\n")
+    assert "line 20002" in run("predict m.hlpl long.csv --out p.csv", 2)
+    assert (tmp_path / "p.csv").read_bytes() == before and not list(tmp_path.glob(".p.csv*"))
+
+
 def test_train_predict_and_rerun_give_the_numbers_of_the_api(run):
     study = hlpl.train(hlpl.read_cohort("c.csv", exclude="age"), seed=4)
     metrics = json.loads(run("train c.csv --out m.hlpl --seed 4 --exclude age --save-settings s.toml --json"))

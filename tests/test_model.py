@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import table
 
 import hlpl_core as hlpl
 from hlpl_core.model.file import model_bytes, parse_model
@@ -40,6 +41,14 @@ def test_an_unusable_value_is_unknown_and_named(model, cohort, column, cell):
     odd, blank = (model.predict(patient.assign(**{column: value})) for value in (cell, None))
     assert odd["risk_score"].item() == blank["risk_score"].item()
     assert f"{column}: '{cell}'" in odd["note"].item()
+
+
+def test_a_dash_that_is_a_level_is_read_so_for_a_patient_alone():
+    frame = table(200)
+    frame["antigen"] = np.where(frame.pop("marker") > 0, "+", "-")
+    model = hlpl.fit(hlpl.read_cohort(frame), "cox")
+    negative = frame.index[frame["antigen"] == "-"][:1]
+    pd.testing.assert_frame_equal(model.predict(frame.loc[negative]), model.predict(frame).loc[negative])
 
 
 def test_other_spellings_and_units_are_understood(model, cohort):
@@ -117,11 +126,11 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
     path = tmp_path / "m.hlpl"
     path.write_bytes(b"earlier")
 
-    def full_disk(self, content):
-        self.touch()
-        raise OSError(28, "No space left on device")
+    class FullDisk(io.FileIO):
+        def write(self, content):
+            raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("pathlib.Path.write_bytes", full_disk)
+    monkeypatch.setattr("pathlib.Path.open", FullDisk)
     with pytest.raises(hlpl.InputError, match="No space left"):
         model.save(path, overwrite=True)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]

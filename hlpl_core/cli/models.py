@@ -197,8 +197,6 @@ def predict(
     as_json: opt.Json = False,
 ) -> None:
     """Predict survival for each row of a file."""
-    from hlpl_core.cohort.files import read_table
-    from hlpl_core.cohort.settings import CohortSettings
     from hlpl_core.model.file import load_model
 
     output.check_targets([model, file], out)
@@ -207,7 +205,6 @@ def predict(
         horizons = None if months is None else [float(part) for part in months.split(",")]
     except ValueError:
         raise InputError(f"--months takes numbers separated by commas, such as 12,24, not '{months}'.") from None
-    table = read_table(file, CohortSettings(sheet=sheet))
     for warning in loaded.card.warnings:
         output.remark(warning)
-    output.emit(loaded.predict_with_ids(table, horizons), out, as_json)
+    output.emit_parts(loaded.predict_in_parts(file, horizons, ids=True, sheet=sheet), out, as_json)

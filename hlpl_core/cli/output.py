@@ -3,12 +3,12 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hlpl_core.errors import InputError
-from hlpl_core.storage import csv_text, write_whole
+from hlpl_core.storage import csv_text, whole_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,13 +54,26 @@ def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[obje
 
 
 def emit(table: "pd.DataFrame", out: Path | None, as_json: bool = False) -> None:
-    if out:
-        write_whole(out, csv_text(table).encode())
-        remark(f"Wrote {len(table):,} rows to {out}")
+    emit_parts([table], out, as_json)
+
+
+def emit_parts(parts: "Iterable[pd.DataFrame]", out: Path | None, as_json: bool) -> None:
+    """Each part is written before the next is made."""
+    rows = 0
+    with whole_file(out) if out else nullcontext() as file:
+        for place, part in enumerate(parts):
+            rows += len(part)
+            if file:
+                file.write(csv_text(part, header=not place).encode())
+            if as_json:
+                records = part.to_json(orient="records", double_precision=15, indent=2)
+                sys.stdout.write(("," if place else "[") + records[1:-1].rstrip())
+            elif not file:
+                sys.stdout.write(csv_text(part, header=not place))
     if as_json:
-        print(table.to_json(orient="records", double_precision=15, indent=2))
-    elif not out:
-        sys.stdout.write(csv_text(table))
+        print("\n]")
+    if out:
+        remark(f"Wrote {rows:,} rows to {out}")
 
 
 def check_targets(inputs: Iterable[Path | None], *targets: Path | None) -> None:

@@ -104,10 +104,11 @@ class Levels:
         return np.array([*(answers_to(key, values) for key in self.keys), False])[self.codes]
 
 
-def read_levels(column: pd.Series) -> Levels:
+def read_levels(column: pd.Series, expected: Sequence[str] = ()) -> Levels:
+    """A dash is a blank, unless it stands beside a plus or is an `expected` level."""
     positions, distinct = pd.factorize(column)
     texts = [tidy(cell) for cell in distinct.tolist()]
-    dash_is_level = "+" in texts
+    dash_is_level = "+" in texts or "-" in expected
     codes = np.full(len(texts) + 1, -1)
     found: dict[str, int] = {}
     labels = []

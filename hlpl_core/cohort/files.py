@@ -31,13 +31,25 @@ Source: TypeAlias = FilePath | Upload | pd.DataFrame | Table
 
 
 def read_table(source: Source, settings: CohortSettings | None = None) -> Table:
-    settings = settings or CohortSettings()
+    return next(_tables(source, settings or CohortSettings(), None))
+
+
+def read_parts(source: Source, rows: int, settings: CohortSettings | None = None) -> Iterator[Table]:
+    """At most `rows` at a time. A text file is never all in memory as a table."""
+    for table in _tables(source, settings or CohortSettings(), rows):
+        for start in range(0, max(len(table.frame), 1), rows):
+            yield replace(table, frame=table.frame.iloc[start : start + rows])
+
+
+def _tables(source: Source, settings: CohortSettings, rows: int | None) -> Iterator[Table]:
     if isinstance(source, Table | pd.DataFrame):
         table = source if isinstance(source, Table) else frame_table(source)
-        return replace(table, decimal=settings.decimal or table.decimal)
-    file = unpacked(source)
-    with _readable(file.name):
-        return _parse(file.content, file.name, settings)
+        yield replace(table, decimal=settings.decimal or table.decimal)
+    else:
+        file = unpacked(source)
+        with _readable(file.name):
+            packed = _read_packed(file.content, file.name, settings)
+            yield from [packed] if packed else read_delimited(file.content, file.name, settings, rows)
 
 
 def unpacked(source: FilePath | Upload) -> Upload:
@@ -58,7 +70,7 @@ def unpacked(source: FilePath | Upload) -> Upload:
 def _readable(name: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, KeyboardInterrupt, SystemExit):
+    except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # each parser has its own errors, and a Rust panic is no Exception
         raise InputError(
@@ -66,8 +78,8 @@ def _readable(name: str) -> Iterator[None]:
         ) from error
 
 
-def _parse(content: bytes, name: str, settings: CohortSettings) -> Table:
-    """Formats are told by their first bytes, since text is often saved under an .xls name."""
+def _read_packed(content: bytes, name: str, settings: CohortSettings) -> Table | None:
+    """None for text. Formats are told by their first bytes, since text is often saved under an .xls name."""
     if content[:4] == b"PK\x03\x04":
         archive = zipfile.ZipFile(io.BytesIO(content))
         _check_bytes(sum(member.file_size for member in archive.infolist()), name)
@@ -84,7 +96,7 @@ def _parse(content: bytes, name: str, settings: CohortSettings) -> Table:
         return packages.read_labelled(content, name, suffix)
     if not content or content.isspace():
         raise InputError(f"{name} is empty. Export the table again, with one row for each patient.")
-    return read_delimited(content, name, settings)
+    return None
 
 
 def _check_bytes(size: int, name: str) -> None:

@@ -1,8 +1,9 @@
 """Finding the header and the patients among title rows, comments and totals."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -68,8 +69,8 @@ def find_layout(top: Sequence[Sequence[object]], header_row: int | None) -> Layo
     return Layout(headers, start, note if skipped else None)
 
 
-def laid_out(table: Table, layout: Layout) -> Table:
-    """`table` holds the rows from `layout.first_data_row` on; name its columns and drop what is no patient."""
+def laid_out(table: Table, layout: Layout, last: bool = True) -> Table:
+    """Names the columns of rows from under the header, and drops what is no patient. Only the `last` have a footer."""
     frame = table.frame.set_axis(table.frame.index + layout.first_data_row + 1)
     filled = frame.notna().to_numpy()
     headers = layout.headers + [""] * (frame.shape[1] - len(layout.headers))
@@ -82,7 +83,7 @@ def laid_out(table: Table, layout: Layout) -> Table:
     if len(frame) and frame.shape[1] > 1:
         first, second = (frame.iloc[:, position] for position in (0, 1))
         stray = ((first == frame.columns[0]) & (second == frame.columns[1])).to_numpy(copy=True)
-        for row in np.flatnonzero(filled.any(axis=1))[:-7:-1]:
+        for row in np.flatnonzero(filled.any(axis=1))[:-7:-1] if last else ():
             cells = [text for cell in frame.iloc[row] if (text := tidy(cell))]
             footnote = len(cells) == 1 and frame.shape[1] > 2 and re.search(r"^[#*]|\w \w", cells[0])
             if cells and not (footnote or _SUMMARY.fullmatch(cells[0].rstrip(":"))):
@@ -93,13 +94,18 @@ def laid_out(table: Table, layout: Layout) -> Table:
         what = count(int(stray.sum()), "row")
         notes.append(f"Skipped {what} of totals, notes or repeated headers: row {listing(frame.index[stray])}.")
     keep = filled.any(axis=1) & ~stray
-    if not keep.any():
-        raise InputError(f"{table.name} has column names but no rows. Add one row for each patient.")
     return replace(table, frame=frame if keep.all() else frame[keep], notes=(*table.notes, *notes))
+
+
+def with_rows(parts: Iterable[Table], name: str) -> Iterator[Table]:
+    filled = (part for part in parts if len(part.frame))
+    if (first := next(filled, None)) is None:
+        raise InputError(f"{name} has column names but no rows. Add one row for each patient.")
+    return chain([first], filled)
 
 
 def grid_table(rows: list[list[object]], name: str, header_row: int | None) -> Table:
     """From all the cells of a sheet."""
     layout = find_layout(rows[:100], header_row)
     frame = pd.DataFrame(rows[layout.first_data_row :], columns=range(len(layout.headers)), dtype=object)
-    return laid_out(Table(frame.mask(frame == "").infer_objects(), name), layout)
+    return next(with_rows([laid_out(Table(frame.mask(frame == "").infer_objects(), name), layout)], name))

@@ -71,7 +71,9 @@ def settings_text(
         join=fixed.join and Path(fixed.join).name,
     )
     document = {"format": FORMAT, "seed": seed, "cohort": fixed.model_dump(mode="json", exclude_defaults=True)}
-    external = (earlier or StudySettings()).model_dump(
+    earlier = earlier or StudySettings()
+    second = earlier.external.changed(join=earlier.external.join and Path(earlier.external.join).name)
+    external = earlier.model_copy(update={"external": second}).model_dump(
         mode="json", include={"external", "external_place"}, exclude_defaults=True
     )
     return tomli_w.dumps(document | {"protocol": protocol} | ({"card": card} if card else {}) | external)

@@ -75,5 +75,7 @@ def decimal_of(frame: pd.DataFrame) -> str | None:
 def frame_table(frame: pd.DataFrame, name: str = "the table") -> Table:
     """A DataFrame from the caller, which is left untouched."""
     check_size(*frame.shape)
-    frame = frame.set_axis(unique_names(frame.columns), axis=1, copy=False).set_axis(range(1, len(frame) + 1))
+    frame = frame.set_axis(unique_names(frame.columns), axis=1, copy=False).set_axis(
+        range(1, len(frame) + 1), copy=False
+    )
     return Table(frame, name, decimal_of(frame))

@@ -81,7 +81,7 @@ class Variable(BaseModel):
 
     def read(self, column: pd.Series, decimal: str | None) -> Reading:
         if self.levels:
-            return self.from_levels(read_levels(column))
+            return self.from_levels(read_levels(column, self.levels))
         return self.from_numbers(read_numbers(column, decimal, self.unit))
 
     def from_levels(self, found: Levels) -> Reading:

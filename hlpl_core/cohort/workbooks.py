@@ -34,14 +34,14 @@ def read_workbook(content: bytes, name: str, settings: CohortSettings) -> Table:
     names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     notes: tuple[str, ...] = ()
     if settings.sheet is None:
-        sheets = [book.get_sheet_by_name(title) for title in names]
+        sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in names]
         # A cover sheet or a code book often comes first, and is much smaller than the data.
         largest = max(sheet.height * sheet.width for sheet in sheets)
         sheet = next(sheet for sheet in sheets if sheet.height * sheet.width >= largest / 4)
         if others := [other.name for other in sheets if other is not sheet and other.height]:
             notes = (f"Read from the sheet '{sheet.name}'. The workbook also has {quoted(others)}.",)
     else:
-        sheet = book.get_sheet_by_name(_named(settings.sheet, book.sheet_names, name))
+        sheet = book.get_sheet_by_name(_named(settings.sheet, book.sheet_names, name), load_merged_cells=False)
     check_size(sheet.height, sheet.width)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     table = grid_table(rows, name, settings.header_row)

@@ -116,7 +116,7 @@ def _margins(traces: Sequence[dict[str, Any]], layout: dict[str, Any]) -> dict[s
     return {
         "l": 21 + left,
         "r": 96 if bar else 18,
-        "t": 50 if layout["showlegend"] and layout["legend"]["y"] > 1 else 30,
+        "t": 50 if layout["showlegend"] and layout["legend"].get("y", 0) > 1 else 30,
         "b": 10 + below * (xaxis.get("side") != "top"),
     }
 

@@ -1,6 +1,6 @@
 """The fitted model: the one form that is evaluated, explained, shown and saved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,9 @@ from pydantic import ValidationError
 
 from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.cohort.cells import tidy
+from hlpl_core.cohort.files import read_parts, read_table
 from hlpl_core.cohort.roles import propose_id
+from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError, invalid_settings
@@ -22,7 +24,7 @@ from hlpl_core.model.eligibility import judge, remarks
 from hlpl_core.model.ensemble import ENSEMBLE, Ensemble
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.part import Part, Vector
-from hlpl_core.model.patients import Patients, as_table, read_patients
+from hlpl_core.model.patients import Patients, as_source, read_patients
 from hlpl_core.model.preparation import Preparation
 from hlpl_core.model.shapley import shapley_values
 from hlpl_core.model.summary import Summary, blurred_quantiles
@@ -34,7 +36,7 @@ from hlpl_core.wording import quoted
 if TYPE_CHECKING:
     import shap
 
-_CHUNK = 8192
+_PART_ROWS = 8192
 _WATERFALL_ROWS = 4000  # model evaluations for one patient, or one round if that is more
 
 
@@ -81,13 +83,23 @@ class Model(Part):
 
     def predict(self, patients: Patients, months: ArrayLike | None = None) -> pd.DataFrame:
         """A row for each patient, in order. `months` defaults to the round horizons that follow-up supports."""
+        table = pd.concat(self.predict_in_parts(patients, months), ignore_index=True)
+        return table.set_axis(patients.index, copy=False) if isinstance(patients, pd.DataFrame) else table
+
+    def predict_in_parts(
+        self, patients: Patients, months: ArrayLike | None = None, ids: bool = False, sheet: str | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """`predict`, a few thousand rows at a time. With `ids`, a patient ID in the file leads each row."""
         horizons = self.timeline.supported(self.timeline.horizons if months is None else months)
-        raw = as_table(patients)
+        for part in read_parts(as_source(patients), _PART_ROWS, CohortSettings(sheet=sheet)):
+            table = self._with_notes(part, horizons)
+            if ids and (name := part.find(self.card.id_column or "") or propose_id(part)) and name not in table:
+                table.insert(0, name, part.frame[name].map(tidy).to_numpy())
+            yield table
+
+    def _with_notes(self, raw: Table, horizons: Floats) -> pd.DataFrame:
         values, notes = read_patients(self.variables, self.preparation, raw)
-        starts = range(0, max(len(values), 1), _CHUNK)
-        table = pd.concat(
-            [self._predict(values[start : start + _CHUNK], horizons) for start in starts], ignore_index=True
-        )
+        table = self._estimates(values, horizons)
         for row in np.flatnonzero(self.too_unknown(values)).tolist():
             notes[row] += "; too much is unknown for this to be more than a rough average"
         if rules := self.card.text.eligibility:
@@ -100,8 +112,9 @@ class Model(Part):
             "model of simulated data; " * self.card.simulated
             + "model no better than chance; " * self.card.no_better_than_chance
         )
-        table["note"] = [f"{marks}{note.strip('; ')}".strip("; ") for note in notes]
-        return table.set_axis(patients.index) if isinstance(patients, pd.DataFrame) else table
+        worded = {note: f"{marks}{note.strip('; ')}".strip("; ") for note in set(notes)}
+        table["note"] = [worded[note] for note in notes]
+        return table
 
     def too_unknown(self, values: Floats) -> Bools:
         """Whether over half of what drives the model is missing."""
@@ -127,14 +140,7 @@ class Model(Part):
             raise invalid_settings(error) from None
         return self.model_copy(update={"card": self.card.model_copy(update={"text": written})})
 
-    def predict_with_ids(self, table: Table, months: ArrayLike | None = None) -> pd.DataFrame:
-        """`predict`, led by the patient ID where the file has one."""
-        predictions = self.predict(table, months)
-        if (name := table.find(self.card.id_column or "") or propose_id(table)) and name not in predictions:
-            predictions.insert(0, name, table.frame[name].map(tidy).to_numpy())
-        return predictions
-
-    def _predict(self, values: Floats, horizons: Floats) -> pd.DataFrame:
+    def _estimates(self, values: Floats, horizons: Floats) -> pd.DataFrame:
         design = self.preparation.design(values)
         curves = self.ensemble.curves(self.ensemble.scores(design))
         risk, classes = self.timeline.risk(curves), self.timeline.class_probabilities(curves)
@@ -164,7 +170,7 @@ class Model(Part):
             raise InputError(
                 f"This model has no learner '{learner}'. Choose {quoted(self.ensemble.labels, last='or')}."
             )
-        values, _ = read_patients(self.variables, self.preparation, as_table(patients))
+        values, _ = read_patients(self.variables, self.preparation, read_table(as_source(patients)))
         return self.explanations(values, horizons.tolist(), [learner])[learner, horizons[0]].to_shap()
 
     def explanations(

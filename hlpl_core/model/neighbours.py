@@ -17,7 +17,8 @@ def fill_from_nearest(design: Floats, pool: Floats, neighbours: int) -> Floats:
     incomplete = np.flatnonzero(np.isnan(design).any(axis=1))
     for rows in np.array_split(incomplete, 1 + len(incomplete) * len(pool) // _CACHED_CELLS):
         distances = _distances(design[rows], present, factors)
-        row, column = np.nonzero(np.isnan(design[rows]))
+        gaps = np.isnan(design[rows])
+        row, column = np.nonzero(gaps)
         # One shortlist serves all of a row's gaps, unless too few on it have that column.
         nearest = _nearest(distances, shortlist)[row]
         has = known[nearest, column[:, None]]
@@ -26,7 +27,7 @@ def fill_from_nearest(design: Floats, pool: Floats, neighbours: int) -> Floats:
         has[short] = known[nearest[short], column[short, None]]
         used = has & (has.cumsum(axis=1) <= neighbours)
         estimates = (values[nearest, column[:, None]] * used).sum(axis=1) / np.maximum(used.sum(axis=1), 1)
-        filled[rows[row], column] = np.where(np.isnan(design[rows]).all(axis=1)[row], means[column], estimates)
+        filled[rows[row], column] = np.where((~gaps).sum(axis=1)[row] == 0, means[column], estimates)
     return filled
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cells import tidy
-from hlpl_core.cohort.files import Source, read_table
+from hlpl_core.cohort.files import Source
 from hlpl_core.cohort.score_inputs import with_derived
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Variable
@@ -20,8 +20,8 @@ from hlpl_core.wording import quoted
 Patients: TypeAlias = Source | Mapping[str, Any] | pd.Series
 
 
-def as_table(patients: Patients) -> Table:
-    return read_table(pd.DataFrame([dict(patients)]) if isinstance(patients, Mapping | pd.Series) else patients)
+def as_source(patients: Patients) -> Source:
+    return pd.DataFrame([dict(patients)]) if isinstance(patients, Mapping | pd.Series) else patients
 
 
 def read_patients(variables: tuple[Variable, ...], preparation: Preparation, table: Table) -> tuple[Floats, list[str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import TypeVar
 
-from hlpl_core.cohort.settings_file import settings_text
+from hlpl_core.cohort.settings_file import StudySettings, settings_text
 from hlpl_core.errors import InputError
 from hlpl_core.model.equation import Equation
 from hlpl_core.report.blocks import Block, Text, note
@@ -51,7 +51,8 @@ class Document:
 def study_document(study: Study, external: Validation | None = None, trials: Experiments | None = None) -> Document:
     with one_thread():
         chapters = _study_chapters(study, external, trials)
-    settings = settings_text(study.source, study.protocol.settings(), study.seed)
+    read_as = StudySettings(external=external.cohort.settings) if external else None
+    settings = settings_text(study.source, study.protocol.settings(), study.seed, earlier=read_as)
     simulated = study.cohort.simulated or bool(external and external.cohort.simulated)
     return Document(
         f"A survival model of {study.cohort.name}",

@@ -4,7 +4,6 @@ import pandas as pd
 import streamlit as st
 
 from hlpl_core.bedside.outlook import out_of_100
-from hlpl_core.cohort.files import read_table
 from hlpl_core.errors import InputError
 from hlpl_core.model.model import Model
 from hlpl_core.wording import capitalised, count, duration
@@ -28,7 +27,9 @@ def show(workspace: Workspace, model: Model) -> None:
     if (upload := bedside.batch) is None:
         return
     try:
-        table = workspace.bulky.remember((model, upload), lambda: model.predict_with_ids(read_table(upload)))
+        table = workspace.bulky.remember(
+            (model, upload), lambda: pd.concat(model.predict_in_parts(upload, ids=True), ignore_index=True)
+        )
     except InputError as error:
         st.error(plain(error), icon=":material/error:")
         return

@@ -27,10 +27,10 @@ from hlpl_ui.workspace import Workspace
 _FORMS = {"time": "A time", "dates": "Start and end dates", "none": "No time"}
 
 
-def cohort_uploader(desk: Desk) -> None:
+def cohort_uploader(desk: Desk, settings: CohortSettings | None = None) -> None:
     uploader(
         "Cohort file: one row for each patient, as CSV, Excel, ODS, SPSS, Stata, SAS or Parquet",
-        lambda upload: desk.open(OpenFile.read(upload, CohortSettings())),
+        lambda upload: desk.open(OpenFile.read(upload, settings or CohortSettings())),
     )
 
 
@@ -209,6 +209,7 @@ def file_form(desk: Desk, file: OpenFile, workspace: Workspace | None = None) ->
         desk.open(opened)
         if workspace:
             workspace.protocol, workspace.seed, workspace.card = protocol, saved.seed, saved.card
+            workspace.applied = saved
 
     left, right = st.columns(2)
     with left:

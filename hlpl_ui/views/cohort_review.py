@@ -13,7 +13,6 @@ from hlpl_core.cohort.columns import Column
 from hlpl_core.cohort.notice import Notice, changed_cells
 from hlpl_core.cohort.score_inputs import derivable
 from hlpl_core.cohort.settings import NO_CONCEPT, KindChoice, Moment
-from hlpl_core.cohort.settings_file import settings_text
 from hlpl_core.wording import listing, number
 from hlpl_ui import display
 from hlpl_ui.controls import bound, guarded, named, pick_variable
@@ -189,12 +188,6 @@ def downloads(workspace: Workspace, cohort: Cohort) -> None:
         "The settings rerun this study to the same numbers, and apply to next year's export or another hospital's file."
     )
     st.code("hlpl train FILE --settings hlpl_settings.toml --out model.hlpl", "bash")
-    protocol, seed = workspace.protocol.settings(), workspace.seed
     with st.container(horizontal=True):
-        display.download(
-            "Settings",
-            lambda: settings_text(cohort, protocol, seed, workspace.card),
-            "hlpl_settings.toml",
-            "text/plain",
-        )
+        display.download("Settings", workspace.settings_text, "hlpl_settings.toml", "text/plain")
         display.download_table(cohort.to_frame(), "cleaned_cohort", "Cleaned cohort", "secondary")

@@ -37,7 +37,7 @@ def show(workspace: Workspace, model: Model) -> None:
     desk = workspace.second_desk
     if (file := desk.file) is None:
         display.finding("Upload a cohort that the model has never seen, from another hospital or a later period.")
-        cohort_file.cohort_uploader(desk)
+        cohort_file.cohort_uploader(desk, workspace.applied.external)
         return
     result, problem = None, file.problem
     try:

@@ -1,0 +1,39 @@
+"""Files as each released format wrote them, which must open whole for ever. Never write these samples again."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import hlpl_core as hlpl
+from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.settings_file import load_settings
+from hlpl_core.genes import load_signature
+from hlpl_ui.desk import OpenFile
+from hlpl_ui.workspace import Workspace
+
+STORED = Path(__file__).with_name("stored") / "format_1"
+COHORT = STORED / "simulated_cohort.csv"
+
+
+@pytest.mark.parametrize("name", ["hazards", "classes"])
+def test_a_model_predicts_what_it_did_when_it_was_saved(name):
+    model = hlpl.load_model(STORED / f"simulated_{name}.hlpl")
+    then = pd.read_csv(STORED / "simulated_predictions.csv").query("model == @name").reset_index(drop=True)
+    now = model.predict(COHORT, [12]).drop(columns="note")[: len(then)]
+    pd.testing.assert_frame_equal(now, then[now.columns], atol=1e-8)
+    assert model.card.title == "A stored sample" and model.card.simulated
+
+
+def test_settings_opened_in_the_app_are_saved_again_whole():
+    saved = load_settings(STORED / "settings.toml")
+    workspace = Workspace(protocol=hlpl.get_protocol(saved.protocol), seed=saved.seed, card=saved.card, applied=saved)
+    workspace.desk.open(OpenFile.read(Upload(COHORT.name, COHORT.read_bytes()), saved.cohort))
+    assert tomllib.loads(workspace.settings_text()) == tomllib.loads((STORED / "settings.toml").read_text())
+
+
+def test_a_signature_keeps_every_field():
+    path = STORED / "simulated_signature.json"
+    assert json.loads(load_signature(path).to_bytes())["signature"] == json.loads(path.read_text())["signature"]
