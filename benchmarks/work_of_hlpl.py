@@ -38,6 +38,40 @@ def screening(file: str) -> Callable[[], object]:
     return lambda: fit_each_column(values, outcome)
 
 
+def imputation(file: str) -> Callable[[], object]:
+    from hlpl_core.model.neighbours import fill_from_nearest
+
+    values, _ = _numbers(file)
+    values[values > 1.6] = np.nan
+    return lambda: fill_from_nearest(values, values, 5)
+
+
+def cox(file: str) -> Callable[[], object]:
+    from hlpl_core.stats.cox import fit_cox
+
+    values, outcome = _numbers(file)
+    return lambda: fit_cox(values, outcome)
+
+
+def curves(file: str) -> Callable[[], object]:
+    from hlpl_core.stats.kaplan_meier import curves_by, log_rank
+
+    values, outcome = _numbers(file)
+
+    def compare() -> object:
+        groups = curves_by(outcome, np.digitize(values[:, 0], [-0.5, 0.5]), "abc")
+        return [curve.at(curve.outcome.table.times) for curve in groups], log_rank(groups)
+
+    return compare
+
+
+def c_index(file: str) -> Callable[[], object]:
+    from hlpl_core.metrics.concordance import concordance, harrell_pairs
+
+    values, outcome = _numbers(file)
+    return lambda: concordance(harrell_pairs(outcome, values[:, 0]))
+
+
 def forest(file: str) -> Callable[[], object]:
     from hlpl_core.learners.base import Training
     from hlpl_core.learners.survival_forest import fit

@@ -13,6 +13,8 @@ with screen("prepare", then="risk_factors") as workspace:
         settings(workspace)
     with top:
         stages = workspace.stages()
+        with st.spinner("Preparing the cohort"):
+            _ = stages.prepared
         result(stages)
     display.note(
         f"Shown on the {len(stages.rows):,} patients that the final model trains on. "

@@ -10,7 +10,9 @@ from hlpl_ui.views import protocol_form
 with screen("risk_factors", then="subgroups") as workspace:
     cohort = needs.cohort(workspace)
     stages, named = workspace.stages(), workspace.protocol.named
-    display.blocks(risk_factors.summary(stages), cohort.simulated)
+    with st.spinner("Fitting the Cox models"):
+        summary = risk_factors.summary(stages)
+    display.blocks(summary, cohort.simulated)
     method = ""
     sections = {
         "One at a time": lambda: risk_factors.cox_step(stages, together=False),

@@ -60,7 +60,7 @@ with screen("validate", then="explain") as workspace:
     else:
         st.write(
             "The HLPL paper's comparison of methods, its training-size curves and its SHAP figures, on your "
-            "cohort. About half a minute."
+            "cohort. This trains over thirty models: about half a minute for a few hundred patients."
         )
         inputs = study.cohort.fingerprint, study.seed
         if results := needs.on_request(

@@ -132,6 +132,9 @@ def train(
     chosen, search = settle(final, part_of(progress, 0, searching), workers)
     developed = _develop_with_rivals(chosen, timeline, part_of(progress, searching, first), workers)
     development = developed[ENSEMBLE]
+    if final.has_clusters:
+        unseen_ranks(final, workers)  # cheap only now, while the folds are remembered
+    final.forget_folds()
 
     with one_thread():
         if refits:
@@ -167,11 +170,9 @@ def train(
         rivals = compare(evaluation, rankings(final.cohort, development.model.card.moment))
     inside = evidence(cohort.name, evaluation, rivals, external=False)
     card = development.model.card.model_copy(update={"metrics": evaluation.metrics, "evidence": (inside,)})
-    if final.has_clusters:
-        unseen_ranks(final, workers)  # cheap only now, while the folds are remembered
     progress(1, "Done")
     return Study(
-        final.without_folds(),
+        final,
         development.model.model_copy(update={"card": card}),
         evaluation,
         rivals,

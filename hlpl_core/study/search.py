@@ -53,6 +53,8 @@ def settle(
             folds = fit_folds(
                 stages, timeline, part_of(progress, done / len(variants), (done + 1) / len(variants)), workers, False
             )
+        if selector == selectors[-1]:  # nothing more will be asked of this imputation's folds
+            final.forget_folds()
         order = np.argsort(np.concatenate(folds.held))
         fold = np.repeat(np.arange(len(folds.held)), list(map(len, folds.held)))[order]
         outcome, horizon = final.cohort.outcome[final.rows], float(timeline.edges[-1])

@@ -89,9 +89,10 @@ class Stages:
         fold = deal(self.cohort.outcome.event[self.rows], self.protocol.evaluation.folds, self.seed)
         return [(replace(self, rows=self.rows[fold != k]), self.rows[fold == k]) for k in range(fold.max() + 1)]
 
-    def without_folds(self) -> "Stages":
-        """Remembering only what was learnt on these very rows."""
-        return replace(self, memory={key: result for key, result in self.memory.items() if key[0] == self._origin})
+    def forget_folds(self) -> None:
+        """Only what was learnt on these very rows is kept. Each fold's results are a few times the cohort's size."""
+        for key in [key for key in self.memory if key[0] != self._origin]:
+            del self.memory[key]
 
     @cached_property
     def _origin(self) -> tuple[str, str, int]:

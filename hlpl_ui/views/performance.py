@@ -79,7 +79,8 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
             return _AT_A_HORIZON[tab](evaluation, months)
         return [Text("These patients have too few events, or too little follow-up, for this.", "finding")]
 
-    blocks = remember((evaluation, tab, months, by), section)
+    with st.spinner("Measuring performance"):
+        blocks = remember((evaluation, tab, months, by), section)
     if not any(isinstance(block, Text) and block.role == "finding" for block in blocks):
         blocks = [Text(f"The model's performance in each group of {divisions[by]}.", "finding"), *blocks]
     display.blocks(blocks, cohort.simulated, top)
