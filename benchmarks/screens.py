@@ -99,7 +99,7 @@ def summarise(title: str, seconds: dict[str, float]) -> None:
     print(f"{title}: median {middle:.2f} s, {slow} of {len(seconds)} over 0.5 s. Slowest: {slowest}", flush=True)
 
 
-def tour(page: Page, visit: str, sent: list[int]) -> None:
+def tour(page: Page, visit: str, sent: list[int], stops: tuple[str, ...] = SCREENS) -> None:
     screens, tabs, sizes = {}, {}, []
 
     def look(go: Callable[[Page, str], None], title: str) -> float:
@@ -109,7 +109,7 @@ def tour(page: Page, visit: str, sent: list[int]) -> None:
         sizes.append(sum(sent))
         return seconds
 
-    for screen in SCREENS:
+    for screen in stops:
         screens[screen] = look(nav, screen)
         tabs |= {f"{screen}/{title}": look(tab, title) for title in page.get_by_role("tab").all_inner_texts()[1:]}
     summarise(f"Screens, {visit}", screens)
@@ -161,6 +161,14 @@ def alone(browser: Browser, folder: Path, patients: int, columns: int) -> None:
         print(f"Report, as HTML, PDF and Excel: {waited(page):.1f} s")
         change_settings(page)
         tour(page, "after those changes", sent)
+        nav(page, "Discover one")
+        click(page, "Use the simulated demo")
+        click(page, "Discover a signature")
+        see(page, "On unseen patients")
+        print(f"Discovering the demo's gene signature: {waited(page):.1f} s")
+        tour(page, "scores and genes", sent, ("Scores", "Apply a signature", "Discover one"))
+        for visit in ("first visit", "later"):
+            tour(page, f"lessons, {visit}", sent, ("Lessons", "Home"))
         print(f"The server holds {psutil.Process(server.pid).memory_info().rss / 10**6:,.0f} MB")
 
 

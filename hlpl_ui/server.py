@@ -80,6 +80,8 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     if st.get_option("server.address") not in LOOPBACK and not access.SERVED:
         print("To serve other machines, use `hlpl app --host ADDRESS`, which keeps visitors apart.", file=sys.stderr)
         os._exit(2)  # an exception here would print a traceback
+    # Screens compute side by side, so none could safely lift the limit that makes sums repeatable.
+    os.environ["OMP_NUM_THREADS"] = "1"
     # The browser takes a moment to load its scripts; the first screen's imports fit in that time.
     Thread(target=import_module, args=("hlpl_ui.frame",), daemon=True).start()
     expiry = asyncio.create_task(_expire_visits())

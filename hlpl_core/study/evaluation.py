@@ -25,6 +25,9 @@ from hlpl_core.study.held_out import HeldOut
 
 SHARE = (0.0, 1.0)
 _BRIER_STEPS = 24
+# Folds that are calibrated on each other show a slope that errs against the final model's true one. Without this
+# factor on its variance, about one 95% interval in nine missed (benchmarks/intervals.py).
+_CROSS_CALIBRATED = 1.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +118,8 @@ class Evaluation:
             fit = fit_each_column(predicted, self.outcome.until(months))
             slope, error = fit.coefficients[0], fit.errors[0]
         patients = self.bootstrap.patients
-        margin = Z_95 * error * np.sqrt(self.inflation * len(predicted) / patients)
+        inflation = self.inflation * (_CROSS_CALIBRATED if np.ptp(self.held.fold) else 1)
+        margin = Z_95 * error * np.sqrt(inflation * len(predicted) / patients)
         return Estimate(value=slope, low=slope - margin, high=slope + margin, n=patients)
 
     def at(self, months: float) -> dict[str, Estimate]:
