@@ -10,7 +10,7 @@ from hlpl_core.arrays import Floats
 from hlpl_core.figures import style
 from hlpl_core.model.explanation import Explanation
 
-_MOST_DOTS = 2400  # a browser takes a tenth of a second for each thousand
+_MOST_DOTS = 1500  # a browser takes a tenth of a second for each thousand
 
 
 def importance(explanation: Explanation, title: str, scale: float = 100, most: int = 15) -> go.Figure:
