@@ -71,7 +71,7 @@ def find_layout(top: Sequence[Sequence[object]], header_row: int | None) -> Layo
 
 def laid_out(table: Table, layout: Layout, last: bool = True) -> Table:
     """Names the columns of rows from under the header, and drops what is no patient. Only the `last` have a footer."""
-    frame = table.frame.set_axis(table.frame.index + layout.first_data_row + 1)
+    frame = table.frame.set_axis(table.frame.index + layout.first_data_row + 1, copy=False)
     filled = frame.notna().to_numpy()
     headers = layout.headers + [""] * (frame.shape[1] - len(layout.headers))
     used = filled.any(axis=0) | np.array([bool(header) for header in headers])

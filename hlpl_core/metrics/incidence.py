@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats
 from hlpl_core.metrics.bootstrap import Bootstrap, ratio
 from hlpl_core.outcome import Outcome
 
@@ -20,11 +20,14 @@ def incidence_draws(
     weights = np.ones(len(outcome)) if weights is None else weights
     times = np.unique(outcome.months[(outcome.months <= np.max(months)) & (weights > 0)])
     steps = np.union1d(times[:: 1 + len(times) // _MOST_STEPS], months)
-    kind = outcome.event + (0 if outcome.competing is None else 2 * outcome.competing)
-    cells = 3 * np.searchsorted(steps, outcome.months) + kind
-    counts = bootstrap.tally(cells, weights, 3 * len(steps) + 3)
-    counts = counts.reshape(len(counts), -1, 3)
-    at_risk = (counts[:, :, 0] + counts[:, :, 1] + counts[:, :, 2])[:, ::-1].cumsum(axis=1)[:, ::-1]
-    hazard, rival = (ratio(counts[:, :-1, cause], at_risk[:, :-1], 0) for cause in (1, 2))
-    free = np.cumprod(np.insert(1 - hazard - rival, 0, 1, axis=1), axis=1)[:, :-1]
-    return steps, np.where(at_risk[:, :1] > 0, np.cumsum(free * hazard, axis=1), np.nan)
+    # A cell for each step, and one beyond the last.
+    place, cells = np.searchsorted(steps, outcome.months), len(steps) + 1
+    at_risk = bootstrap.tally(place, weights, cells)[:, ::-1].cumsum(axis=1)[:, :0:-1]
+
+    def hazard(ended: Bools) -> Floats:
+        return ratio(bootstrap.tally(place, weights * ended, cells)[:, :-1], at_risk, 0)
+
+    own = hazard(outcome.event)
+    staying = 1 - own if outcome.competing is None else 1 - own - hazard(outcome.competing)
+    own[:, 1:] *= np.cumprod(staying, axis=1)[:, :-1]
+    return steps, np.where(at_risk[:, :1] > 0, own.cumsum(axis=1), np.nan)

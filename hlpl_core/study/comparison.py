@@ -1,5 +1,6 @@
 """The ensemble beside its learners, plain Cox and the staging systems, with paired differences."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,12 +76,17 @@ def evidence(name: str, evaluation: Evaluation, rivals: list[Rival], external: b
     )
 
 
-def compare(evaluation: Evaluation, scores: dict[str, Floats]) -> list[Rival]:
-    """The ensemble comes first. `scores` are over the whole cohort, and are compared where they are known."""
+def compare(evaluation: Evaluation, scores: dict[str, Floats], models: Collection[str] = ()) -> list[Rival]:
+    """The ensemble comes first. `scores` are over the whole cohort, and are compared where they are known.
+
+    `models` names those of the evaluation's to compare; by default, all.
+    """
     rivals = []
     ours = evaluation.c_index_draws(evaluation.held.risk[ENSEMBLE])
     our_brier = evaluation.integrated_brier()[0] if evaluation.horizons else None
     for name, label in evaluation.labels.items():
+        if models and name not in models:
+            continue
         theirs = evaluation.c_index_draws(evaluation.held.risk[name])
         gain = brier = brier_gain = None
         if name != ENSEMBLE:

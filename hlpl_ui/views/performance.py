@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.report.blocks import Block, Text
 from hlpl_core.report.sections import validation
 from hlpl_core.report.sections.endpoint import survival_name
-from hlpl_core.study.comparison import Rival, compare, rankings, within_folds, within_groups
+from hlpl_core.study.comparison import PLAIN_COX, Rival, compare, rankings, within_folds, within_groups
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external import Validation
 from hlpl_core.wording import duration
@@ -63,7 +64,9 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
     def rivals() -> list[Rival]:
         if evaluation is whole:
             return tested.rivals
-        return remember((evaluation, "rivals"), lambda: compare(evaluation, rankings(cohort, moment)))
+        if tab == "Summary":
+            return compare(evaluation, {}, (ENSEMBLE, PLAIN_COX))
+        return compare(evaluation, rankings(cohort, moment))
 
     sections: dict[str, Callable[[], list[Block]]] = {
         "Summary": lambda: validation.summary(evaluation, rivals(), cohort.simulated),
