@@ -130,7 +130,7 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
         def write(self, content):
             raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("pathlib.Path.open", FullDisk)
+    monkeypatch.setattr("pathlib.Path.open", lambda path, mode: FullDisk(path, mode))
     with pytest.raises(hlpl.InputError, match="No space left"):
         model.save(path, overwrite=True)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
