@@ -1,7 +1,9 @@
 """Work done while the user reads one screen, so that the next opens at once."""
 
+import gc
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 
 from hlpl_ui.access import SERVED
@@ -14,17 +16,22 @@ _MOST_CELLS = 300_000  # beyond this, work that cannot be called off would hold 
 @cache
 def load(module: str) -> None:
     _THREAD.submit(import_module, module)
+    _THREAD.submit(gc.freeze)  # else a collection, at any moment, walks every object of every library
 
 
-def start_subgroups(workspace: Workspace) -> None:
-    """Not on a shared server, where one visitor's guess would be another's wait."""
-    from hlpl_core.study.subgroups import unseen_ranks
-
-    stages = workspace.stages()
-    if not SERVED and stages.has_clusters and stages.cohort.values.size <= _MOST_CELLS:
+def start(workspace: Workspace, work: Callable[[], object]) -> None:
+    """`work` remembers its own result. Not on a shared server, where one visitor's guess is another's wait."""
+    if not SERVED and workspace.cohort and workspace.cohort.values.size <= _MOST_CELLS:
         if workspace.ahead:
             workspace.ahead.cancel()
-        workspace.ahead = _THREAD.submit(unseen_ranks, stages)
+        workspace.ahead = _THREAD.submit(work)
+
+
+def start_clusters(workspace: Workspace) -> None:
+    from hlpl_core.study.subgroups import unseen_ranks
+
+    if (stages := workspace.stages()).has_clusters:
+        start(workspace, partial(unseen_ranks, stages))
 
 
 def finish(workspace: Workspace) -> None:

@@ -71,7 +71,9 @@ class Visits:
     def expire(self) -> None:
         if self._untidy:  # by now, no screen is still using what was forgotten
             self._untidy = False
+            gc.unfreeze()
             gc.collect()
+            gc.freeze()
         with self._lock:
             for token, visit in list(self._visits.items()):
                 if token not in self._tabs and self._clock() - visit.seen > self.idle_seconds:

@@ -20,4 +20,4 @@ with screen("prepare", then="risk_factors") as workspace:
         f"Shown on the {len(stages.rows):,} patients that the final model trains on. "
         "When the model is tested, every step is learnt again without the test patients."
     )
-    ahead.start_subgroups(workspace)
+    ahead.start_clusters(workspace)

@@ -52,4 +52,4 @@ with screen("risk_factors", then="subgroups") as workspace:
             width=200,
         )
         setting(workspace, "screen.whole_variables", st.toggle, "Test a variable with several levels as a whole")
-    ahead.start_subgroups(workspace)
+    ahead.start_clusters(workspace)

@@ -18,8 +18,8 @@ with screen("subgroups", then="train") as workspace:
     position = 0
 
     def compared() -> TreatmentComparison:
-        asked = protocol.treatment, workspace.seed
-        return workspace.memory.remember((workspace.key, *asked), lambda: compare_treatments(cohort, *asked))
+        asked = cohort, protocol.treatment, stages.seed
+        return workspace.bulky.remember(asked, lambda: compare_treatments(*asked))
 
     sections = {
         "Clusters": lambda: groups.by_cluster(stages),
@@ -80,3 +80,5 @@ with screen("subgroups", then="train") as workspace:
                 ahead.finish(workspace)
                 section = workspace.memory.remember((workspace.key, tab, position), sections[tab])
             display.blocks(section, cohort.simulated, top)
+    if cohort.treatment:
+        ahead.start(workspace, compared)

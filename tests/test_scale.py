@@ -114,7 +114,8 @@ def test_a_forgotten_visit_leaves_no_cohort_in_memory():
     workspace.desk.open(opened(100))
     workspace.memory["a cycle"], cohort = workspace, weakref.ref(workspace.cohort)
     del workspace
-    gc.collect()  # the visit is now old enough to escape the collections that run unasked
+    gc.freeze()  # as when a library is loaded during the visit
     visits.clear("token")
     visits.expire()
+    gc.unfreeze()
     assert cohort() is None
