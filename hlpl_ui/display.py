@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 _ROW_HEIGHT = 35
+_WIDE_MARGINS = 450  # pixels of labels, which on a tablet would leave no room for the plot
 
 
 def finding(sentence: str) -> None:
@@ -77,7 +79,9 @@ def figure(plot: "go.Figure", title: str, simulated: bool = False) -> None:
         "modeBarButtons": [["toImage"]],
         "toImageButtonOptions": {"format": "svg", "filename": name},
     }
-    st.plotly_chart(plot, config=config, key=f"figure:{name}", alt=title)
+    wide = (plot.layout.margin.l or 0) + (plot.layout.margin.r or 0) > _WIDE_MARGINS
+    with st.container(key=f"wide_figure:{name}") if wide else nullcontext():
+        st.plotly_chart(plot, config=config, key=f"figure:{name}", alt=title)
 
 
 def table(frame: pd.DataFrame, title: str, simulated: bool = False, most_rows: int = 14) -> None:

@@ -117,6 +117,7 @@ def waterfall(
         140 + 30 * len(steps),
         xaxis={"title": title, "ticksuffix": "%", "range": [levels.min() - room, levels.max() + room]},
         yaxis=style.labelled_axis(["<b>Typical patient</b>", *labels, "<b>This patient</b>"], True),
+        margin={"r": 44},
     )
 
 
