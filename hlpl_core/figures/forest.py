@@ -13,6 +13,7 @@ from hlpl_core.stats.hazard_ratios import Effect
 from hlpl_core.wording import number, p_value, ratio_with_interval
 
 _MOST_ROWS = 38
+_GAP = 20  # pixels between columns
 _FAR_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 _NEAR_TICKS = (0.25, 0.33, 0.5, 0.67, 1, 1.5, 2, 3, 4)
 _NEAREST_TICKS = (0.5, 0.6, 0.8, 1, 1.25, 1.5, 2)
@@ -31,16 +32,22 @@ def drawable(effects: list[Effect]) -> list[Effect]:
 
 
 def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
-    """`table` as `effects_table` gives it."""
-    labels, terms = [], []
+    """`table` as `effects_table` gives it. Where it counts patients and events, they get a column."""
+    labels: list[str] = []
+    terms = []  # the row of the figure that each row of the table takes
+    counts = []
     for variable, own in table.groupby("variable", sort=False):
-        name, reference = f"<b>{style.text(variable, 38)}</b>", own["reference"].iloc[0]
+        name = f"<b>{style.text(variable, 38)}</b>"
+        reference = own["reference"].iloc[0]
         against = f" vs {style.text(reference, 22)}" if reference else ""
         if len(own) > 1:
             labels.append(f"{name}{against}")
-        for contrast in own["contrast"]:
+            counts.append(_counts(own.iloc[0], "reference_") if reference else "")
+        for _, term in own.iterrows():
             terms.append(len(labels))
+            contrast = term["contrast"]
             labels.append(style.text(contrast, 56) if len(own) > 1 else f"{name}  {style.text(contrast, 24)}{against}")
+            counts.append(_counts(term))
     table = table.set_axis(terms).reindex(range(len(labels)))
     figures = [
         ratio_with_interval(row.hazard_ratio, row.low, row.high) + "†" * row.shrunk if row.Index in terms else ""
@@ -49,12 +56,19 @@ def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
     colours = np.where(table["p"] >= alpha, style.GREY, np.where(table["hazard_ratio"] > 1, style.RED, style.BLUE))
     low, high = max(0.02, min(table["low"].min(), 0.8)), min(50, max(table["high"].max(), 1.25))
     axis = ratio_axis(low, high) | {"range": np.log10([low / 1.1, high * 1.1])}
-    columns = {
+    columns = {"Events / patients": counts} if any(counts) else {}
+    columns |= {
         "Hazard ratio (95% CI)": figures,
         "p": ["" if np.isnan(p) else style.text(p_value(p)) for p in table["p"]],
     }
     estimates = table[["hazard_ratio", "low", "high"]].to_numpy()
     return _rows(labels, estimates, colours.tolist(), columns, axis | {"title": "Hazard ratio (log scale)"}, 1)
+
+
+def _counts(term: pd.Series, prefix: str = "") -> str:
+    if f"{prefix}patients" not in term:
+        return ""
+    return f"{term[f'{prefix}events']:,.0f} / {term[f'{prefix}patients']:,.0f}"
 
 
 def estimates(rows: dict[str, Estimate], title: str, guide: float, lead: bool = True) -> go.Figure:
@@ -87,12 +101,13 @@ def _rows(
         )
     # The figures sit in the right margin, which keeps its width on any screen.
     cell = {"xref": "paper", "x": 1, "xanchor": "left", "showarrow": False}
-    notes = [
-        cell | {"xshift": 14 + 156 * place, "y": row, "text": entry}
-        for place, (title, entries) in enumerate(columns.items())
-        for row, entry in enumerate([f"<b>{title}</b>", *entries], -1)
-        if entry
-    ]
+    notes = []
+    margin = _GAP
+    for title, entries in columns.items():
+        texts = [f"<b>{title}</b>", *entries]
+        column = cell | {"name": title, "xshift": margin}
+        notes += [column | {"y": row, "text": text} for row, text in enumerate(texts, -1) if text]
+        margin += round(max(map(style.text_width, texts))) + _GAP
     return style.figure(
         traces,
         104 + 24 * len(labels),
@@ -100,5 +115,5 @@ def _rows(
         yaxis=style.labelled_axis(labels, ticks="", showline=False) | {"range": [len(labels) - 0.4, -1.6]},
         shapes=[style.vertical_guide(guide)],
         annotations=notes,
-        margin={"r": 176 + 54 * (len(columns) - 1), "t": 22},
+        margin={"r": margin, "t": 22},
     )

@@ -46,6 +46,11 @@ def text(raw: object, most: int = 46) -> str:
     return html.escape(words if len(words) <= most else f"{words[: most - 1]}…", quote=False)
 
 
+def text_width(label: str) -> float:
+    """Roughly, in pixels."""
+    return sum(_NARROW if letter in " .,:;il()-/tfrI" else _WIDE for letter in re.sub("<.*?>|&nbsp", "", label))
+
+
 def wrapped(raw: str, width: int) -> str:
     return "<br>".join(text(line, width + 1) for line in textwrap.wrap(raw, width, max_lines=3, placeholder="…"))
 
@@ -103,12 +108,10 @@ def mark_simulated(plot: go.Figure) -> go.Figure:
 
 def _margins(traces: Sequence[dict[str, Any]], layout: dict[str, Any]) -> dict[str, float]:
     """Room for the labels. Plotly adds any that is lacking, but only by drawing the whole figure a second time."""
-
-    def width(label: str) -> float:
-        return sum(_NARROW if letter in " .,:;il()-/tfrI" else _WIDE for letter in re.sub("<.*?>|&nbsp", "", label))
-
     sides = [axis for name, axis in layout.items() if name.startswith("yaxis")]
-    left = max(max(map(width, axis.get("ticktext", ["100%"])), default=0) + 36 * ("title" in axis) for axis in sides)
+    left = max(
+        max(map(text_width, axis.get("ticktext", ["100%"])), default=0) + 36 * ("title" in axis) for axis in sides
+    )
     xaxis = layout["xaxis"]
     lines = max((label.count("<br>") for label in xaxis.get("ticktext", ())), default=0)
     below = 24 + 16 * lines + 34 * ("title" in xaxis) + 6 * bool(xaxis.get("ticks"))
