@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 FilePath = str | os.PathLike[str]
 
+CSV_ENCODING = "utf-8-sig"  # without a byte-order mark, Excel does not read UTF-8
+
 
 def read_bytes(path: FilePath, limit: int) -> bytes:
     """At most `limit` + 1 bytes, so that the caller can tell an oversized file without loading it."""
@@ -45,6 +47,11 @@ def whole_file(path: FilePath, make_folder: bool = False) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write '{path}': {error.strerror}. Choose another place.") from None
+
+
+def csv_bytes(table: "pd.DataFrame") -> bytes:
+    """A table as a CSV file, the same from the app and from the command."""
+    return csv_text(table).encode(CSV_ENCODING)
 
 
 def csv_text(table: "pd.DataFrame", header: bool = True) -> str:

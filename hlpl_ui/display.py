@@ -1,7 +1,7 @@
 """Findings, figures and tables, each shown one way everywhere."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -9,9 +9,10 @@ import pandas as pd
 import streamlit as st
 
 from hlpl_core.report.blocks import Block, Grid, Plot
-from hlpl_core.storage import csv_text
+from hlpl_core.storage import csv_bytes
 from hlpl_core.wording import file_stem
 from hlpl_ui.text import plain
+from hlpl_ui.visits import VISITS, current_token
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -98,12 +99,17 @@ def table(frame: pd.DataFrame, title: str, simulated: bool = False, most_rows: i
 
 
 def download_table(frame: pd.DataFrame, name: str, label: str = "Download table", kind: Any = "tertiary") -> None:
-    # The byte-order mark makes Excel read UTF-8.
-    download(label, lambda: csv_text(frame).encode("utf-8-sig"), f"{name}.csv", "text/csv", kind)
+    download(label, lambda: csv_bytes(frame), f"{name}.csv", "text/csv", kind)
 
 
-def download(label: str, content: Any, name: str, mime: str, kind: Any = "secondary") -> None:
-    """`content` is a function, called only on a click."""
+def download(label: str, content: Callable[..., bytes | str], name: str, mime: str, kind: Any = "secondary") -> None:
+    """A download button. `content` is called only on a click, and its result is served to this visitor alone."""
+    downloads = VISITS.downloads(current_token())
+
+    def ticket() -> bytes:
+        made = content()
+        return downloads.add(made.encode() if isinstance(made, str) else made)
+
     st.download_button(
-        label, content, name, mime, key=f"download:{name}", on_click="ignore", type=kind, icon=":material/download:"
+        label, ticket, name, mime, key=f"download:{name}", on_click="ignore", type=kind, icon=":material/download:"
     )

@@ -4,7 +4,6 @@ Pages use Streamlit's plain multipage mode, since with st.navigation a first vis
 """
 
 import logging
-import secrets
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from hlpl_core.locations import site_folder
 from hlpl_ui import access
 from hlpl_ui.jobs import Job
 from hlpl_ui.text import plain
-from hlpl_ui.visits import COOKIE, VISITS, is_token
+from hlpl_ui.visits import VISITS, current_token
 from hlpl_ui.workspace import Workspace
 
 ASSETS = site_folder() / "assets"
@@ -55,17 +54,11 @@ SCREENS = {
 }
 
 
-def _token() -> str:
-    cookie = st.context.cookies.get(COOKIE)
-    # With cookies blocked, the work lasts as long as the tab.
-    return str(cookie if is_token(cookie) else st.session_state.setdefault("visit", secrets.token_hex(32)))
-
-
 def current_workspace() -> Workspace:
     account = access.account()
     if account is None:
         access.ask_to_sign_in()
-    return VISITS.workspace(_token(), account)
+    return VISITS.workspace(current_token(), account)
 
 
 def explain_error(error: Exception) -> str:
@@ -140,7 +133,7 @@ def _status(workspace: Workspace, name: str) -> None:
 
 
 def _clear() -> None:
-    VISITS.clear(_token())
+    VISITS.clear(current_token())
     st.session_state.clear()
 
 

@@ -1,4 +1,4 @@
-"""What surrounds the screens in the web server: the visit cookie, the origin check, and tidying up."""
+"""What surrounds the screens in the web server: the visit cookie, the origin check, downloads, and tidying up."""
 
 import asyncio
 import os
@@ -7,6 +7,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
+from pathlib import PurePosixPath
 from threading import Thread
 from urllib.parse import urlsplit
 
@@ -14,7 +15,7 @@ import streamlit as st
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hlpl_core.locations import LOOPBACK
@@ -66,7 +67,35 @@ class SameOrigin:
             await PlainTextResponse("HLPL answers only its own pages.", 403)(scope, receive, send)
 
 
-MIDDLEWARE = [Middleware(SameOrigin), Middleware(VisitCookie)]
+class OwnDownloads:
+    """Exchanges a ticket that Streamlit serves under /media for its file, given the cookie of the file's visitor."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        media = PurePosixPath("/", st.get_option("server.baseUrlPath"), "media")
+        if scope["type"] != "http" or not scope["path"].startswith(f"{media}/"):
+            return await self.app(scope, receive, send)
+        messages: list[Message] = []
+
+        async def hold_back(message: Message) -> None:
+            messages.append(message)
+
+        await self.app(scope, receive, hold_back)
+        start, *body = messages
+        ticket = b"".join(message["body"] for message in body)
+        token = HTTPConnection(scope).cookies.get(COOKIE, "")
+        content = VISITS.downloads(token).get(ticket)
+        if content is None:
+            refusal = "This download has expired, or is not yours. Allow cookies, and press its button again."
+            return await PlainTextResponse(refusal, 404)(scope, receive, send)
+        served = Headers(raw=start["headers"])
+        headers = {name: served[name] for name in ("content-type", "content-disposition")}
+        return await Response(content, headers=headers | {"cache-control": "no-store"})(scope, receive, send)
+
+
+MIDDLEWARE = [Middleware(SameOrigin), Middleware(VisitCookie), Middleware(OwnDownloads)]
 
 
 async def _expire_visits() -> None:

@@ -2,15 +2,19 @@
 
 import gc
 import re
+import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import RLock
 from typing import TYPE_CHECKING
 
+import streamlit as st
+
 from hlpl_ui.access import IDLE_SECONDS
+from hlpl_ui.downloads import Downloads
 
 if TYPE_CHECKING:
     from hlpl_ui.workspace import Workspace
@@ -22,11 +26,19 @@ def is_token(text: object) -> bool:
     return isinstance(text, str) and re.fullmatch(r"[0-9a-f]{64}", text) is not None
 
 
+def current_token() -> str:
+    """The token of the visitor whose screen is being drawn."""
+    cookie = st.context.cookies.get(COOKIE)
+    # With cookies blocked, the work lasts as long as the tab.
+    return str(cookie if is_token(cookie) else st.session_state.setdefault("visit", secrets.token_hex(32)))
+
+
 @dataclass
 class _Visit:
     workspace: "Workspace"
     account: str
     seen: float
+    downloads: Downloads = field(default_factory=Downloads)
 
 
 class Visits:
@@ -47,6 +59,11 @@ class Visits:
                 self._visits[token] = _Visit(Workspace(), account, 0)
             self._visits[token].seen = self._clock()
             return self._visits[token].workspace
+
+    def downloads(self, token: str) -> Downloads:
+        """A visit's downloads. A token that has no visit has none."""
+        visit = self._visits.get(token)
+        return visit.downloads if visit else Downloads()
 
     @contextmanager
     def open_tab(self, token: str) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""A small OpenID Connect provider on loopback, which signs in whoever `email` names."""
+"""A small OpenID Connect provider on loopback, which signs in the account that `claims` describes."""
 
 import json
 import threading
@@ -37,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers["Content-Length"]))
         provider, now = self.server, int(time.time())
         claims = {"iss": provider.address, "aud": "hlpl", "iat": now, "exp": now + 600, "nonce": provider.nonce}
-        claims |= {"sub": provider.email, "email": provider.email}
+        claims |= provider.claims
         token = jwt.encode({"alg": "RS256", "kid": "1"}, claims, provider.key)
         self.answer({"access_token": "unused", "token_type": "Bearer", "id_token": token})
 

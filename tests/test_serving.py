@@ -11,6 +11,7 @@ from provider import running_provider
 from samples import table
 
 from hlpl_core.locations import site_folder
+from hlpl_ui.access import is_admitted
 from hlpl_ui.jobs import Job
 from hlpl_ui.visits import Visits
 
@@ -22,7 +23,7 @@ client_id = "hlpl"
 client_secret = "only-for-this-test"
 server_metadata_url = "{provider}/.well-known/openid-configuration"
 """
-ALLOW = '[hlpl]\nallow = ["*@example.org"]'
+ALLOW = '[hlpl]\nallow = ["*@example.org"]\nsubjects = ["listed"]'
 
 
 @pytest.mark.parametrize(
@@ -32,10 +33,12 @@ ALLOW = '[hlpl]\nallow = ["*@example.org"]'
         (["--no-sign-in"], "Add --host"),
         (["--host", "127.0.0.1", "--sign-in", "anyone.toml"], "who may sign in"),
         (["--host", "127.0.0.1", "--sign-in", "empty.toml"], "under [auth]"),
+        (["--host", "127.0.0.1", "--sign-in", "text.toml"], "subjects as a list"),
     ],
 )
 def test_an_unsafe_way_of_serving_is_refused(options, mend, tmp_path):
     (tmp_path / "anyone.toml").write_text(SIGN_IN)
+    (tmp_path / "text.toml").write_text(SIGN_IN + '[hlpl]\nsubjects = "12345"')
     (tmp_path / "empty.toml").touch()
     run = subprocess.run([*HLPL, "app", *options], cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert run.returncode == 2 and mend in run.stderr
@@ -98,6 +101,24 @@ def test_visitors_see_only_their_own_work_and_the_published_models(visit, tmp_pa
     assert [path.name for path in (tmp_path / "models").iterdir()] == ["published.hlpl"]
 
 
+@pytest.mark.parametrize(
+    ("claims", "allow", "admitted"),
+    [
+        ({"email": "A@Example.org", "email_verified": True}, "*@example.org", True),
+        ({"email": "a@example.org", "email_verified": "true"}, "*@example.org", True),
+        ({"email": "a@example.com", "email_verified": True}, "*@example.org", False),
+        ({"email": "a@example.org", "email_verified": "false"}, "*@example.org", False),
+        ({"email": "a@example.org"}, "*@example.org", False),
+        ({"email": "a@example.org", "email_verified": False}, "*", False),
+        ({"email_verified": True}, "*", False),
+        ({"sub": "listed"}, "*@example.org", True),
+        ({"sub": "LISTED"}, "*@example.org", False),
+    ],
+)
+def test_an_account_needs_a_verified_address_or_a_listed_subject(claims, allow, admitted):
+    assert is_admitted(claims, {"allow": [allow], "subjects": ["listed"]}) is admitted
+
+
 def test_sign_in_admits_only_the_allowed_accounts(visit, tmp_path):
     port = free_port()
     with running_provider() as provider:
@@ -105,21 +126,22 @@ def test_sign_in_admits_only_the_allowed_accounts(visit, tmp_path):
         with running_app(tmp_path, "--host", "127.0.0.1", "--sign-in", "in.toml", port=port) as (address, _):
             page = visit(address)
 
-            def sign_in(email, expected):
-                provider.email = email
+            def sign_in(subject, expected, **claims):
+                provider.claims = {"sub": subject} | claims
                 see(page, "Sign in to use HLPL")
                 page.get_by_role("button", name="Sign in").click()
                 see(page, expected)
 
             page.goto("/cohort")
-            sign_in("visitor@example.com", "no access here")
+            sign_in("unlisted", "no access here", email="first@example.org")
+            see(page, "unlisted")
             assert not page.locator("input[type=file]").count()
             page.get_by_role("button", name="Sign out").click()
-            sign_in("first@example.org", "For a clinician")
+            sign_in("first", "For a clinician", email="first@example.org", email_verified=True)
             nav(page, "Cohort")
             click(page, "Use the resection demo")
             see(page, "227 patients")
             page.get_by_role("button", name="sign out").click()
-            sign_in("second@example.org", "See a finished study")
+            sign_in("listed", "See a finished study")
             idle(page)
             assert "hepatocellular.csv" not in page.inner_text("body")

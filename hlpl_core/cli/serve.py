@@ -63,8 +63,11 @@ def _checked(path: Path) -> Path:
         raise InputError(f"'{path}' is not TOML: {error}. Correct it.") from None
     if missing := [key for key in _SIGN_IN_KEYS if key not in settings.get("auth", {})]:
         raise InputError(f"'{path}' lacks {', '.join(missing)}. Add them under [auth].")
-    allowed = settings.get("hlpl", {}).get("allow")
-    if not (isinstance(allowed, list) and allowed and all(isinstance(pattern, str) for pattern in allowed)):
+    rules = {key: settings.get("hlpl", {}).get(key, []) for key in ("allow", "subjects")}
+    for key, entries in rules.items():
+        if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
+            raise InputError(f"""In '{path}', write {key} as a list of quoted text: {key} = ["...", "..."]""")
+    if not any(rules.values()):
         raise InputError(f"""'{path}' does not say who may sign in. Under [hlpl], add: allow = ["*@example.org"]""")
     if path.suffix != ".toml":
         raise InputError(f"Rename '{path}' to end in .toml.")
