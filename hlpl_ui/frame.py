@@ -63,7 +63,7 @@ def current_workspace() -> Workspace:
 
 def explain_error(error: Exception) -> str:
     if isinstance(error, InputError):
-        return str(error)
+        return error.message
     # The message is left out of the log, since it may quote a patient's values.
     logging.getLogger("hlpl").error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     return f"HLPL met a fault of its own here ({type(error).__name__}). Your work is kept; try another setting."

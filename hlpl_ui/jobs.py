@@ -122,7 +122,7 @@ class Runner:
                 then(result)
             job.state = "cancelled" if job.cancelled.is_set() else "done"
         except InputError as error:
-            job.message, job.state = str(error), "failed"
+            job.message, job.state = error.message, "failed"
         except Exception as error:
             slot.stop()
             job.message, job.state = f"{_cause(error)}. Nothing else was lost; try again.", "failed"

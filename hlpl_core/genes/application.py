@@ -151,8 +151,9 @@ class Application:
         endpoints = self.data.endpoints
         if (endpoint := endpoint or next(iter(endpoints), "")) not in endpoints:
             raise InputError(
-                f"The sample sheet has {quoted(endpoints) or 'no follow-up'}. Choose from those, or name the columns "
-                "with --time and --event."
+                f"The sample sheet has {quoted(endpoints) or 'no follow-up'}. Choose from those, or name the time "
+                "and status columns.",
+                "Use --time and --event.",
             )
         self.refuse_own_survival()
         survival = self.data.survival(endpoint)
@@ -162,7 +163,7 @@ class Application:
     def response(self) -> Response:
         data = self.data
         if not data.response_column:
-            raise InputError("The sample sheet has no column of treatment response. Name one with --response.")
+            raise InputError("The sample sheet has no column of treatment response. Name one.", "Use --response.")
         responded, failed = read_response(data.sheet.table, data.response_column, data.settings)
         rows = data.one_each(self.members("tumour") & (responded | failed))
         scores, case, expected = self.scores[rows], responded[rows], str(data.settings.responders_score)

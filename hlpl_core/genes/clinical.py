@@ -26,7 +26,10 @@ SCORE = "gene_score"
 def sheet_cohort(data: Expression) -> Cohort:
     """The sample sheet's tumours as a clinical cohort, with its first endpoint."""
     if not data.endpoints:
-        raise InputError("The sample sheet has no follow-up. Give a clinical cohort, or name --time and --event.")
+        raise InputError(
+            "The sample sheet has no follow-up. Give a clinical cohort, or name its time and status columns.",
+            "Use --clinical, or --time and --event.",
+        )
     table, survival = data.sheet.table, data.survival(next(iter(data.endpoints)))
     others = list(filter(None, (data.groups.column, data.patient_column, data.response_column)))
     tumours = replace(table, frame=table.frame.iloc[survival.rows])

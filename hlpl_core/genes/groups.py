@@ -76,7 +76,8 @@ def _group_column(table: Table, settings: ExpressionSettings) -> str:
         if len(holding) != 1:
             raise InputError(
                 f"{quoted(settings.tumour, last='or')} is a value of {quoted(holding) or 'no column'} in {table.name}. "
-                "Check its spelling, and name the column with --group."
+                "Check its spelling, and name the column of groups.",
+                "Use --group.",
             )
         return holding[0]
     merit = {}

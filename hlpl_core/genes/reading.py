@@ -71,7 +71,7 @@ def read_expression(
     elif len(genes) >= _WHOLE_GENOME and scale != "counts" and (spread := median_spread(values)) > _UNEVEN:
         warnings.append(
             f"The samples' medians differ by {number(spread, 2)} on the log2 scale, so they may not have been "
-            "normalised. Consider quantile normalisation (--quantile)."
+            "normalised. Consider quantile normalisation."
         )
     if scale == "counts" and len(genes) < _WHOLE_GENOME:
         warnings.append(

@@ -88,10 +88,11 @@ class Signature(Part):
         found = {gene: places.get(gene.upper(), places.get(RENAMED.get(gene.upper(), ""))) for gene in self.weights}
         absent = [gene for gene, place in found.items() if place is None or np.isnan(data.logged[:, place]).all()]
         if absent:
+            advice, how = _advice(data, absent)
             raise InputError(
                 f"{data.name} lacks {len(absent)} of the signature's {count(len(found), 'gene')}: "
-                f"{listing(absent, 40)}. A score without them would be another score, so none is given. "
-                + _advice(data, absent)
+                f"{listing(absent, 40)}. A score without them would be another score, so none is given. {advice}",
+                how,
             )
         return [place for place in found.values() if place is not None]
 
@@ -105,7 +106,8 @@ class Signature(Part):
             if reference is None:
                 raise InputError(
                     f"{too_few}, and this signature has no saved reference. Score a cohort from the same platform, "
-                    "save the signature with that reference (--save-signature), and use the saved file."
+                    "save the signature with that reference, and use the saved file.",
+                    "The command for that is: hlpl genes score COHORT --save-signature FILE",
                 )
             raise Question(
                 f"{too_few}. Was {data.name} measured and processed in the same way as {reference.cohort}?",
@@ -122,7 +124,9 @@ class Signature(Part):
 
     def _against_reference(self, data: Expression, columns: list[int]) -> Floats:
         if (reference := self.reference) is None:
-            raise InputError("This signature has no saved reference. Score within the cohort, without --same-platform.")
+            raise InputError(
+                "This signature has no saved reference. Score within the cohort.", "Leave out --same-platform."
+            )
         for what, ours, theirs in (
             ("platform", reference.platform, data.platform),
             ("transformation", reference.transform, data.transform),
@@ -151,15 +155,17 @@ class Signature(Part):
         return self.model_copy(update={"reference": reference, "simulated": self.simulated or data.simulated})
 
 
-def _advice(data: Expression, absent: Sequence[str]) -> str:
+def _advice(data: Expression, absent: Sequence[str]) -> tuple[str, str]:
+    """What to do about absent genes, and the option for it if there is one."""
     if shared := [label for label in data.genes if "///" in label and set(label.split(" /// ")) & set(absent)]:
-        return f"Only probes shared between genes come near ({quoted(shared, 3)}); rename one if you accept it."
+        return f"Only probes shared between genes come near ({quoted(shared, 3)}); rename one if you accept it.", ""
     if FAMILIAR.isdisjoint(map(str.upper, data.genes)) and re.search(r"\d{3}", data.genes[0]):
         return (
             f"Its rows ({quoted(data.genes[:2])}) look like probes or identifiers: add the platform file"
-            f"{f' of {data.platform}' * bool(data.platform)} (--platform), which gives their symbols."
+            f"{f' of {data.platform}' * bool(data.platform)}, which gives their symbols.",
+            "Give it with --platform.",
         )
-    return "Use a matrix that measures them, or another signature."
+    return "Use a matrix that measures them, or another signature.", ""
 
 
 # The paper gives no threshold. Its score is a log-odds, so 0 is our choice.

@@ -89,8 +89,10 @@ def endpoint_settings(table: Table, settings: ExpressionSettings) -> dict[str, C
         except Question:
             first = None
         if first is None or not first.timed:
-            lacking, option = ("status", "--event") if "time" in named else ("follow-up time", "--time")
-            raise Question(f"Which column holds the {lacking} for {quoted(named.values())}?", f"Name it with {option}.")
+            lacking = "status" if "time" in named else "follow-up time"
+            raise Question(
+                f"Which column holds the {lacking} for {quoted(named.values())}?", "Give both --time and --event."
+            )
         found = [first, *(other for other in found if other.event != first.event)]
     labelled: dict[str, CohortSettings] = {}
     for own in found:

@@ -39,7 +39,7 @@ def analysed(result: Application, cut: str = "median") -> dict[str, list[Block]]
         try:
             chapters[title] = section()
         except InputError as refusal:
-            chapters[title] = [note(f"{title}: not done. {refusal}")]
+            chapters[title] = [note(f"{title}: not done. {refusal.message}")]
     return chapters
 
 

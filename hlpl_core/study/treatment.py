@@ -54,7 +54,7 @@ def compare_treatments(cohort: Cohort, settings: Treatment | None = None, seed: 
     settings = settings or Treatment()
     landmark, adjust_for = settings.landmark, settings.adjust_for
     if cohort.treatment is None:
-        raise InputError("No treatment column has been named. Name one on the Cohort screen, or with --treatment.")
+        raise InputError("No treatment column has been named. Name one on the Cohort screen.", "Or use --treatment.")
     groups, names = groups_of(*cohort.treatment, least=0)
     reached = cohort.outcome.months >= landmark
     kept = [place for place in range(len(names)) if (reached & (groups == place)).sum() >= _LEAST_PATIENTS]

@@ -31,7 +31,7 @@ def show(workspace: Workspace, model: Model) -> None:
             (model, upload), lambda: pd.concat(model.predict_in_parts(upload, ids=True), ignore_index=True)
         )
     except InputError as error:
-        st.error(plain(error), icon=":material/error:")
+        st.error(plain(error.message), icon=":material/error:")
         return
     refused = int(table["risk_score"].isna().sum())
     display.sentence(
@@ -41,7 +41,7 @@ def show(workspace: Workspace, model: Model) -> None:
     )
     # Unlike the scrolling grid, this wraps the notes, which must not be missed.
     shown = _readable(table.head(_MOST_SHOWN), model).fillna("–")
-    st.table(shown.map(plain).rename(columns=plain), hide_index=True, border="horizontal")
+    st.table(shown.astype(str).map(plain).rename(columns=plain), hide_index=True, border="horizontal")
     if len(table) > _MOST_SHOWN:
         display.note(f"These are the first {_MOST_SHOWN:,} rows. The download has them all.")
     name = f"{'simulated_' * model.card.simulated}predictions"

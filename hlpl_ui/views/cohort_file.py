@@ -42,10 +42,10 @@ def mend_buttons(desk: Desk, mends: tuple[Mend, ...], key: str) -> None:
 
 def problem(desk: Desk, error: InputError) -> None:
     if isinstance(error, Question):
-        st.warning(plain(error.question), icon=":material/help:")
+        st.warning(plain(error.message), icon=":material/help:")
         mend_buttons(desk, error.answers, "question")
     else:
-        st.error(plain(error), icon=":material/error:")
+        st.error(plain(error.message), icon=":material/error:")
 
 
 def _whole_table(desk: Desk, file: OpenFile) -> Table:

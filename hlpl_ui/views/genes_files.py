@@ -55,9 +55,9 @@ def require_files(bench: Bench, purpose: str) -> None:
 
 def ask(error: InputError, answer: Callable[..., object], key: str) -> None:
     if not isinstance(error, Question):
-        st.error(plain(error), icon=":material/error:")
+        st.error(plain(error.message), icon=":material/error:")
         return
-    st.warning(plain(error.question), icon=":material/help:")
+    st.warning(plain(error.message), icon=":material/help:")
     with st.container(horizontal=True):
         for place, mend in enumerate(error.answers):
             st.button(plain(mend.label), key=f"answer:{key}:{place}", on_click=guarded(answer, **mend.change))

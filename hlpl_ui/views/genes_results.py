@@ -124,7 +124,7 @@ def _all_cohorts(workspace: Workspace, bench: Bench, signature: genes.Signature,
             result.data.groups  # noqa: B018 (refuses groups that are not confirmed)
             results.append(for_measuring(workspace, result))
         except InputError as error:
-            skipped.append(f"{cohort.matrix.name} is left out. {getattr(error, 'question', error)}")
+            skipped.append(f"{cohort.matrix.name} is left out. {error.message}")
     display.blocks(sections.cohorts(results), any(result.simulated for result in results), top)
     for reason in skipped:
         display.note(reason)

@@ -54,7 +54,7 @@ def pick_model(workspace: Workspace) -> Model:
         with st.popover("Open a model", icon=":material/folder_open:"):
             uploader("A .hlpl file", take, type="hlpl")
             for fault in faults:
-                st.warning(plain(fault))
+                st.warning(plain(fault.message))
     if chosen is None:
         raise InputError("There is no model to use. Open a .hlpl file, or train one.")
     if chosen == _TRAINED:

@@ -30,7 +30,7 @@ def show(found: list[tuple[Score, Account]]) -> None:
     for score, own in ready(found):
         if score.section != section:
             st.caption(f"**{(section := score.section)}**")
-        with st.expander(f"**{plain(score.name)}** &nbsp; {plain(own.headline)}"):
+        with st.expander(f"**{plain(score.name)}** &nbsp; {plain(own.headline or '')}"):
             st.markdown(plain(own.meaning))
             st.markdown("".join(f"- {plain(line)}\n" for line in own.working))
             st.caption(plain(f"{score.applies_to.rstrip('.')}. {score.citation}"))
