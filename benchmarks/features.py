@@ -20,10 +20,10 @@ COHORTS = dict.fromkeys(NAMES, "cohort.csv") | {"transplant": "transplants.csv"}
 # For each feature: its work in work_of_hlpl.py, and its command.
 FEATURES = {
     "inspect": ("reading cohort.csv", "inspect cohort.csv"),
-    "scores": ("scores cohort.csv", "scores cohort.csv --out scores.csv"),
-    "predict": ("prediction m.hlpl cohort.parquet", "predict m.hlpl cohort.csv --out predictions.csv"),
+    "scores": ("scores cohort.csv", "scores cohort.csv --out scores.csv --force"),
+    "predict": ("prediction m.hlpl cohort.parquet", "predict m.hlpl cohort.csv --out predictions.csv --force"),
     "validate": ("validation m.hlpl cohort.csv", "validate m.hlpl cohort.csv"),
-    "report": ("report cohort.csv", "train cohort.csv --report report.html"),
+    "report": ("report cohort.csv", "train cohort.csv --report report.html --force"),
 } | {name: (f"study {file} {name}", f"train {file} --protocol {name}") for name, file in COHORTS.items()}
 
 

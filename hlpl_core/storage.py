@@ -1,5 +1,6 @@
 """Files that users name: clear errors, whole writes, and text that stays text in a spreadsheet."""
 
+import codecs
 import os
 import secrets
 from collections.abc import Iterator
@@ -13,8 +14,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FilePath = str | os.PathLike[str]
-
-CSV_ENCODING = "utf-8-sig"  # without a byte-order mark, Excel does not read UTF-8
 
 
 def read_bytes(path: FilePath, limit: int) -> bytes:
@@ -49,9 +48,15 @@ def whole_file(path: FilePath, make_folder: bool = False) -> Iterator[BinaryIO]:
         raise InputError(f"Cannot write '{path}': {error.strerror}. Choose another place.") from None
 
 
-def csv_bytes(table: "pd.DataFrame") -> bytes:
-    """A table as a CSV file, the same from the app and from the command."""
-    return csv_text(table).encode(CSV_ENCODING)
+def csv_bytes(table: "pd.DataFrame", header: bool = True) -> bytes:
+    """A table as a CSV file, the same from the app and from the command. Without `header`, more rows for that file."""
+    content = csv_text(table, header).encode()
+    return with_byte_order_mark(content) if header else content
+
+
+def with_byte_order_mark(content: bytes) -> bytes:
+    """Excel reads a CSV file as UTF-8 only if it starts with this mark."""
+    return codecs.BOM_UTF8 + content
 
 
 def csv_text(table: "pd.DataFrame", header: bool = True) -> str:

@@ -225,3 +225,4 @@ def test_the_command_line(tmp_path):
     assert found["weights"] == genes.load_signature(tmp_path / "s.json").weights and found["auc"]["low"] > 0.9
     (figures,) = json.loads(run("validate", matrix, *sheet, "--accept-groups", "--json").stdout)["cohorts"]
     assert figures["survival"]["Recurrence"]["p"] < 0.05 and "--responder" in figures["not_done"]["Response"]
+    assert "--responder" in run("validate", matrix, *sheet, "--accept-groups").stderr

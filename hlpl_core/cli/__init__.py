@@ -7,6 +7,8 @@ import sys
 import typer
 
 from hlpl_core.cli import cohorts, genes, models, scores, serve
+from hlpl_core.cli.command import add_commands
+from hlpl_core.cli.interrupts import stopping_on_ctrl_c
 from hlpl_core.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
+add_commands(
+    app,
     serve.app,
     cohorts.inspect,
     models.train,
@@ -25,8 +28,7 @@ for command in (
     scores.scores,
     cohorts.demo,
     cohorts.template,
-):
-    app.command()(command)
+)
 app.add_typer(genes.app, name="genes")
 
 
@@ -35,7 +37,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app()
+        with stopping_on_ctrl_c():
+            app()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,5 +1,8 @@
 """Commands about cohort files."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,7 +10,9 @@ import typer
 
 from hlpl_core.cli import options as opt
 from hlpl_core.cli import output
-from hlpl_core.storage import write_whole
+from hlpl_core.cli.files import OUTPUT
+from hlpl_core.errors import InputError
+from hlpl_core.storage import with_byte_order_mark, write_whole
 from hlpl_core.wording import listing
 
 if TYPE_CHECKING:
@@ -21,6 +26,19 @@ def open_cohort(file: Path, settings: Path | None, context: typer.Context) -> "C
 
     given = {name: value for name in opt.COHORT_OPTIONS if (value := context.params.get(name)) not in (None, (), [])}
     return read_cohort(file, settings=settings, **given)
+
+
+@contextmanager
+def answered_in_settings(place: str) -> Iterator[None]:
+    """For a command's second cohort, which the cohort options do not reach: advise settings in `place` instead."""
+    try:
+        yield
+    except InputError as error:
+        if not error.how:
+            raise
+        # Each cohort option has a setting of the same name, with underscores.
+        how = re.sub(r"--([a-z-]+)", lambda option: option[1].replace("-", "_"), error.how)
+        raise InputError(error.message, f"{how} This cohort's settings go {place}.") from None
 
 
 def inspect(
@@ -38,13 +56,15 @@ def inspect(
     include: opt.Include = None,
     settings: opt.Settings = None,
     save_settings: opt.SaveSettings = None,
-    cleaned: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the cleaned cohort as CSV.")] = None,
+    cleaned: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the cleaned cohort as CSV."), OUTPUT
+    ] = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Show how a cohort file is read, and what the checks find."""
     from hlpl_core.cohort.settings_file import StudySettings, load_settings, settings_text
 
-    output.check_targets([file], save_settings, cleaned)
     cohort = open_cohort(file, settings, context)
     if save_settings:
         saved = load_settings(settings) if settings else StudySettings()
@@ -112,6 +132,7 @@ def demo(
     patients: Annotated[int, typer.Option(help="Of a simulated cohort.")] = 673,
     fields: Annotated[int, typer.Option(help="Of a simulated cohort.")] = 127,
     seed: Annotated[int, typer.Option(help="Of a simulated cohort.")] = 0,
+    force: opt.Force = False,
 ) -> None:
     """Write a demo cohort as CSV."""
     from hlpl_core.cohort.demos import get_demo, simulated_file
@@ -119,10 +140,13 @@ def demo(
     chosen = get_demo(name)
     content = (simulated_file(patients, fields, seed) if name == "simulated" else chosen.file()).content
     output.remark(chosen.credit or "Simulated data: these patients do not exist.")
-    write_whole(out, content) if out else print(content.decode(), end="")
+    if out:
+        write_whole(out, with_byte_order_mark(content))
+    else:
+        print(content.decode(), end="")
 
 
-def template(out: opt.CsvOut = None) -> None:
+def template(out: opt.CsvOut = None, force: opt.Force = False) -> None:
     """Write a blank cohort file, with headers that HLPL recognises."""
     from hlpl_core.cohort.template import blank_template
 

@@ -8,8 +8,11 @@ from typer import Argument, Option
 
 from hlpl_core.cli import options as opt
 from hlpl_core.cli import output
+from hlpl_core.cli.cohorts import answered_in_settings
+from hlpl_core.cli.command import add_commands
+from hlpl_core.cli.files import OUTPUT, check_outputs
 from hlpl_core.errors import InputError
-from hlpl_core.storage import write_whole
+from hlpl_core.storage import with_byte_order_mark, write_whole
 
 if TYPE_CHECKING:
     from hlpl_core.genes import Application, Expression, Signature
@@ -32,7 +35,6 @@ AcceptGroups = Annotated[bool, Option("--accept-groups", help="Confirm the propo
 Patient = Annotated[str | None, Option(metavar="COLUMN", help="Whose sample it is.")]
 Stage = Annotated[str | None, Option(metavar="COLUMN", help="Tumour stage.")]
 Early = Annotated[list[str] | None, Option(metavar="VALUE", help="A stage that is early. Repeatable.")]
-Force = Annotated[bool, Option("--force", help="Replace an existing signature file.")]
 
 
 def _given(context: typer.Context, names: Any) -> dict[str, Any]:
@@ -63,11 +65,6 @@ def _apply(data: "Expression", signature: "Signature", same_platform: bool) -> "
     return result
 
 
-def _dumped(metrics: dict[str, Any]) -> dict[str, Any]:
-    return {name: own.model_dump(exclude={"skipped"}) for name, own in metrics.items() if own}
-
-
-@app.command()
 def score(
     context: typer.Context,
     matrix: Matrix,
@@ -82,13 +79,12 @@ def score(
         str | None, Option(metavar="SAMPLE", help="Give each gene's part in this sample's score.")
     ] = None,
     save_signature: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the signature with this cohort as its reference.")
+        Path | None, Option(metavar="FILE", help="Save the signature with this cohort as its reference."), OUTPUT
     ] = None,
-    force: Force = False,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Score each sample. Writes the columns sample and score."""
-    output.check_outputs([matrix, signature, platform], save_signature, force, None, out)
     chosen = _signature(signature)
     result = _apply(_read(context, matrix, None, platform), chosen, same_platform)
     table = result.explain(explain) if explain else result.table
@@ -98,7 +94,6 @@ def score(
     output.emit(table, out, as_json)
 
 
-@app.command()
 def validate(
     context: typer.Context,
     matrices: Annotated[list[Path], Argument(metavar="MATRIX...", help=_MATRIX)],
@@ -137,6 +132,7 @@ def validate(
     clinical: Annotated[Path | None, Option(metavar="FILE", help="Measure that on this cohort file instead.")] = None,
     clinical_settings: Annotated[Path | None, Option(metavar="FILE", help="A settings file for --clinical.")] = None,
     protocol: Annotated[str, Option(metavar="NAME", help="For the clinical model.")] = "hlpl",
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Measure a signature in one cohort or several: diagnosis, stage, pairs, survival and response."""
@@ -149,7 +145,6 @@ def validate(
     from hlpl_core.report.sections import genes_apply
 
     sheets: list[Path | None] = [*samples] if samples else [None]
-    output.check_outputs([*matrices, *sheets, signature, platform, clinical, clinical_settings], None, False, report)
     if len(sheets) not in (1, len(matrices)):
         raise InputError(f"There are {len(matrices)} matrices and {len(sheets)} sample sheets. Give one, or one each.")
     if (added_value or clinical) and len(matrices) > 1:
@@ -165,7 +160,8 @@ def validate(
         if time or event:
             result.prognosis()
     if added_value or clinical:
-        cohort = read_cohort(clinical, settings=clinical_settings) if clinical else None
+        with answered_in_settings("in the file given to --clinical-settings"):
+            cohort = read_cohort(clinical, settings=clinical_settings) if clinical else None
         with output.progress_bar() as progress:
             added = genes.added_value(results[0], cohort, protocol, progress=progress)
     if report:
@@ -173,11 +169,14 @@ def validate(
     if as_json:
         gains = added and {"c_index_gain": added.c_index_gain, "brier_gain": added.brier_gain}
         document = {"signature": chosen.name, "cohorts": [_figures(result, cut) for result in results]}
-        output.print_json(document | ({"added_value": _dumped(gains)} if gains else {}))
+        output.print_json(document | ({"added_value": output.metrics_json(gains)} if gains else {}))
         return
     for result in results:
         sections = analysed(result, cut).values() or [genes_apply.diagnosis(result)]
         output.print_blocks([Text(f"{result.data.name}: {result.data.summary}"), *(b for own in sections for b in own)])
+        # The sections are worded for screens too, so they do not name the option that a skipped analysis needs.
+        for title, reason in _figures(result, cut)["not_done"].items():
+            output.remark(f"{title}: not done. {reason}")
     output.print_blocks(genes_apply.cohorts(results) if len(results) > 1 else genes_apply.added(added) if added else [])
 
 
@@ -188,7 +187,7 @@ def _figures(result: "Application", cut: str) -> dict[str, Any]:
         "cohort": data.name,
         "simulated": result.simulated,
         "warnings": [*data.warnings, *result.warnings],
-        "diagnosis": {name: _dumped(own.metrics) for name, own in result.diagnoses.items()},
+        "diagnosis": {name: output.metrics_json(own.metrics) for name, own in result.diagnoses.items()},
         "stage_p": {label: own.tumours_p for label, own in stages.items() if own.tumours_p >= 0},
         "pairs": result.pairs and {"n": len(result.pairs.tumour), "p": result.pairs.p},
         "survival": {},
@@ -198,27 +197,28 @@ def _figures(result: "Application", cut: str) -> dict[str, Any]:
     for endpoint in data.endpoints:
         try:
             own = result.prognosis(endpoint, cut)
-            estimates = _dumped({"hazard_ratio_per_sd": own.hazard_ratio, "c_index": own.c_index})
+            estimates = output.metrics_json({"hazard_ratio_per_sd": own.hazard_ratio, "c_index": own.c_index})
             figures["survival"][endpoint] = {"cut": own.cut, "p": own.test and own.test.p} | estimates
         except InputError as refusal:
             figures["not_done"][endpoint] = str(refusal)
     if data.response_column:
         try:
             response = result.response()
-            figures["response"] = {"p": response.p} | _dumped(response.diagnosis.metrics)
+            figures["response"] = {"p": response.p} | output.metrics_json(response.diagnosis.metrics)
         except InputError as refusal:
             figures["not_done"]["Response"] = str(refusal)
     return figures
 
 
-@app.command()
 def discover(
     context: typer.Context,
     matrix: Matrix,
     samples: Annotated[Path | None, Option(metavar="FILE", help="The sample sheet.")] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Save the signature here (.json).")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Save the signature here (.json)."), OUTPUT] = None,
     report: opt.Report = None,
-    screens: Annotated[Path | None, Option(metavar="FILE", help="Write every gene's statistics as CSV.")] = None,
+    screens: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every gene's statistics as CSV."), OUTPUT
+    ] = None,
     platform: Platform = None,
     genes_in: GenesIn = None,
     scale: Scale = None,
@@ -226,6 +226,7 @@ def discover(
     group: Group = None,
     tumour: Values = None,
     non_tumour: Values = None,
+    cirrhosis: Values = None,
     accept_groups: AcceptGroups = False,
     patient: Patient = None,
     time: opt.Time = None,
@@ -238,7 +239,7 @@ def discover(
     log_rank: Annotated[str | None, Option(metavar="P", help="unadjusted (the default), adjusted or off.")] = None,
     folds: Annotated[int | None, Option(metavar="N", help="10 by default.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="0 by default.")] = None,
-    force: Force = False,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Find a signature, and measure it by nested cross-validation."""
@@ -248,7 +249,6 @@ def discover(
     from hlpl_core.report.genes_document import discovery_document
     from hlpl_core.report.sections import genes_discover as sections
 
-    output.check_outputs([matrix, samples, platform], out, force, report, screens)
     settings = DiscoverySettings().changed(**_given(context, DiscoverySettings.model_fields))
     data = _read(context, matrix, samples, platform)
     output.remark(f"Groups: {data.groups.account}.")
@@ -268,21 +268,26 @@ def discover(
         output.remark(f"Warning: {warning.text}")
     if as_json:
         formula = signature.model_dump(include={"weights", "intercept", "threshold", "simulated"})
-        output.print_json(_dumped(signature.metrics) | formula | {"candidates": list(found.correlations.index)})
+        output.print_json(
+            output.metrics_json(signature.metrics) | formula | {"candidates": list(found.correlations.index)}
+        )
     else:
         output.print_blocks([*sections.nested(found), *sections.screens(discovery)[:1], *sections.signature(found)])
 
 
-@app.command()
 def demo(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Where to write the two files.")] = Path(),
     seed: Annotated[int, Option(metavar="N", help="Another seed gives other patients.")] = 0,
+    force: opt.Force = False,
 ) -> None:
     """Write a simulated matrix and its sample sheet."""
     from hlpl_core.genes.simulator import simulation
 
     files = {folder / file.name: file.content for file in simulation(seed=seed).files()}
-    output.check_targets([], *files)
+    check_outputs(list(files), inputs=[], force=force)  # their names are not among the arguments
     for path, content in files.items():
-        write_whole(path, content)
+        write_whole(path, with_byte_order_mark(content))
         output.remark(f"Wrote {path} (simulated data)")
+
+
+add_commands(app, score, validate, discover, demo)

@@ -9,18 +9,21 @@ import typer
 
 from hlpl_core.cli import options as opt
 from hlpl_core.cli import output
-from hlpl_core.cli.cohorts import open_cohort
+from hlpl_core.cli.cohorts import answered_in_settings, open_cohort
+from hlpl_core.cli.files import OUTPUT
 from hlpl_core.errors import InputError
 from hlpl_core.storage import write_whole
 
 if TYPE_CHECKING:
     from hlpl_core.cohort.cohort import Cohort
+    from hlpl_core.report.blocks import Block
+    from hlpl_core.study.external import Validation
 
 
 def train(
     context: typer.Context,
     file: opt.File,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model here (.hlpl).")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model here (.hlpl)."), OUTPUT] = None,
     protocol: Annotated[
         str | None,
         typer.Option(
@@ -41,6 +44,8 @@ def train(
     external: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Validate on this cohort too, for the card and the report.")
     ] = None,
+    match: opt.Match = None,
+    constant: opt.Constant = None,
     horizon: Annotated[
         float | None, typer.Option(metavar="MONTHS", help="Of the protocol one-year; 12 by default.")
     ] = None,
@@ -74,7 +79,9 @@ def train(
     from hlpl_core.cohort.settings_file import StudySettings, load_settings, settings_text
     from hlpl_core.protocols import get_protocol
 
-    output.check_outputs([file, external], out, force, report, save_settings)
+    columns, constants = _matching(match, constant)
+    if (columns or constants) and not external:
+        raise InputError("--match and --constant describe an external cohort. Add --external FILE.")
     if experiments and not report:
         raise InputError("The experiments go into a report. Add --report FILE.")
     saved = load_settings(settings) if settings else StudySettings()
@@ -88,7 +95,12 @@ def train(
     _recount(cohort)
     cohort.with_variables(chosen.named.variables).with_variables(chosen.named.splines)  # refuses a misspelt name
 
-    second = read_cohort(external, settings=saved.external) if external else None
+    second = None
+    if external:
+        with answered_in_settings("under [external] in the file given to --settings"):
+            second = read_cohort(external, settings=saved.external)
+        output.remark(f"External cohort, {second.name}:")
+        _recount(second)
 
     from hlpl_core.study import engine
     from hlpl_core.study.cluster import on_cluster
@@ -97,7 +109,7 @@ def train(
     with on_cluster(scheduler) if scheduler else nullcontext(), output.progress_bar() as progress:
         study = engine.train(cohort, chosen, saved.seed if seed is None else seed, progress=progress)
     study = replace(study, model=study.model.described(**saved.card))
-    tested = validate_model(study.model, second) if second else None
+    tested = validate_model(study.model, second, columns, constants) if second else None
     if out:
         (tested.recorded(saved.external_place) if tested else study.model).save(out, force)
         output.remark(f"Saved the model as {out}")
@@ -112,28 +124,31 @@ def train(
             progress(1, "Writing the report")
             write_report(study, *report, external=tested, experiments=trials)
     if as_json:
-        return output.print_metrics(study.metrics)
+        document = output.metrics_json(study.metrics)
+        if tested:
+            document["external"] = output.metrics_json(tested.metrics)
+        return output.print_json(document)
 
-    from hlpl_core.report.blocks import Grid
+    from hlpl_core.report.blocks import Grid, Text
     from hlpl_core.report.sections import training, validation
 
     summary = validation.summary(study.evaluation, study.rivals, cohort.simulated)
-    return output.print_blocks([*summary, Grid(training.how_tested(study), training.learner_scores(study))])
+    blocks = [*summary, Grid(training.how_tested(study), training.learner_scores(study))]
+    if tested:
+        blocks.insert(0, Text(f"Internal validation, in {cohort.name}"))
+        blocks.append(Text(f"External validation, in {tested.cohort.name}"))
+        blocks += _validation_blocks(tested)
+    return output.print_blocks(blocks)
 
 
 def validate(
     context: typer.Context,
     model: opt.ModelFile,
     file: opt.File,
-    match: Annotated[
-        list[str] | None, typer.Option(metavar="VARIABLE=COLUMN", help="Where a variable is in this file. Repeatable.")
-    ] = None,
-    constant: Annotated[
-        list[str] | None,
-        typer.Option(metavar="VARIABLE=VALUE", help="For a variable that this file lacks. Repeatable."),
-    ] = None,
+    match: opt.Match = None,
+    constant: opt.Constant = None,
     recalibrate: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save a model recalibrated to this cohort.")
+        Path | None, typer.Option(metavar="FILE", help="Save a model recalibrated to this cohort."), OUTPUT
     ] = None,
     report: opt.Report = None,
     time: opt.Time = None,
@@ -152,13 +167,12 @@ def validate(
 ) -> None:
     """Test a model on another cohort."""
     from hlpl_core.model.file import load_model
-    from hlpl_core.report.sections import validation
     from hlpl_core.study import external
 
-    output.check_outputs([model, file], recalibrate, force, report)
+    columns, constants = _matching(match, constant)
     loaded, cohort = load_model(model), open_cohort(file, settings, context)
     _recount(cohort)
-    result = external.validate(loaded, cohort, _pairs(match, "--match"), _pairs(constant, "--constant"))
+    result = external.validate(loaded, cohort, columns, constants)
     for warning in loaded.card.warnings:
         output.remark(warning)
     if recalibrate:
@@ -169,16 +183,29 @@ def validate(
 
         write_report(result, *report)
     if as_json:
-        return output.print_metrics(result.metrics)
-    return output.print_blocks(
-        validation.summary(result.evaluation, result.rivals, cohort.simulated) + validation.case_mix(result)
-    )
+        return output.print_json(output.metrics_json(result.metrics))
+    return output.print_blocks(_validation_blocks(result))
 
 
-def _pairs(texts: list[str] | None, option: str) -> dict[str, str]:
-    if faulty := [text for text in texts or () if "=" not in text]:
-        raise InputError(f"{option} takes NAME=VALUE, not '{faulty[0]}'.")
-    return {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts or ())}
+def _matching(match: list[str] | None, constant: list[str] | None) -> tuple[dict[str, str], dict[str, str]]:
+    """The columns and the constants, each by the model's variable."""
+    columns: dict[str, str] = {}
+    constants: dict[str, str] = {}
+    for option, texts, pairs in (("--match", match, columns), ("--constant", constant, constants)):
+        for text in texts or ():
+            name, equals, value = (part.strip() for part in text.partition("="))
+            if not equals:
+                raise InputError(f"{option} takes NAME=VALUE, not '{text}'.")
+            if name in columns or name in constants:
+                raise InputError(f"'{name}' is given twice. Keep one --match or --constant for it.")
+            pairs[name] = value
+    return columns, constants
+
+
+def _validation_blocks(result: "Validation") -> "list[Block]":
+    from hlpl_core.report.sections import validation
+
+    return validation.summary(result.evaluation, result.rivals, result.cohort.simulated) + validation.case_mix(result)
 
 
 def _recount(cohort: "Cohort") -> None:
@@ -194,12 +221,12 @@ def predict(
     months: Annotated[str | None, typer.Option(metavar="12,24", help="Horizons; by default, those supported.")] = None,
     out: opt.CsvOut = None,
     sheet: opt.Sheet = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Predict survival for each row of a file."""
     from hlpl_core.model.file import load_model
 
-    output.check_targets([model, file], out)
     loaded = load_model(model)
     try:
         horizons = None if months is None else [float(part) for part in months.split(",")]

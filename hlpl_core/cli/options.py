@@ -5,6 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from hlpl_core.cli.files import OUTPUT
+
+
+def _known_formats(reports: list[Path] | None) -> list[Path] | None:
+    """Refuses, before any long work, a report that could not be made at the end."""
+    for report in reports or ():
+        from hlpl_core.report.export import format_of
+
+        format_of(report)
+    return reports
+
+
 File = Annotated[Path, Argument(metavar="FILE", help="CSV, TSV, Excel, ODS, SPSS, Stata, SAS or Parquet.")]
 ModelFile = Annotated[
     Path,
@@ -21,13 +33,23 @@ Treatment = Annotated[str | None, Option(metavar="COLUMN", help="Treatment group
 Exclude = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave out of the predictors. Repeatable.")]
 Include = Annotated[list[str] | None, Option(metavar="COLUMN", help="Put back among the predictors. Repeatable.")]
 Settings = Annotated[Path | None, Option(metavar="FILE", help="A settings file; other options override it.")]
-SaveSettings = Annotated[Path | None, Option(metavar="FILE", help="Write the settings used, to rerun with.")]
+SaveSettings = Annotated[Path | None, Option(metavar="FILE", help="Write the settings used, to rerun with."), OUTPUT]
 Report = Annotated[
-    list[Path] | None, Option(metavar="FILE", help=".html, .pdf, .xlsx (tables) or .zip (figures). Repeatable.")
+    list[Path] | None,
+    Option(metavar="FILE", help=".html, .pdf, .xlsx (tables) or .zip (figures). Repeatable.", callback=_known_formats),
+    OUTPUT,
 ]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
-Force = Annotated[bool, Option("--force", help="Replace an existing model file.")]
-CsvOut = Annotated[Path | None, Option(metavar="FILE", help="Write CSV here, not to standard output.")]
+Force = Annotated[bool, Option("--force", help="Replace output files that exist.")]
+CsvOut = Annotated[Path | None, Option(metavar="FILE", help="Write CSV here, not to standard output."), OUTPUT]
+Match = Annotated[
+    list[str] | None,
+    Option(metavar="VARIABLE=COLUMN", help="Where a variable is in the validation cohort. Repeatable."),
+]
+Constant = Annotated[
+    list[str] | None,
+    Option(metavar="VARIABLE=VALUE", help="For a variable that the validation cohort lacks. Repeatable."),
+]
 
 COHORT_OPTIONS = (
     "time",

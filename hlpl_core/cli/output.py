@@ -2,13 +2,12 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hlpl_core.errors import InputError
-from hlpl_core.storage import csv_text, whole_file
+from hlpl_core.storage import csv_bytes, csv_text, whole_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,8 +24,9 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 
 
-def print_metrics(metrics: "dict[str, Estimate]") -> None:
-    print_json({name: metric.model_dump(exclude={"skipped"}) for name, metric in metrics.items()})
+def metrics_json(metrics: "Mapping[str, Estimate | None]") -> dict[str, Any]:
+    """The metrics that could be computed, as `print_json` takes them."""
+    return {name: metric.model_dump(exclude={"skipped"}) for name, metric in metrics.items() if metric}
 
 
 def print_blocks(blocks: "Iterable[Block]") -> None:
@@ -58,13 +58,16 @@ def emit(table: "pd.DataFrame", out: Path | None, as_json: bool = False) -> None
 
 
 def emit_parts(parts: "Iterable[pd.DataFrame]", out: Path | None, as_json: bool) -> None:
-    """Each part is written before the next is made."""
+    """Each part is written before the next is made.
+
+    A file gets the byte-order mark that Excel needs. Standard output does not, since a program would read it as data.
+    """
     rows = 0
     with whole_file(out) if out else nullcontext() as file:
         for place, part in enumerate(parts):
             rows += len(part)
             if file:
-                file.write(csv_text(part, header=not place).encode())
+                file.write(csv_bytes(part, header=not place))
             if as_json:
                 records = part.to_json(orient="records", double_precision=15, indent=2)
                 sys.stdout.write(("," if place else "[") + records[1:-1].rstrip())
@@ -74,29 +77,6 @@ def emit_parts(parts: "Iterable[pd.DataFrame]", out: Path | None, as_json: bool)
         print("\n]")
     if out:
         remark(f"Wrote {rows:,} rows to {out}")
-
-
-def check_targets(inputs: Iterable[Path | None], *targets: Path | None) -> None:
-    """Before any long work: each output must have a folder, and must not be an input or another output."""
-    taken = {path.resolve() for path in inputs if path}
-    for target in filter(None, targets):
-        if target.resolve() in taken:
-            raise InputError(f"'{target}' is already in use by this command. Choose another name for the output.")
-        if target.is_dir() or not target.parent.is_dir():
-            raise InputError(f"Cannot write '{target}'. Name a file in a folder that exists.")
-        taken.add(target.resolve())
-
-
-def check_outputs(
-    inputs: Iterable[Path | None], model: Path | None, force: bool, reports: list[Path] | None, *others: Path | None
-) -> None:
-    check_targets(inputs, model, *reports or (), *others)
-    if model and model.exists() and not force:
-        raise InputError(f"'{model}' already exists. Choose another name, or add --force to replace it.")
-    for report in reports or ():
-        from hlpl_core.report.export import format_of
-
-        format_of(report)
 
 
 @contextmanager

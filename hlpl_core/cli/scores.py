@@ -21,6 +21,7 @@ def scores(
     sheet: opt.Sheet = None,
     id: opt.Id = None,
     settings: opt.Settings = None,
+    force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Compute the published scores for each row of a file."""
@@ -32,7 +33,6 @@ def scores(
     from hlpl_core.cohort.settings import CohortSettings
     from hlpl_core.cohort.settings_file import load_settings
 
-    output.check_targets([file], out)
     chosen = load_settings(settings).cohort if settings else CohortSettings()
     table = read_table(file, chosen.changed(sheet=sheet or chosen.sheet))
     for text in match or ():

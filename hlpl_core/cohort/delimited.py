@@ -100,6 +100,8 @@ def _frames(content: bytes, name: str, form: _Form, rows: int | None) -> Iterato
             check_size(*frame.shape)
             yield frame
     except pd.errors.ParserError as error:
+        if "read(nbytes)" in str(error):  # pandas' name for Ctrl-C: nothing else stops a read from memory
+            raise KeyboardInterrupt from None
         cause = str(error).rpartition("error: ")[2].strip()
         raise InputError(
             f"{name} is damaged ({cause}). Look there for a stray separator or quotation mark, or export it again."

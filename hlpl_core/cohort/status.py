@@ -23,7 +23,7 @@ _NO_EVENT = re.compile(
     r"(\d\s*[:=]\s*)?(alive|living|lives|survived|censored|lost to follow.?up|no (event|recurrence|relapse|progression)"
     r"|(disease|recurrence|progression|relapse).?free|存活|生存|失访)"
 )
-_HOW = "Name it with --event-value (repeat the option for several)."
+_HOW = "Name it with --event-value (there may be several)."
 
 
 @dataclass(frozen=True)

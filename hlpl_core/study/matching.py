@@ -87,8 +87,7 @@ def _from_column(variable: Variable, column: Column) -> Match:
         if unit is None and renamed:
             raise Question(
                 f"The model takes {variable.label} in {ours.name}. Which unit is {source} in?",
-                f'Give it in the settings file, under [cohort.columns."{column.name}"], as concept = '
-                f'"{concept.key}" and unit.',
+                f'In the settings file, set columns."{column.name}" = {{concept = "{concept.key}", unit = "..."}}.',
                 [column_mend(unit.name, column.name, concept=concept.key, unit=unit.name) for unit in concept.units],
             )
         if unit and unit != ours:
