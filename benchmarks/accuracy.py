@@ -82,11 +82,6 @@ def main() -> None:
         table = results.pivot_table(measure, "cohort", "method")[options.methods]
         table.loc["mean"] = table.mean()
         print(f"\n{title}\n{table.to_string(float_format='{:.4f}'.format)}")
-    if "hlpl" in options.methods:
-        print("\nCalibration of hlpl at 24 months, from its own cross-validation")
-        for name, frame in frames.items():
-            metrics = hlpl.train(hlpl.read_cohort(frame), seed=options.seeds[0]).metrics
-            print(f"{name:12} slope {metrics['calibration_slope']}   observed/expected {metrics['observed_expected']}")
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def forest(file: str) -> Callable[[], object]:
 
     values, outcome = _numbers(file)
     width = values.shape[1]
-    return lambda: fit(Training(values, outcome, np.zeros(width), [None] * width, np.array([24.0]), False, 0))
+    return lambda: fit(Training(values, values, outcome, np.zeros(width), [None] * width, np.array([24.0]), False, 0))
 
 
 def bootstrap(file: str) -> Callable[[], object]:

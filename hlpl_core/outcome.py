@@ -24,6 +24,16 @@ class RiskTable:
         return np.r_[start, values][np.searchsorted(self.times, months, side="left" if before else "right")]
 
 
+def efron_shares(tied: Ints) -> tuple[Ints, Floats]:
+    """For each event in order of time: its place in `tied`, and the share of its ties that went before it.
+
+    `tied` counts the events at each time. Efron, Journal of the American Statistical Association 1977.
+    """
+    time = np.repeat(np.arange(len(tied)), tied)
+    first_of_time = np.cumsum(tied) - tied
+    return time, (np.arange(len(time)) - first_of_time[time]) / tied[time]
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """Follow-up of n patients. A competing event ends follow-up without being the event."""
@@ -71,6 +81,28 @@ class Outcome:
             at_risk = np.bincount(self.table.position, relative)[::-1].cumsum()[::-1]
         return self.table.step(np.cumsum(self.table.events / at_risk), 0, months)
 
+    def baseline_hazard(self, months: ArrayLike, relative: Floats | None = None) -> Floats:
+        """The cumulative hazard H for which exp(-H × relative) is a patient's survival, with Efron's ties.
+
+        Breslow's estimate keeps tied patients at risk together, and so overstates survival where times are coarse.
+        """
+        table = self.table
+        relative = np.ones(len(self)) if relative is None else relative
+        at_risk = np.bincount(table.position, relative)[::-1].cumsum()[::-1]
+        failing = np.bincount(table.position, relative * self.event)
+        time, share_gone = efron_shares(table.events.astype(int))
+        jumps = 1 / (at_risk[time] - share_gone * failing[time])
+        return table.step(np.bincount(time, jumps, len(table.times)).cumsum(), 0, months)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The step in months at which times were recorded, such as 12 for whole years; 0 if most events are untied."""
+        table = self.table
+        if table.events[table.leaving > 1].sum() <= self.events / 2:
+            return 0.0
+        steps = np.diff(table.times, prepend=0)
+        return float(np.median(steps[table.position[self.event]]))
+
     def relative_rates(self, groups: Ints, count: int) -> Floats:
         """Events seen over events expected, in each of `count` groups."""
         expected = np.bincount(groups, self.cumulative_hazard(self.table.times)[self.table.position], count)
@@ -94,12 +126,14 @@ class Outcome:
         return self.event & (self.months <= horizon)
 
     def weights_at(self, horizon: float) -> Floats:
-        """Inverse-probability-of-censoring weights: those whose status at `horizon` is known stand in for the rest."""
-        # Where follow-up closes exactly at the horizon, reaching it is the only evidence of survival.
-        closing = horizon >= self.months.max()
-        survived = ~self.event_by(horizon) & (self.months >= horizon if closing else self.months > horizon)
-        followed = np.where(survived, self.still_followed(horizon, before=closing), self._followed_to_own_end)
-        return np.divide(1, followed, out=np.zeros(len(self)), where=survived | self.event_by(horizon))
+        """Inverse-probability-of-censoring weights: those whose status at `horizon` is known stand in for the rest.
+
+        At a tie the event comes first, so a patient last seen exactly at the horizon is known to have reached it.
+        """
+        had_event = self.event_by(horizon)
+        survived = ~had_event & (self.months >= horizon)
+        followed = np.where(survived, self.still_followed(horizon, before=True), self._followed_to_own_end)
+        return np.divide(1, followed, out=np.zeros(len(self)), where=survived | had_event)
 
     def classes(self, edges: ArrayLike) -> tuple[Ints, Floats]:
         """Each patient's survival class and its censoring weight; the weight is 0 where the class is unknown."""

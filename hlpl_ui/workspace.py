@@ -74,6 +74,8 @@ class Workspace:
 
     def change_protocol(self, **changes: Any) -> None:
         self.protocol = self.protocol.changed(**changes)
+        if self.study and "treatment" in changes:
+            self.study = self.study.with_treatment(self.protocol.treatment)
 
     def switch_protocol(self, name: str) -> None:
         """Steps that the user has adjusted stay adjusted; the learners are the new protocol's."""

@@ -5,9 +5,9 @@ from hlpl_core.report.blocks import finding
 from hlpl_core.report.sections import groups
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.stats.clusters import MOST_CLUSTERS
-from hlpl_core.study.treatment import TreatmentComparison, compare_treatments
+from hlpl_core.study.treatment import TreatmentComparison, compare_treatments, landmark_question
 from hlpl_ui import ahead, display, needs
-from hlpl_ui.controls import bound, named, pick_variable, setting, tabs
+from hlpl_ui.controls import bound, guarded, named, pick_variable, setting, tabs
 from hlpl_ui.frame import SCREENS, screen
 
 AT_ELBOW = "At the elbow"
@@ -44,6 +44,7 @@ with screen("subgroups", then="train") as workspace:
                 "treatment.landmark",
                 st.number_input,
                 "Landmark, months",
+                help="0 if follow-up starts at treatment. Otherwise, a time by which nearly all were treated.",
                 min_value=0.0,
                 step=1.0,
                 format="%g",
@@ -75,10 +76,16 @@ with screen("subgroups", then="train") as workspace:
         if "treatment" in tab.lower() and cohort.treatment is None:
             display.finding("No treatment column has been named.")
             SCREENS["cohort"].link("Name one on the Cohort screen")
+        elif tab.startswith("Treatment") and protocol.treatment.landmark is None:
+            question = landmark_question()
+            st.warning(question.message, icon=":material/help:")
+            with st.container(horizontal=True):
+                for answer in question.answers:
+                    st.button(answer.label, on_click=guarded(workspace.change_protocol, treatment=answer.change))
         else:
             with st.spinner("Comparing the groups"):
                 ahead.finish(workspace)
-                section = workspace.memory.remember((workspace.key, tab, position), sections[tab])
+                section = workspace.memory.remember((workspace.key, protocol.treatment, tab, position), sections[tab])
             display.blocks(section, cohort.simulated, top)
-    if cohort.treatment:
+    if cohort.treatment and protocol.treatment.landmark is not None:
         ahead.start(workspace, compared)

@@ -37,7 +37,8 @@ def _tested(model: Model, evidence: Evidence) -> Text:
     scores = f"; the best simple scores reach {listing(f'{score.value:.2f} ({name})' for name, score in best)}" * bool(
         best
     )
-    shown = [seen for seen in evidence.survival if seen.months in model.timeline.landmarks]
+    # In its own cohort a model expects what is seen by construction, which is no evidence.
+    shown = [seen for seen in evidence.survival if evidence.external and seen.months in model.timeline.landmarks]
     survival = (
         f" At {listing(duration(seen.months) for seen in shown)} it expected "
         f"{listing(percent(seen.predicted) for seen in shown)} "

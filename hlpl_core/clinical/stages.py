@@ -8,6 +8,7 @@ _PREFIX = r"(?:stage|grade|level|class|ecog|ps|[ycp]{0,2}[tnm]|[grf])?\s*"
 _NUMBERED = re.compile(_PREFIX + r"(\d+(?:\.\d+)?|iv|vi|v|i{1,3})\s?([a-d]\d?)?(\+|\s*[-–,:/=].*|\s.*)?")
 _LETTERED = re.compile(r"(?:stage|grade|class|bclc|child(?:.pugh)?)?\s*([0a-d])(\d*)")
 _BAND = re.compile(r"([<>≤≥]=?)\s*(\d+(?:\.\d+)?).*")
+_SUBSTAGE = re.compile(r"(?<=[\dIV])\s?[a-dA-D]\d?$|(?<=\b[A-D])\d+$|(?<=\bi|\bv)[a-d]$|(?<=ii|iv)[a-d]$")
 _NOT_ASSESSED = re.compile(r"(?:stage |grade |[ycp]{0,2}[tnm]|[gr])x")
 _LADDERS = [
     [set(rung.split("|")) for rung in ladder.split(" < ")]
@@ -60,3 +61,8 @@ def _numbered(key: str) -> tuple[float, str] | None:
 def _lettered(key: str) -> tuple[float, str] | None:
     match = _LETTERED.fullmatch(key)
     return ("0abcd".index(match[1]), match[2].zfill(2)) if match else None
+
+
+def main_stage(label: str) -> str:
+    """'T2a' as 'T2', 'Stage IIIB' as 'Stage III' and 'A5' as 'A'; any other label unchanged."""
+    return _SUBSTAGE.sub("", label)

@@ -13,6 +13,7 @@ from hlpl_core.cohort.cells import Levels, Numbers, level_key, read_levels, read
 from hlpl_core.wording import number
 
 NONE_LEVEL = "Not applicable"
+OTHER_LEVEL = "Other"
 _YES_OR_NO = {"1": "yes", "0": "no", "yes": "1", "no": "0"}
 
 
@@ -54,6 +55,7 @@ class Variable(BaseModel):
     levels: tuple[str, ...] = ()
     unit: str = ""
     optional: bool = False  # blank means none: 0 for a number, a level of its own otherwise
+    pools_rare: bool = False  # the last level stands for every one that was too rare to name
     concept: str | None = None
     confirmed: bool = False  # the user vouched for `concept`
     direction: float = 0  # positive where higher values or later levels are known to go with worse survival
@@ -92,6 +94,9 @@ class Variable(BaseModel):
         values = np.array([*(known.get(key, np.nan) for key in found.keys), blank])[found.codes]
         unseen = np.array([*(key not in known and not not_assessed(key) for key in found.keys), False])[found.codes]
         nothing = np.zeros(len(values), bool)
+        if self.pools_rare:
+            values[unseen] = len(self.levels) - 1
+            return Reading(values, nothing, nothing, nothing, unseen)
         return Reading(values, unseen, nothing, nothing, nothing)
 
     def from_numbers(self, found: Numbers) -> Reading:

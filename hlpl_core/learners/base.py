@@ -17,6 +17,7 @@ LEAST_LEAF = 10
 @dataclass(frozen=True, eq=False)
 class Training:
     features: Floats  # (n, f), roughly centred and scaled, with no gaps
+    linear_features: Floats  # the same, with the fills that suit a linear model
     outcome: Outcome
     directions: Floats  # (f,): the dictionary's direction of risk, or 0
     levels: list[Floats | None]  # for a feature that encodes levels, the values that real patients can have

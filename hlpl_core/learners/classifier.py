@@ -53,7 +53,7 @@ def fit_classifier(estimator: Any, training: Training, trees: bool) -> Scorer:
     if len(np.unique(known.labels)) < 2:
         return Linear(weights=np.zeros((training.features.shape[1], known.classes)), bias=np.zeros(known.classes))
     estimator.fit(
-        (training.binned if trees else training.features)[known.rows], known.labels, sample_weight=known.weights
+        (training.binned if trees else training.linear_features)[known.rows], known.labels, sample_weight=known.weights
     )
     return export_classifier(estimator, training, known.classes)
 

@@ -28,7 +28,7 @@ def choose_penalty(design: Floats, training: Training, prior: Floats) -> float:
 
 
 def fit(training: Training, penalty: float | None = None) -> Scorer:
-    design, prior = training.features, _KNOWN_EFFECT * training.directions
+    design, prior = training.linear_features, _KNOWN_EFFECT * training.directions
     # With more features than patients, the solution lies in the span of the patients.
     basis = np.linalg.qr(design.T)[0] if design.shape[1] > len(design) else np.eye(design.shape[1])
     design, within = design @ basis, prior @ basis

@@ -17,7 +17,7 @@ def fit(training: Training, stiffness: float = 300) -> Scorer:
     # Only the order of times matters; ranks avoid the library's refusal of time 0 and its random breaking of ties.
     ranks = 1.0 + np.argsort(np.lexsort((~outcome.event, outcome.months)))
     svm = FastSurvivalSVM(alpha=1 / (stiffness * len(rows)), max_iter=50, tol=1e-4, optimizer="rbtree", random_state=0)
-    svm.fit(training.features[rows], Surv.from_arrays(outcome.event, ranks))
+    svm.fit(training.linear_features[rows], Surv.from_arrays(outcome.event, ranks))
     return Linear(weights=-svm.coef_[:, None], bias=np.zeros(1))
 
 

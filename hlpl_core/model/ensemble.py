@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import PositiveFloat, model_validator
 
 from hlpl_core.arrays import Floats, Ints
 from hlpl_core.model.links import WHOLE_GRID, Link, Positions, SoftmaxLink
@@ -99,6 +99,25 @@ class Combiner(Part):
         )
 
 
+class Update(Part):
+    """A model's move to another population: in each interval of the grid, its hazard h becomes factor × h ** power.
+
+    With factors and a power of 1 it changes nothing, whatever the learners. Curves end where the factors do.
+    """
+
+    log_factors: Vector  # (g - 1,)
+    power: PositiveFloat
+
+    def __call__(self, survival: Floats) -> Floats:
+        hazards = np.exp((self.log_factors + self.power * log_interval_hazards(survival)).clip(max=30))
+        return np.exp(-np.pad(hazards.cumsum(axis=1), ((0, 0), (1, 0))))
+
+
+def log_interval_hazards(survival: Floats) -> Floats:
+    """(n, g) to (n, g - 1): the log of the hazard gathered in each interval of the grid."""
+    return np.log(np.maximum(-np.diff(np.log(survival.clip(1e-300)), axis=1), 1e-12))
+
+
 class Member(Part):
     name: str
     label: str
@@ -111,6 +130,7 @@ class Ensemble(Part):
     features: Features
     members: tuple[Member, ...]
     combiner: Combiner
+    update: Update | None = None
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -137,7 +157,11 @@ class Ensemble(Part):
 
     def curves(self, scores: Sequence[Floats], positions: Positions = WHOLE_GRID, of: str = ENSEMBLE) -> Floats:
         """Survival according to the ensemble, or to one of its learners."""
-        if of == ENSEMBLE:
-            return self.combiner([member.link for member in self.members], scores, positions)
-        position = [member.name for member in self.members].index(of)
-        return self.members[position].link(scores[position], positions)
+        links = [member.link for member in self.members]
+        span = np.arange(len(self.update.log_factors) + 1) if self.update else None
+        if of != ENSEMBLE:
+            place = [member.name for member in self.members].index(of)
+            return links[place](scores[place], positions if span is None else span[positions])
+        if self.update is None or span is None:
+            return self.combiner(links, scores, positions)
+        return self.update(self.combiner(links, scores, span))[:, positions]

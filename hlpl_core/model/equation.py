@@ -38,6 +38,10 @@ class Equation:
         if final := ensemble.combiner.recalibration:
             offset = final.slopes[0] * (offset + np.log(hazard[final.anchor]) - final.centre)
             weights, hazard = final.slopes[0] * weights, final.baselines[0]
+        if update := ensemble.update:
+            steps = np.diff(hazard[: len(update.log_factors) + 1]).clip(1e-12)
+            hazard = np.r_[0, np.cumsum(np.exp(update.log_factors) * steps**update.power)]
+            weights, offset = update.power * weights, update.power * offset
         return cls(model, weights, float(offset), hazard)
 
     def contribution(self, position: int, values: Floats) -> Floats:

@@ -14,7 +14,7 @@ from hlpl_core.model.part import require
 from hlpl_core.model.preparation import LevelEncoding
 from hlpl_core.storage import FilePath, read_bytes
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks only fields that have defaults
 _MEMBER = "model.json"
 _MAX_BYTES = 200_000_000
 

@@ -12,7 +12,7 @@ from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.files import Source
 from hlpl_core.cohort.score_inputs import with_derived
 from hlpl_core.cohort.table import Table
-from hlpl_core.cohort.variable import Variable
+from hlpl_core.cohort.variable import OTHER_LEVEL, Variable
 from hlpl_core.errors import InputError
 from hlpl_core.model.preparation import LevelEncoding, Preparation
 from hlpl_core.wording import quoted
@@ -45,6 +45,7 @@ def read_patients(variables: tuple[Variable, ...], preparation: Preparation, tab
             f"is {'an unseen level' if variable.levels else 'not a number'}, treated as unknown": unreadable,
             "is impossible, treated as unknown": reading.impossible,
             "was converted from another unit": reading.converted,
+            f"is a rare or unseen level, treated as '{OTHER_LEVEL}'": reading.interpreted & variable.pools_rare,
         }
         cells = column.to_numpy()
         for fault, rows in faults.items():

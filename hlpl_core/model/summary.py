@@ -5,14 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from hlpl_core.arrays import Floats
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.model.part import Part
 from hlpl_core.wording import number, significant
 
 
 def blurred_quantiles(values: Floats, shares: Sequence[float]) -> list[float]:
-    """Each the mean of ten neighbouring values, so that it is no one patient's."""
+    """Each the mean of ten neighbouring values, so that it is no one patient's. The most extreme carry no weight."""
     ordered = np.sort(values)
+    if len(ordered) >= 10:
+        ordered = ordered.clip(ordered[FEWEST_SHOWN - 1], ordered[-FEWEST_SHOWN])
     starts = (np.array(shares) * len(ordered) - 5).astype(int).clip(0, max(0, len(ordered) - 10))
     return [float(ordered[start : start + 10].mean()) for start in starts]
 

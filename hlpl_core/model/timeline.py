@@ -50,6 +50,12 @@ class Timeline(Part):
         spans = [f"{start:g}–{end:g} months" for start, end in pairwise([0, *self.edges])]
         return [*spans, f"Over {self.edges[-1]:g} months"]
 
+    def until(self, months: float) -> "Timeline":
+        """Ending at the last time of the grid that is no later than `months`."""
+        grid = self.grid[self.grid <= months]
+        edges = self.edges[self.edges <= months]
+        return self.model_copy(update={"grid": grid, "edges": edges if len(edges) else grid[-1:]})
+
     def supported(self, months: ArrayLike) -> Floats:
         try:
             asked = np.atleast_1d(np.asarray(months, float))

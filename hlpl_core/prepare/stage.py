@@ -16,6 +16,7 @@ from hlpl_core.prepare.chained import Imputations, chained_imputations
 from hlpl_core.prepare.donors import LEAST_PATIENTS, average_donors
 from hlpl_core.prepare.imputation import impute
 from hlpl_core.prepare.levels import fit_levels
+from hlpl_core.prepare.masking import centred, scattered
 from hlpl_core.prepare.numbers import beyond_limits, fit_limits, fit_scale
 from hlpl_core.protocols.schema import Prepare
 
@@ -26,17 +27,35 @@ class Prepared:
     preparation: Preparation
     rows: Ints  # of the cohort, less any removed as outliers
     raw: Floats
-    design: Floats
+    design: Floats  # (n, d), with fills that are scattered as recorded values are
+    gaps: Bools  # (n, d)
+    estimates: Floats  # the imputer's own value for each gap
     outcome: Outcome
     outliers: Bools  # (rows given, p)
     imputed: Imputations  # empty unless multiple imputation was asked for
     usable: Bools  # (p,): not missing too often
 
+    @property
+    def filled(self) -> Floats:
+        """The design as the imputer gave it."""
+        filled = self.design.copy()
+        filled[self.gaps] = self.estimates
+        return filled
+
+    @property
+    def linear_design(self) -> Floats:
+        return centred(self.filled, self.gaps) if len(self.estimates) else self.design
+
     @cached_property
+    def recorded(self) -> Floats:
+        """(n, p): after caps, and NaN where unknown. A level stays itself, even where it shares a column."""
+        as_given = np.isnan(self.raw) | np.array([bool(variable.levels) for variable in self.variables])
+        return np.where(as_given, self.raw, self.preparation.decode(self.design))
+
+    @property
     def values(self) -> Floats:
-        """After caps and imputation. A recorded level stays itself, even where it shares a column with others."""
-        recorded = ~np.isnan(self.raw) & np.array([bool(variable.levels) for variable in self.variables])
-        return np.where(recorded, self.raw, self.preparation.decode(self.design))
+        """`recorded`, with the imputer's estimates in the gaps."""
+        return np.where(np.isnan(self.raw), self.preparation.decode(self.filled), self.recorded)
 
     def floor(self, position: int) -> float | None:
         encoding = self.preparation.encodings[position]
@@ -71,11 +90,15 @@ def prepare(cohort: Cohort, rows: Ints, settings: Prepare, seed: int, splines: S
         for p, variable in enumerate(cohort.variables)
     )
     gappy = encode(encodings, values)
-    design = impute(gappy, np.repeat(usable, [encoding.width for encoding in encodings]), encodings, settings, seed)
-    donors = average_donors(design)
+    filled = impute(gappy, np.repeat(usable, [encoding.width for encoding in encodings]), encodings, settings, seed)
+    donors = average_donors(filled)
     preparation = Preparation(encodings=encodings, donors=donors)
     if settings.imputation == "mean":
         preparation = preparation.model_copy(update={"nearest": len(donors)})
     outcome = cohort.outcome[rows]
     imputed = chained_imputations(cohort.variables, values, outcome, settings.imputations, seed)
-    return Prepared(cohort.variables, preparation, rows, values, design, outcome, outliers, imputed, usable)
+    gaps = np.isnan(gappy)
+    design = scattered(filled, gaps, preparation.owners, seed)
+    return Prepared(
+        cohort.variables, preparation, rows, values, design, gaps, filled[gaps], outcome, outliers, imputed, usable
+    )

@@ -121,7 +121,7 @@ class Evaluation(_Step):
 class Treatment(_Step):
     """How treatment groups are compared. It has no bearing on the model."""
 
-    landmark: float = Field(3.0, ge=0)  # months
+    landmark: float | None = Field(None, ge=0)  # months; 0 where follow-up starts at treatment, None until that is said
     adjust_for: tuple[str, ...] = ()  # none means every other predictor
 
 

@@ -218,4 +218,4 @@ def _unless_refused(section: Callable[[], list[Block]]) -> list[Block]:
     try:
         return section()
     except InputError as refusal:
-        return [note(f"Not done: {refusal.message}")]
+        return [note(f"Not done. {refusal.message}")]

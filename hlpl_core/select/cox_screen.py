@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hlpl_core.arrays import Floats
 from hlpl_core.errors import InputError
+from hlpl_core.outcome import Outcome
+from hlpl_core.prepare.chained import chained_imputations
 from hlpl_core.prepare.stage import Prepared
 from hlpl_core.protocols.schema import Screen
 from hlpl_core.stats.hazard_ratios import CoxModel, Effect, multivariable, univariable
-from hlpl_core.stats.terms import terms_of
+from hlpl_core.stats.terms import Terms, terms_of
 
 _EVENTS_PER_TERM = 4  # beyond this an unpenalised model's estimates mean little
 _FALLBACK_VARIABLES = 3
@@ -28,8 +31,9 @@ class Screened:
         return self.kept or [effect.position for effect in self.model.effects[:_FALLBACK_VARIABLES]]
 
 
-def screen(prepared: Prepared, settings: Screen, rare_level: int) -> Screened:
-    values, outcome = prepared.values, prepared.outcome
+def screen(prepared: Prepared, settings: Screen, rare_level: int, copies: int, seed: int) -> Screened:
+    """The first step uses recorded values alone. The second pools `copies` imputations of those that passed."""
+    values, outcome = prepared.recorded, prepared.outcome
     terms = [terms_of(v, values[:, p], prepared.floor(p), rare_level) for p, v in enumerate(prepared.variables)]
     effects = [effect for effect in univariable(terms, values, outcome) if prepared.usable[effect.position]]
     if not effects:
@@ -42,7 +46,14 @@ def screen(prepared: Prepared, settings: Screen, rare_level: int) -> Screened:
     offered = passed or effects[:_FALLBACK_VARIABLES]
     room = np.cumsum([len(effect.coefficients) for effect in offered]) <= outcome.events / _EVENTS_PER_TERM
     entered = offered[: max(1, room.sum())]
-    model = multivariable({effect.position: effect.terms for effect in entered}, values, outcome)
+    model = imputed_cox({effect.position: effect.terms for effect in entered}, values, outcome, copies, seed)
     kept = [effect.position for effect in model.effects if passed and significant(effect)]
     kept = kept if settings.multivariable else [effect.position for effect in passed]
     return Screened(effects, passed, passed[len(entered) :], model, kept)
+
+
+def imputed_cox(terms: dict[int, Terms], values: Floats, outcome: Outcome, copies: int, seed: int) -> CoxModel:
+    """One Cox model of the variables at these positions in `values` (n, p), over multiple imputations of them."""
+    recorded = np.column_stack([one.known(values[:, position]) for position, one in terms.items()])
+    completed = chained_imputations([one.variable for one in terms.values()], recorded, outcome, copies, seed)
+    return multivariable(terms, recorded, completed, outcome)

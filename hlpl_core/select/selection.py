@@ -67,7 +67,7 @@ def _without_collinear(selection: Selection, prepared: Prepared, limit: float) -
     kept, measures, sample = (
         list(selection.kept),
         dict[str, pd.Series](),
-        prepared.design[:: 1 + len(prepared.design) // 5000],
+        prepared.linear_design[:: 1 + len(prepared.design) // 5000],
     )
     while True:
         factors = pd.Series(variance_inflation([sample[:, prepared.columns_of([p])] for p in kept]), kept).clip(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Floats, Ints
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.model.ensemble import Clustering
 from hlpl_core.outcome import Outcome
@@ -64,17 +65,21 @@ def silhouettes(sweep: Sweep, design: Floats) -> dict[int, float]:
 
 
 def profile(variables: list[Variable], values: Floats, labels: Ints) -> pd.DataFrame:
-    """A row for each cluster and trait: its distance from the cohort in standard deviations, and how it reads."""
+    """A row for each cluster and trait: its distance from the cohort in standard deviations, and how it reads.
+
+    Only recorded values are described, so `values` (n, p) is NaN where unknown.
+    """
     rows = []
-    for variable, column in zip(variables, values.T, strict=True):
+    for variable, with_gaps in zip(variables, values.T, strict=True):
+        column, clusters = with_gaps[~np.isnan(with_gaps)], labels[~np.isnan(with_gaps)]
         ranks = pd.Series(column).rank().to_numpy()
         common = [level for level in range(len(variable.levels)) if np.mean(column == level) >= 0.1]
         levels = [1] if len(variable.levels) == 2 else common if variable.kind == "category" else [None]
         for level in levels:
             trait = ranks if level is None else (column == level).astype(float)
             name = variable.label if level is None else f"{variable.label}: {variable.levels[level]}"
-            for cluster in np.unique(labels):
-                members = labels == cluster
+            for cluster in np.flatnonzero(np.bincount(clusters) >= FEWEST_SHOWN):
+                members = clusters == cluster
                 distance = (trait[members].mean() - trait.mean()) / max(trait.std(), 1e-9)
                 if level is None:
                     typical = variable.show(np.quantile(column[members], 0.5, method="lower"))

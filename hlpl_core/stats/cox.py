@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csc_array
 
-from hlpl_core.arrays import Floats
-from hlpl_core.outcome import Outcome
+from hlpl_core.arrays import Bools, Floats
+from hlpl_core.outcome import Outcome, efron_shares
 
 _MOST_STEPS = 40
 
@@ -22,9 +22,8 @@ class RiskSets:
         self.times, tied = table.times[table.events > 0], table.events[table.events > 0].astype(int)
         self.tied = tied
         self.outlived = np.cumsum(table.events > 0)[table.position]  # event times at which each patient is at risk
-        self.time_of = np.repeat(np.arange(len(tied)), tied)  # of each event, in order of time
-        # Efron: the share of the tied events already gone.
-        self.gone = (np.arange(len(self.time_of)) - (np.cumsum(tied) - tied)[self.time_of]) / tied[self.time_of]
+        self.time_of, self.gone = efron_shares(tied)
+        self.event_rows = np.flatnonzero(self.event)[np.argsort(self.outlived[self.event], kind="stable")]
         cells = np.ones(len(outcome)), 2 * self.outlived + self.event, np.arange(len(outcome) + 1)
         self._cells = csc_array(cells, shape=(2 * len(tied) + 2, len(outcome)))
 
@@ -33,12 +32,21 @@ class RiskSets:
         cells = self._cells @ values
         return (cells[2::2] + cells[3::2])[::-1].cumsum(axis=0)[::-1], cells[3::2]
 
-    def sums(self, values: Floats) -> Floats:
-        """(n, m) to (events, m)."""
+    def sums(self, values: Floats, gone: Floats | None = None) -> Floats:
+        """(n, m) to (events, m). `gone`, also (events, m), replaces Efron's shares where columns have gaps."""
         at_risk, ending = self.by_time(values)
         if len(self.time_of) == len(self.times):
             return at_risk
-        return at_risk[self.time_of] - self.gone[:, None] * ending[self.time_of]
+        gone = self.gone[:, None] if gone is None else gone
+        return at_risk[self.time_of] - gone * ending[self.time_of]
+
+    def shares_among(self, counted: Bools) -> Floats:
+        """Efron's shares, (events, m), when in each column only the `counted` events take part."""
+        first_of_time = np.cumsum(self.tied) - self.tied
+        earlier = counted.cumsum(axis=0) - counted
+        tied = np.add.reduceat(counted, first_of_time, axis=0, dtype=int)
+        share = (earlier - earlier[first_of_time][self.time_of]) / np.maximum(tied[self.time_of], 1)
+        return np.where(counted, share, 0)
 
 
 class _Likelihood:
@@ -94,11 +102,17 @@ def null_derivatives(design: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
     return _Likelihood(sets, design, np.zeros(len(design))).derivatives()
 
 
-def fit_cox(design: Floats, outcome: Outcome, penalty: Floats | float = 0.0, prior: Floats | float = 0.0) -> CoxFit:
-    """Maximise the log partial likelihood less sum(penalty * (coefficient - prior)**2) / 2."""
+def fit_cox(
+    design: Floats,
+    outcome: Outcome,
+    penalty: Floats | float = 0.0,
+    prior: Floats | float = 0.0,
+    start: Floats | None = None,
+) -> CoxFit:
+    """Maximise the log partial likelihood less sum(penalty * (coefficient - prior)**2) / 2, from `start` or 0."""
     sets, design = _centred(design, outcome)
     ridge = penalty + 1e-9 * np.maximum(design.var(axis=0), 1e-12)  # keeps a degenerate design solvable
-    beta = np.zeros(design.shape[1])
+    beta = np.zeros(design.shape[1]) if start is None else start
     current = _Likelihood(sets, design, design @ beta)
     for _ in range(_MOST_STEPS):
         score, information = current.derivatives()
@@ -124,21 +138,25 @@ class SeparateFits:
 
 
 def fit_each_column(design: Floats, outcome: Outcome) -> SeparateFits:
-    """A one-variable model for every column, all in the same Newton steps."""
-    sets, design = _centred(design, outcome)
+    """A one-variable model for every column, all in the same Newton steps. Each leaves out its own gaps (NaN)."""
+    sets, recorded = RiskSets(outcome), ~np.isnan(design)
+    design = np.ascontiguousarray(np.where(recorded, design - np.nanmean(design, axis=0), 0))
     scale = np.maximum(design.std(axis=0), 1e-12)
     design /= scale
+    counted = recorded[sets.event_rows]
+    gone = sets.shares_among(counted) if len(counted) else counted * 0.0
     observed = sets.event @ design
     beta, information, likelihood = np.zeros((3, design.shape[1]))
     active, longest_step = np.arange(design.shape[1]), np.minimum(4 / np.abs(design).max(axis=0).clip(1), 1)
     for turn in range(_MOST_STEPS):
-        x = design if len(active) == len(beta) else design[:, active]
-        hazard = np.exp((x * beta[active]).clip(-200, 200))
-        total = sets.sums(hazard)
+        columns = slice(None) if len(active) == len(beta) else active
+        x, shares, counts = design[:, columns], gone[:, columns], counted[:, columns]
+        hazard = np.exp((x * beta[active]).clip(-200, 200)) * recorded[:, columns]
+        total = np.where(counts, sets.sums(hazard, shares), 1)
         hazard *= x
-        mean = sets.sums(hazard) / total
+        mean = counts * sets.sums(hazard, shares) / total
         hazard *= x
-        information[active] = (sets.sums(hazard) / total - mean**2).sum(axis=0).clip(1e-12)
+        information[active] = (counts * sets.sums(hazard, shares) / total - mean**2).sum(axis=0).clip(1e-12)
         likelihood[active] = beta[active] * observed[active] - np.log(total).sum(axis=0)
         step = (observed[active] - mean.sum(axis=0)) / information[active]
         # A rare level can make a full step overshoot; a shrinking limit prevents swinging for ever.

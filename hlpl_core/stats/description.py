@@ -7,6 +7,7 @@ import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN, group_name, grouped, level_counts, pool_levels
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.stats.kaplan_meier import groups_of
 from hlpl_core.wording import number
@@ -15,20 +16,22 @@ _MOST_LEVELS = 10
 
 
 def table_one(cohort: Cohort, groups: dict[str, Bools] | None = None) -> pd.DataFrame:
-    """Median (quartiles) or count (share of those known), for all patients and for each group."""
+    """Median (quartiles) or count (share of those known), for all patients and for each group.
+
+    Levels too rare to show are pooled; if they are still too few, they are counted as missing.
+    """
     groups = {"All": np.ones(len(cohort), bool)} | {name: rows for name, rows in (groups or {}).items() if rows.any()}
     lines = []
     for variable, values in zip(cohort.variables, cohort.values.T, strict=True):
-        known = ~np.isnan(values)
+        shown = _shown_levels(variable, values)
+        known = ~np.isnan(grouped(values, shown) if variable.levels else values)
         parts = [values[rows & known] for rows in groups.values()]
         missing = f"{(~known).sum():,} ({(~known).mean():.0%})" if not known.all() else "0"
         if not variable.levels:
             lines.append([variable.title, "median (quartiles)", *map(_quartiles, parts), missing])
             continue
-        shown = [[level] for level in range(len(variable.levels))]
-        shown[_MOST_LEVELS - 1 :] = [list(range(_MOST_LEVELS - 1, len(shown)))] if len(shown) >= _MOST_LEVELS else []
         for place, levels in enumerate(shown):
-            name = variable.levels[levels[0]] if len(levels) == 1 else f"{len(levels)} other levels"
+            name = group_name(variable, levels)
             counts = [
                 f"{np.isin(part, levels).sum():,} ({np.isin(part, levels).sum() / max(len(part), 1):.0%})"
                 for part in parts
@@ -36,6 +39,14 @@ def table_one(cohort: Cohort, groups: dict[str, Bools] | None = None) -> pd.Data
             lines.append(["" if place else variable.title, name, *counts, "" if place else missing])
     headers = [f"{name} (n = {rows.sum():,})" for name, rows in groups.items()]
     return pd.DataFrame(lines, columns=["Variable", "Level", *headers, "Missing"])
+
+
+def _shown_levels(variable: Variable, values: Floats) -> list[list[int]]:
+    if not variable.levels:
+        return []
+    counts = level_counts(variable, values)
+    crowded = np.sort(counts)[-_MOST_LEVELS] + 1 if len(counts) > _MOST_LEVELS else 0
+    return pool_levels(variable, counts, crowded)
 
 
 def groupings(cohort: Cohort) -> dict[str, dict[str, Bools]]:
@@ -49,7 +60,7 @@ def groupings(cohort: Cohort) -> dict[str, dict[str, Bools]]:
 
 
 def _quartiles(values: Floats) -> str:
-    if not len(values):
+    if len(values) < 2 * FEWEST_SHOWN:
         return "–"
     low, middle, high = map(number, np.quantile(values, [0.25, 0.5, 0.75]))
     return f"{middle} ({low} to {high})"

@@ -1,101 +1,150 @@
-"""Tables of hazard ratios: one variable at a time, or all together with the check of proportional hazards."""
+"""Tables of hazard ratios: one variable at a time, or all together with the check of proportional hazards.
 
-from collections.abc import Sequence
+A variable alone is fitted on the patients who have it recorded. Variables together are pooled over imputations.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr
 
-from hlpl_core.arrays import Bools, Floats
+from hlpl_core.arrays import Bools, Floats, Ints
+from hlpl_core.metrics.bootstrap import LEAST_EVENTS
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import CoxFit, drift_tests, fit_cox, fit_each_column
+from hlpl_core.stats.pooling import Inference, Pooled, pooled_chi_square_p
 from hlpl_core.stats.terms import Terms
 
 Z_95 = 1.959963984540054
 _RUNAWAY_ERROR = 200  # in log hazard across a term's range: the likelihood has no maximum
 _WEAK_PRIOR = 1 / 1.5**2  # a normal prior that puts such a term's hazard ratio between 1/19 and 19
+_TESTED_IMPUTATIONS = 5  # for proportional hazards
+_COLUMNS = (
+    *("variable", "reference", "variable_p", "contrast", "shrunk"),
+    *("patients", "events", "reference_patients", "reference_events"),
+    *("coefficient", "error", "p", "hazard_ratio", "low", "high"),
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Effect:
     """One variable's terms in a fitted model."""
 
     position: int  # among the cohort's variables
     terms: Terms
-    coefficients: Floats
-    covariance: Floats
+    pooled: Pooled
     shrunk: Bools  # for each term: it had no events, or only early ones, so a weak prior keeps its ratio finite
+    counts: Ints  # (groups, 2): patients with each level recorded, and their events; one group for a number
 
     @property
-    def errors(self) -> Floats:
-        return np.sqrt(np.abs(np.diag(self.covariance)))
+    def coefficients(self) -> Floats:
+        return self.pooled.estimates.mean(axis=0)
 
     @property
     def term_p(self) -> Floats:
-        return 2 * ndtr(-np.abs(self.coefficients) / self.errors)
+        return self.pooled.each.p
 
-    @cached_property
+    @property
     def p(self) -> float:
         """The Wald test of the variable as a whole."""
-        return float(
-            chdtrc(len(self.coefficients), self.coefficients @ np.linalg.solve(self.covariance, self.coefficients))
-        )
+        return self.pooled.joint_p
+
+    def columns(self, inference: Inference, contrasts: Sequence[str], reference: str) -> dict[str, np.ndarray]:
+        """The variable's rows of a table, one for each contrast."""
+        rows = len(contrasts)
+        own, of_reference = (self.counts[1:], self.counts[0]) if self.terms.groups else (self.counts, (0, 0))
+        described = {
+            "variable": self.terms.variable.label,
+            "reference": reference,
+            "variable_p": self.p,
+            "contrast": contrasts,
+            "shrunk": self.shrunk if rows == len(self.shrunk) else self.shrunk.any(),
+            "patients": own[:, 0],
+            "events": own[:, 1],
+            "reference_patients": of_reference[0],
+            "reference_events": of_reference[1],
+        }
+        return {name: np.broadcast_to(value, rows) for name, value in described.items()} | ratio_columns(inference)
+
+
+def ratio_columns(log_ratios: Inference) -> dict[str, np.ndarray]:
+    ratio, low, high = np.exp(np.clip([log_ratios.value, log_ratios.low, log_ratios.high], -50, 50))
+    logged = {"coefficient": log_ratios.value, "error": log_ratios.error, "p": log_ratios.p}
+    return logged | {"hazard_ratio": ratio, "low": low, "high": high}
+
+
+def table_of(parts: Sequence[dict[str, np.ndarray]]) -> pd.DataFrame:
+    """`Effect.columns` of several variables, one under another."""
+    return pd.DataFrame({name: np.concatenate([part[name] for part in parts] or [np.zeros(0)]) for name in _COLUMNS})
 
 
 def effects_table(effects: Sequence[Effect]) -> pd.DataFrame:
-    """A row for each term."""
-    rows = [
-        (effect.terms.variable.label, effect.terms.reference, effect.p, *term)
-        for effect in effects
-        for term in zip(
-            effect.terms.contrasts, effect.coefficients, effect.errors, effect.term_p, effect.shrunk, strict=True
-        )
-    ]
-    table = pd.DataFrame(
-        rows, columns=["variable", "reference", "variable_p", "contrast", "coefficient", "error", "p", "shrunk"]
-    )
-    for name, sign in (("hazard_ratio", 0), ("low", -1), ("high", 1)):
-        table[name] = np.exp((table["coefficient"] + sign * Z_95 * table["error"]).astype(float).clip(-50, 50))
-    return table
+    """A row for each term. `patients` and `events` count those with that level, or that number, recorded."""
+    return table_of([e.columns(e.pooled.each, e.terms.contrasts, e.terms.reference) for e in effects])
 
 
-def finite_fit(design: Floats, outcome: Outcome) -> tuple[CoxFit, Floats]:
+def recorded_counts(terms: Terms, values: Floats, outcome: Outcome) -> Ints:
+    members = [np.isin(values, group) for group in terms.groups] or [~np.isnan(values)]
+    return np.array([(rows.sum(), outcome.event[rows].sum()) for rows in members])
+
+
+def finite_fit(design: Floats, outcome: Outcome, start: Floats | None = None) -> tuple[CoxFit, Floats]:
     """An unpenalised fit, unless terms run away; and the penalty that each term needed."""
-    fit, span = fit_cox(design, outcome), np.ptp(design, axis=0)
+    fit, span = fit_cox(design, outcome, start=start), np.ptp(design, axis=0)
     span[span == 0] = 1
     penalty = (fit.errors * span > _RUNAWAY_ERROR) * _WEAK_PRIOR * span**2
     return (fit_cox(design, outcome, penalty) if penalty.any() else fit), penalty
 
 
 def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> list[Effect]:
-    """A model for each variable that varies, the most significant first."""
+    """A model for each variable that varies, the most significant first. `values` (n, p) is NaN where unknown."""
     designs = {p: one.columns(values[:, p]) for p, one in enumerate(terms)}
-    designs = {p: design for p, design in designs.items() if design.size and np.ptp(design[:, 0]) > 0}
+    designs = {p: design for p, design in designs.items() if _can_be_fitted(design, outcome)}
+
+    def effect(p: int, fit: CoxFit, shrunk: Bools) -> Effect:
+        pooled = Pooled(fit.coefficients[None], fit.covariance)
+        return Effect(p, terms[p], pooled, shrunk, recorded_counts(terms[p], values[:, p], outcome))
+
     single = [p for p, design in designs.items() if design.shape[1] == 1]
     effects = {}
     for batch in np.array_split(single, 1 + len(single) * len(values) // 1_000_000) if single else ():
         together = np.hstack([designs[p] for p in batch])
         fits = fit_each_column(together, outcome)
-        for place in np.flatnonzero(fits.errors * np.ptp(together, axis=0) <= _RUNAWAY_ERROR):
-            p = int(batch[place])
-            effects[p] = Effect(
-                p, terms[p], fits.coefficients[[place]], fits.errors[[place]][None] ** 2, np.zeros(1, bool)
-            )
+        spans = np.nanmax(together, axis=0) - np.nanmin(together, axis=0)
+        for place in np.flatnonzero(fits.errors * spans <= _RUNAWAY_ERROR):
+            fit = CoxFit(fits.coefficients[[place]], fits.errors[[place]][None] ** 2)
+            effects[int(batch[place])] = effect(int(batch[place]), fit, np.zeros(1, bool))
     for p in designs.keys() - effects.keys():
-        fit, penalty = finite_fit(designs[p], outcome)
-        effects[p] = Effect(p, terms[p], fit.coefficients, fit.covariance, penalty > 0)
+        recorded = ~np.isnan(designs[p][:, 0])
+        fit, penalty = finite_fit(designs[p][recorded], outcome if recorded.all() else outcome[recorded])
+        effects[p] = effect(p, fit, penalty > 0)
     return sorted(effects.values(), key=lambda effect: (effect.p, effect.position))
+
+
+def _can_be_fitted(design: Floats, outcome: Outcome) -> bool:
+    if not design.size:
+        return False
+    recorded = ~np.isnan(design[:, 0])
+    return bool(outcome.event[recorded].sum() >= LEAST_EVENTS and np.ptp(design[recorded, 0]) > 0)
 
 
 @dataclass(frozen=True, eq=False)
 class CoxModel:
     effects: list[Effect]
     redundant: list[Terms]  # left out, because earlier variables already hold their information
-    design: Floats
     outcome: Outcome
-    fit: CoxFit
+    pooled: Pooled
+    recorded: Floats  # (n, variables offered), with gaps
+    completed: Iterable[Floats]  # the same, once for each imputation
+    offered_at: list[int]  # each effect's column in those
+
+    @property
+    def imputations(self) -> int:
+        """0 where nothing was missing."""
+        return 0 if len(self.pooled.estimates) == 1 else len(self.pooled.estimates)
 
     @cached_property
     def spans(self) -> list[list[int]]:
@@ -103,35 +152,75 @@ class CoxModel:
         ends = np.cumsum([len(effect.coefficients) for effect in self.effects])
         return [part.tolist() for part in np.split(np.arange(ends[-1]), ends[:-1])]
 
+    @property
+    def design(self) -> Floats:
+        """(n, terms), NaN where a value was not recorded."""
+        return self._design_of(self.recorded)
+
+    def _design_of(self, values: Floats) -> Floats:
+        return np.hstack([e.terms.columns(values[:, at]) for e, at in zip(self.effects, self.offered_at, strict=True)])
+
+    @cached_property
     def proportional_hazards(self) -> pd.DataFrame:
         """A row for each variable, then one for the model. A small p says that an effect changes with time."""
-        groups = [*self.spans, list(range(self.design.shape[1]))]
-        statistics = drift_tests(self.design, self.outcome, self.fit.coefficients, groups)
-        degrees = list(map(len, groups))
+        groups = [*self.spans, list(range(self.pooled.estimates.shape[1]))]
+        fits = islice(zip(self.completed, self.pooled.estimates, strict=True), _TESTED_IMPUTATIONS)
+        statistics = np.array([drift_tests(self._design_of(own), self.outcome, beta, groups) for own, beta in fits])
+        degrees = np.array([len(group) for group in groups])
         names = [*(effect.terms.variable.label for effect in self.effects), "Whole model"]
-        return pd.DataFrame(
-            {"variable": names, "chi_square": statistics, "df": degrees, "p": chdtrc(degrees, statistics)}
-        )
+        p = pooled_chi_square_p(statistics, degrees * 1.0)
+        return pd.DataFrame({"variable": names, "chi_square": statistics.mean(axis=0), "df": degrees, "p": p})
 
     def contributions(self) -> Floats:
-        """(n, effects): Shapley values of the log hazard, which for a linear model are exact."""
-        shares = (self.design - self.design.mean(axis=0)) * self.fit.coefficients
+        """(n, effects): Shapley values of the log hazard, exact for a linear model. An unknown value adds nothing."""
+        design = self.design
+        shares = np.nan_to_num(design - np.nanmean(design, axis=0)) * self.pooled.estimates.mean(axis=0)
         return np.column_stack([shares[:, span].sum(axis=1) for span in self.spans])
 
 
-def multivariable(terms: dict[int, Terms], values: Floats, outcome: Outcome) -> CoxModel:
-    """One model of the variables at these positions. Of two that say the same, the earlier is kept."""
-    kept: dict[int, Floats] = {}
-    basis = np.full((len(values), 1), len(values) ** -0.5)
-    for p, one in terms.items():
-        columns = one.columns(values[:, p])
-        directions, sizes = np.linalg.qr(columns - basis @ (basis.T @ columns))
-        if columns.size and (np.abs(np.diag(sizes)) > 1e-4 * np.sqrt(len(values)) * columns.std(axis=0) + 1e-9).all():
-            kept[p], basis = columns, np.hstack([basis, directions])
-    design = np.hstack(list(kept.values()))
-    fit, penalty = finite_fit(design, outcome)
+def multivariable(terms: dict[int, Terms], recorded: Floats, completed: Iterable[Floats], outcome: Outcome) -> CoxModel:
+    """One model of the variables at these positions. Of two that say the same, the earlier is kept.
+
+    `recorded` has a column for each of `terms`, with gaps; `completed` gives it filled in, once for each imputation.
+    """
+    offered = list(terms.items())
+    kept = list(_independent([one for _, one in offered], recorded, next(iter(completed))))
+    fits: list[CoxFit] = []
+    penalised = np.zeros(sum(offered[at][1].width for at in kept), bool)
+    for values in completed:
+        design = np.hstack([offered[at][1].columns(values[:, at]) for at in kept])
+        fit, penalty = finite_fit(design, outcome, fits[0].coefficients if fits else None)
+        fits.append(fit)
+        penalised |= penalty > 0
+    pooled = Pooled(np.array([fit.coefficients for fit in fits]), np.mean([fit.covariance for fit in fits], axis=0))
     effects, start = [], 0
-    for p, columns in kept.items():
-        span = slice(start, start := start + columns.shape[1])
-        effects.append(Effect(p, terms[p], fit.coefficients[span], fit.covariance[span, span], penalty[span] > 0))
-    return CoxModel(effects, [one for p, one in terms.items() if p not in kept], design, outcome, fit)
+    for at in kept:
+        position, one = offered[at]
+        span = list(range(start, start := start + one.width))
+        counts = recorded_counts(one, recorded[:, at], outcome)
+        effects.append(Effect(position, one, pooled.of_terms(span), penalised[span], counts))
+    redundant = [one for at, (_, one) in enumerate(offered) if at not in kept]
+    return CoxModel(effects, redundant, outcome, pooled, recorded, completed, kept)
+
+
+def _independent(terms: Sequence[Terms], recorded: Floats, completed: Floats) -> Iterator[int]:
+    """The places of the variables that add something to those before them."""
+    basis = np.full((len(completed), 1), len(completed) ** -0.5)
+    earlier: list[int] = []
+    for at, one in enumerate(terms):
+        columns = one.columns(completed[:, at])
+        directions, sizes = np.linalg.qr(columns - basis @ (basis.T @ columns))
+        adds = np.abs(np.diag(sizes)) > 1e-4 * np.sqrt(len(completed)) * columns.std(axis=0) + 1e-9
+        if columns.size and adds.all() and not any(_same_where_recorded(recorded, at, other) for other in earlier):
+            basis = np.hstack([basis, directions])
+            earlier.append(at)
+            yield at
+
+
+def _same_where_recorded(recorded: Floats, first: int, second: int) -> bool:
+    """Two copies of one variable differ in their imputed values alone, and a fit would rest on that difference."""
+    pair = recorded[:2000, [first, second]]
+    both = pair[~np.isnan(pair).any(axis=1)]
+    if len(both) in (len(pair), 0) or not np.ptp(both, axis=0).all():
+        return False
+    return bool(abs(np.asarray(np.corrcoef(both.T))[0, 1]) > 0.9999)

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from hlpl_core.arrays import Floats
+from hlpl_core.cohort.rare_levels import group_name, grouped, level_counts, pool_levels
 from hlpl_core.cohort.variable import Variable
+from hlpl_core.model.summary import blurred_quantiles
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.hazard_ratios import Z_95
-from hlpl_core.stats.terms import group_name, pool_levels
 from hlpl_core.wording import number, significant
 
 _MOST_GROUPS = 8
@@ -109,15 +110,13 @@ def groups_of(variable: Variable, values: Floats, least: int = 10) -> tuple[Floa
         variable = variable.model_copy(update={"levels": levels, "kind": "ordered"})
         values = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))
     if not variable.levels:
-        cuts = np.unique([significant(cut) for cut in np.quantile(present, [1 / 3, 2 / 3])])
+        cuts = np.unique([significant(cut) for cut in blurred_quantiles(present, [1 / 3, 2 / 3])])
         spans = [f"Up to {number(cuts[0])}", *(f"Over {number(cuts[0])} to {number(cut)}" for cut in cuts[1:])]
-        names = [f"{span} {variable.unit}".strip() for span in (*spans, f"Over {number(cuts[-1])}")]
-        return np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values)), names
-    counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(variable.levels))
+        levels = tuple(f"{span} {variable.unit}".strip() for span in (*spans, f"Over {number(cuts[-1])}"))
+        variable = variable.model_copy(update={"levels": levels, "kind": "ordered"})
+        values = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values))
+    counts = level_counts(variable, values)
     if len(counts) > _MOST_GROUPS:
         least = max(least, np.sort(counts)[-_MOST_GROUPS] + 1)
-    pooled = pool_levels(counts, least, variable.kind == "ordered")
-    groups = np.full(len(values), np.nan)
-    for place, group in enumerate(pooled):
-        groups[np.isin(values, group)] = place
-    return groups, [group_name(variable, group) for group in pooled]
+    pooled = pool_levels(variable, counts, least)
+    return grouped(values, pooled), [group_name(variable, group) for group in pooled]

@@ -16,12 +16,13 @@ from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.model import Model
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.protocols import Protocol, get_protocol
+from hlpl_core.protocols.schema import Treatment
 from hlpl_core.stats.hazard_ratios import effects_table
 from hlpl_core.study.comparison import PLAIN_COX, Rival, compare, evidence, rankings
 from hlpl_core.study.development import Development, Progress, develop, held_out, part_of, silent
 from hlpl_core.study.evaluation import Evaluation
 from hlpl_core.study.held_out import HeldOut
-from hlpl_core.study.schemes import SINGLE_FIT, Split, splits
+from hlpl_core.study.schemes import RANDOM_FOLDS, SINGLE_FIT, Split, splits
 from hlpl_core.study.search import SearchResults, settle
 from hlpl_core.study.stages import Stages, one_thread
 from hlpl_core.study.subgroups import unseen_ranks
@@ -103,6 +104,12 @@ class Study:
         with one_thread():
             return model.explanations(sample, model.timeline.horizons, list(model.ensemble.labels), rough=True)
 
+    def with_treatment(self, treatment: Treatment) -> "Study":
+        """With another way to compare treatments, which needs no training."""
+        study = replace(self, stages=self.stages.changed(treatment=treatment.model_dump()))
+        vars(study).update({name: value for name, value in vars(self).items() if name not in vars(study)})
+        return study
+
     def __repr__(self) -> str:
         return f"<Study {self.protocol.name} of {self.cohort.name}: C-index {self.metrics['c_index']}>"
 
@@ -110,7 +117,8 @@ class Study:
 def study_key(cohort: Cohort, protocol: Protocol, seed: int) -> tuple[str, Protocol, int]:
     """A study is out of date once this has changed."""
     chosen = cohort.settings
-    return f"{cohort.fingerprint} {chosen.centre} {chosen.date} {chosen.treatment} {chosen.moment}", protocol, seed
+    roles = f"{cohort.fingerprint} {chosen.centre} {chosen.date} {chosen.treatment} {chosen.moment}"
+    return roles, protocol.model_copy(update={"treatment": Treatment()}), seed
 
 
 def fit(cohort: Cohort, protocol: ProtocolChoice = "hlpl", seed: int = 0, *, workers: int = -1) -> Model:
@@ -162,6 +170,7 @@ def train(
                 final.seed,
                 inflation,
                 development.model.grouping.names,
+                tests_calibration=scheme not in RANDOM_FOLDS,
             )
             for held in unseen
         )

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import logit
 
 from hlpl_core.arrays import Bools, Floats, Ints
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.metrics import concordance
 from hlpl_core.metrics.bootstrap import LEAST_EVENTS, Bootstrap, ratio
 from hlpl_core.metrics.brier import brier_draws, integrated
@@ -25,9 +26,6 @@ from hlpl_core.study.held_out import HeldOut
 
 SHARE = (0.0, 1.0)
 _BRIER_STEPS = 24
-# Folds that are calibrated on each other show a slope that errs against the final model's true one. Without this
-# factor on its variance, about one 95% interval in nine missed (benchmarks/intervals.py).
-_CROSS_CALIBRATED = 1.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +37,9 @@ class Evaluation:
     seed: int
     inflation: float = 1.0
     group_names: tuple[str, ...] = ()  # of the risk groups
+    # False for random folds. Each is calibrated on the others, so together they show a slope and an observed to
+    # expected ratio near 1 whatever the model's true ones are.
+    tests_calibration: bool = True
 
     @cached_property
     def bootstrap(self) -> Bootstrap:
@@ -102,7 +103,10 @@ class Evaluation:
         if self.timeline.yes_or_no:
             ours, plain = self.brier(np.array(self.horizons), model)
             return ours[:, 0], plain[:, 0]
-        months = np.linspace(0, self.horizons[-1], _BRIER_STEPS + 1)[1:]
+        last, resolution = self.horizons[-1], self.outcome.resolution
+        # Between two recorded times, such as whole years, no one knows who has had the event.
+        step = resolution * np.ceil(last / _BRIER_STEPS / resolution) if resolution else last / _BRIER_STEPS
+        months = np.r_[np.arange(step, last - step / 2, step), last]
         ours, plain = self.brier(months, model)
         return integrated(ours, months), integrated(plain, months)
 
@@ -118,23 +122,26 @@ class Evaluation:
             fit = fit_each_column(predicted, self.outcome.until(months))
             slope, error = fit.coefficients[0], fit.errors[0]
         patients = self.bootstrap.patients
-        inflation = self.inflation * (_CROSS_CALIBRATED if np.ptp(self.held.fold) else 1)
-        margin = Z_95 * error * np.sqrt(inflation * len(predicted) / patients)
+        margin = Z_95 * error * np.sqrt(self.inflation * len(predicted) / patients)
         return Estimate(value=slope, low=slope - margin, high=slope + margin, n=patients)
 
     def at(self, months: float) -> dict[str, Estimate]:
         """The ensemble's measures at one horizon."""
         risk, (ours, plain) = self.risk_at(months), self.brier(np.array([months]))
-        observed, expected = incidence_draws(self.net, self.bootstrap, [months])[1][:, -1], self.bootstrap.means(risk)
         found = {
             "auc": self.estimate(self.auc_draws(risk, months)),
             "brier": self.estimate(ours[:, 0]),
             "scaled_brier": self.estimate(1 - ratio(ours, plain)[:, 0], (-np.inf, 1)),
-            "calibration_slope": self.calibration_slope(months),
-            "observed_expected": self.estimate(ratio(observed, expected), (0, np.inf)),
-            "observed_risk": self.estimate(observed),
-            "expected_risk": self.estimate(expected),
         }
+        if self.tests_calibration:
+            observed = incidence_draws(self.net, self.bootstrap, [months])[1][:, -1]
+            expected = self.bootstrap.means(risk)
+            found |= {
+                "calibration_slope": self.calibration_slope(months),
+                "observed_expected": self.estimate(ratio(observed, expected), (0, np.inf)),
+                "observed_risk": self.estimate(observed),
+                "expected_risk": self.estimate(expected),
+            }
         return {name: estimate for name, estimate in found.items() if estimate}
 
     @cached_property
@@ -181,8 +188,8 @@ class Evaluation:
         return ({"c_index": c_index} if c_index else {}) | self.class_scores(self.held.survival_class[model])
 
     def class_scores(self, predicted: Ints) -> dict[str, Estimate]:
-        """Empty where no one was followed into the last class, since no weights can then stand in for it."""
-        if self.outcome.months.max() < self.timeline.edges[-1]:
+        """Empty where only a few were followed into the last class, since they cannot stand in for all of it."""
+        if self.once.outcome.at_risk(self.timeline.edges[-1]) < FEWEST_SHOWN:
             return {}
         draws = class_scores(self._confusions(predicted), of_first=self.timeline.yes_or_no)
         return {name: found for name, own in draws.items() if (found := self.estimate(own))}

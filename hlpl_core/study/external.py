@@ -8,27 +8,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.status import LEAST_EVENTS as LEAST_TO_RECALIBRATE
 from hlpl_core.cohort.table import frame_table
 from hlpl_core.errors import InputError
-from hlpl_core.model.card import Estimate, Origin
+from hlpl_core.model.card import Estimate
 from hlpl_core.model.eligibility import judge
-from hlpl_core.model.ensemble import Recalibration, log_hazard
-from hlpl_core.model.model import Grouping, Model
-from hlpl_core.stats.cox import fit_each_column
+from hlpl_core.model.model import Model
 from hlpl_core.study.comparison import Rival, compare, evidence, rankings
 from hlpl_core.study.evaluation import LEAST_EVENTS, Evaluation
-from hlpl_core.study.fusion import halfway
 from hlpl_core.study.held_out import HeldOut
 from hlpl_core.study.matching import Match, match_variables
+from hlpl_core.study.recalibration import recalibrate
 from hlpl_core.study.stages import one_thread
 from hlpl_core.study.tailoring import at_horizon
-
-_EVENTS_FOR_SLOPE = 100  # with fewer, a new slope adds more noise than it removes
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,64 +49,11 @@ class Validation:
         return self.model.model_copy(update={"card": card.model_copy(update={"evidence": (*kept, found)})})
 
     def recalibrated(self) -> Model:
-        """A new model that ranks patients as this one does, with risks at this population's level."""
-        model, ensemble, timeline = self.model, self.model.ensemble, self.model.timeline
-        outcome = self.cohort.outcome.until(timeline.limit)
-        if outcome.events < LEAST_TO_RECALIBRATE:
-            raise InputError(
-                f"Recalibration needs at least {LEAST_TO_RECALIBRATE} events, and there are {outcome.events}."
-            )
-        scores = ensemble.scores(model.preparation.design(self.values))
-        links = [member.link for member in ensemble.members]
-        old = ensemble.combiner.recalibration
-        anchor = old.anchor if old else halfway(model.cohort_survival)
-        score = ensemble.combiner.score(links, scores, anchor)
-        centre = float(score.mean())
-        # The baselines keep the shape that the first cohort supports, and are scaled to expect what was seen.
-        if old:
-            slopes, shapes = old.slopes, old.baselines * np.exp(old.slopes * (centre - old.centre))[:, None]
-        else:
-            typical = np.exp(log_hazard(ensemble.curves(scores)).mean(axis=0)) * (timeline.grid > 0)
-            slopes, shapes = np.ones(1), np.maximum.accumulate(typical)[None]
-        stretch = 1.0
-        if outcome.events >= _EVENTS_FOR_SLOPE and (slopes.mean() * score).std() > 1e-9:
-            stretch = float(np.clip(fit_each_column(slopes.mean() * score, outcome).coefficients[0], 0.05, 3))
-        reached = np.column_stack([np.interp(outcome.months, timeline.grid, shape) for shape in shapes])
-        hazards = (reached * np.exp(stretch * slopes * (score - centre))).sum(axis=1)
-        level = outcome.events / hazards.sum()
-        if timeline.yes_or_no:  # there are no event times, so the mean risk itself is matched
-            hazards = (shapes[:, -1] * np.exp(stretch * slopes * (score - centre))).sum(axis=1)
-            seen = self.cohort.outcome.survival(timeline.limit)
-            level = brentq(lambda level: np.exp(-level * hazards).mean() - seen.clip(0.01, 0.99), 1e-6, 1e6)
-        new = Recalibration(anchor=anchor, centre=centre, slopes=stretch * slopes, baselines=level * shapes)
-        ensemble = ensemble.model_copy(update={"combiner": ensemble.combiner.model_copy(update={"recalibration": new})})
-        after, card = ensemble.curves(scores), model.card
-        # The same patients stay in each risk group.
-        shares = [np.mean(self.evaluation.held.risk_group <= group) for group in range(len(model.grouping.risk_cuts))]
-        cuts = Grouping.cuts(timeline.risk(after), [float(share) for share in shares])
-        origin = Origin(
-            cohort=card.cohort, patients=card.patients, fingerprint=card.fingerprint, slope=stretch, hazard_ratio=level
-        )
-        described = {
-            "cohort": self.cohort.name,
-            "patients": len(self.cohort),
-            "events": self.cohort.outcome.events,
-            "fingerprint": self.cohort.fingerprint,
-            "simulated": card.simulated or self.cohort.simulated,
-            "origins": (*card.origins, origin),
-            "evidence": (),
-            "text": card.text.model_copy(update={"title": f"{card.title}, recalibrated", "population": ""}),
-            # These patients were unseen as regards ranking, but no longer as regards calibration.
-            "metrics": {name: e for name, e in self.metrics.items() if name.startswith(("c_index", "uno_c", "auc"))},
-        }
-        return model.model_copy(
-            update={
-                "card": card.model_copy(update=described),
-                "ensemble": ensemble,
-                "cohort_survival": after.mean(axis=0).round(3),
-                "grouping": model.grouping.model_copy(update={"risk_cuts": cuts}),
-            }
-        )
+        """A new model that ranks patients as this one does, with this population's risks, as far as it was followed."""
+        # These patients were unseen as regards ranking, but no longer as regards calibration.
+        ranking = {name: e for name, e in self.metrics.items() if name.startswith(("c_index", "uno_c", "auc"))}
+        with one_thread():
+            return recalibrate(self.model, self.cohort, self.values, ranking)
 
 
 def validate(

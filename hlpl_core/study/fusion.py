@@ -122,10 +122,10 @@ def _shares(alpha: float, deep: np.ndarray) -> Floats:
 
 
 def fit_hazard_link(scores: Floats, outcome: Outcome, timeline: Timeline) -> tuple[HazardLink, float]:
-    """A Cox model of the score, with Breslow's baseline; and its log likelihood."""
+    """A Cox model of the score, with Efron's baseline; and its log likelihood."""
     fit, spread, centre = fit_each_column(scores, outcome), scores.std(), float(scores.mean())
     slope = float(np.clip(fit.coefficients[0], _LEAST_SLOPE / spread, 5 / spread)) if spread > 1e-9 else 0.0
-    baseline = outcome.cumulative_hazard(timeline.grid, np.exp(slope * (scores[:, 0] - centre)))
+    baseline = outcome.baseline_hazard(timeline.grid, np.exp(slope * (scores[:, 0] - centre)))
     return HazardLink(centre=centre, slope=slope, baseline=_smoothed(baseline, timeline)), fit.log_likelihoods[0]
 
 
@@ -145,7 +145,7 @@ def _fit_recalibration(score: Floats, anchor: int, outcome: Outcome, timeline: T
         )
     slopes, baselines = link.slope * (1 + tilt * np.array([1, 0, -1])), []
     for slope, (start, end) in zip(slopes, pairwise([0, first, second, timeline.limit]), strict=True):
-        hazard = _smoothed(outcome.cumulative_hazard(grid, np.exp(slope * (score[:, 0] - link.centre))), timeline)
+        hazard = _smoothed(outcome.baseline_hazard(grid, np.exp(slope * (score[:, 0] - link.centre))), timeline)
         baselines.append(np.interp(grid.clip(start, end), grid, hazard) - np.interp(start, grid, hazard))
     return Recalibration(anchor=anchor, centre=link.centre, slopes=slopes, baselines=np.array(baselines))
 
@@ -197,6 +197,6 @@ def _fit_softmax(scores: list[Floats], outcome: Outcome, timeline: Timeline) -> 
 def _class_shapes(outcome: Outcome, timeline: Timeline) -> Floats:
     """Survival given each class, (k, g), following the cohort's own curve within the class."""
     grid = timeline.grid
-    survival = np.exp(-_smoothed(outcome.cumulative_hazard(grid), timeline) - 1e-9 * grid)
+    survival = np.exp(-_smoothed(outcome.baseline_hazard(grid), timeline) - 1e-9 * grid)
     at_edges = np.interp([0, *timeline.edges], grid, survival)
     return np.array([((survival - end) / (start - end)).clip(0, 1) for start, end in pairwise([*at_edges, 0])])

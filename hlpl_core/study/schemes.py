@@ -17,6 +17,7 @@ from hlpl_core.protocols.schema import Evaluation
 from hlpl_core.wording import count, listing
 
 SINGLE_FIT = ("split", "holdout")  # the model that is tested is the one that is saved
+RANDOM_FOLDS = ("cross-validation", "thorough")
 _LATEST_SHARE = 0.3
 _CENTRE_EVENTS, _MOST_CENTRES = 15, 12
 

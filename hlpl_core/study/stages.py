@@ -20,6 +20,7 @@ from hlpl_core.metrics.folds import deal
 from hlpl_core.model.ensemble import Clustering, Features
 from hlpl_core.model.preparation import LevelEncoding
 from hlpl_core.model.timeline import Timeline
+from hlpl_core.prepare.chained import FEWEST_IMPUTATIONS, imputations_for
 from hlpl_core.prepare.stage import Prepared, prepare
 from hlpl_core.prepare.timeline import fit_timeline
 from hlpl_core.protocols import Protocol
@@ -64,6 +65,7 @@ class Stages:
     seed: int
     rows: Ints
     memory: MutableMapping[Any, Any] = field(default_factory=dict)
+    is_fold: bool = False  # its hazard ratios are never shown
 
     @classmethod
     def final(
@@ -87,7 +89,10 @@ class Stages:
     def folds(self) -> list[tuple["Stages", Ints]]:
         """For each fold, the stages without it, and its rows."""
         fold = deal(self.cohort.outcome.event[self.rows], self.protocol.evaluation.folds, self.seed)
-        return [(replace(self, rows=self.rows[fold != k]), self.rows[fold == k]) for k in range(fold.max() + 1)]
+        return [
+            (replace(self, rows=self.rows[fold != k], is_fold=True), self.rows[fold == k])
+            for k in range(fold.max() + 1)
+        ]
 
     def forget_folds(self) -> None:
         """Only what was learnt on these very rows is kept. Each fold's results are a few times the cohort's size."""
@@ -129,7 +134,8 @@ class Stages:
     @property
     def screened(self) -> Screened:
         steps = self.screening
-        return self.remember(steps, lambda: screen(self.prepared, steps[1], steps[0].rare_level))
+        copies = FEWEST_IMPUTATIONS if self.is_fold else imputations_for(len(self.rows))
+        return self.remember(steps, lambda: screen(self.prepared, steps[1], steps[0].rare_level, copies, self.seed))
 
     @property
     def sweep(self) -> Sweep:
@@ -207,8 +213,14 @@ class Stages:
             )
         sums = features.sums.shape[1]
         clusters = features.width - len(features.columns) - sums
+        scattered = linear = features(prepared.design)
+        if len(prepared.estimates):
+            # Clusters of the centred fills would gather the patients with gaps.
+            linear = features(prepared.linear_design)
+            linear[:, features.width - clusters :] = scattered[:, features.width - clusters :]
         return Training(
-            features(prepared.design),
+            scattered,
+            linear,
             prepared.outcome,
             np.r_[self._directions[features.columns], np.full(sums, 0.5), np.zeros(clusters)],
             [levels[column] for column in features.columns] + [None] * sums + [np.array([0.0, 1.0])] * clusters,

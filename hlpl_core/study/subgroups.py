@@ -8,6 +8,8 @@ from joblib import Parallel, delayed
 
 from hlpl_core.arrays import Ints
 from hlpl_core.model.ensemble import Clustering
+from hlpl_core.model.preparation import encode
+from hlpl_core.prepare.masking import scattered
 from hlpl_core.stats.clusters import MOST_CLUSTERS
 from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, log_rank
 from hlpl_core.study.stages import Stages
@@ -53,7 +55,10 @@ def unseen_ranks(final: Stages, workers: int = -1) -> Ints:
 
 
 def _ranks(trained: Stages, rows: Ints) -> list[Ints]:
-    design, found = trained.design_of(rows), []
+    preparation, found = trained.prepared.preparation, []
+    gaps = np.isnan(encode(preparation.encodings, trained.cohort.values[rows]))
+    # Else patients with gaps would share a cluster, and the test would be of missingness.
+    design = scattered(trained.design_of(rows), gaps, preparation.owners, trained.seed)
     for k in range(1, MOST_CLUSTERS + 1):
         clustering = trained.sweep.nearest(k)
         rank = np.argsort(_best_first(trained, clustering))

@@ -1,4 +1,4 @@
-"""A cohort as a protocol wants it. Nothing here learns from the data."""
+"""A cohort as a protocol wants it. Nothing here looks at how the predictors relate to the outcome."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from hlpl_core.clinical.scores import SCORES
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.rare_levels import without_rare_levels
 from hlpl_core.cohort.roles import reason_by_moment
 from hlpl_core.cohort.score_inputs import derivable, derived_column
 from hlpl_core.errors import InputError
@@ -43,7 +44,7 @@ def tailored(cohort: Cohort, protocol: Protocol) -> Cohort:
         known = cohort.with_variables([variable.name for variable in cohort.variables if variable.name not in late])
         cohort = replace(known, left_out=cohort.left_out | late) if late else cohort
     cohort = _with_scores(cohort, wanted.derive)
-    return cohort.with_variables(protocol.named.variables if protocol.named.only else ())
+    return without_rare_levels(cohort.with_variables(protocol.named.variables if protocol.named.only else ()))
 
 
 def at_horizon(cohort: Cohort, horizon: float | None, asker: str) -> Cohort:

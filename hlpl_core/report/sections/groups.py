@@ -1,7 +1,5 @@
 """Survival by cluster, by treatment and by any variable."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -12,6 +10,7 @@ from hlpl_core.protocols import Protocol
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note, those_that_apply
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.stats import clusters
+from hlpl_core.stats.balance import TOLERATED
 from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, groups_of, log_rank
 from hlpl_core.study.stages import Stages
 from hlpl_core.study.subgroups import cluster_survival
@@ -80,7 +79,9 @@ def by_cluster(stages: Stages) -> list[Block]:
 
 def cluster_traits(stages: Stages) -> list[Block]:
     leading, labels = stages.screened.leading, stages.clustering(stages.prepared.design)
-    traits = clusters.profile([stages.cohort.variables[p] for p in leading], stages.prepared.values[:, leading], labels)
+    traits = clusters.profile(
+        [stages.cohort.variables[p] for p in leading], stages.prepared.recorded[:, leading], labels
+    )
     return [
         finding(f"The clusters are formed from {count(len(leading), 'variable')} that the Cox steps picked out."),
         *(
@@ -147,56 +148,53 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
         if (gap := arm.difference) and not gap.low <= 0 <= gap.high
     ]
     span = f"over {horizon:g} months" + (f" from a landmark at {landmark:g} months" if landmark else "")
+    state = "free of both the event and its competing events" if competing else "free of the event"
     said = (
-        f"compared with '{arms[0].name}', the mean time free of the event is {listing(gaps)}"
+        f"compared with '{arms[0].name}', the mean time {state} is {listing(gaps)}"
         if gaps
         else f"no group clearly differs from '{arms[0].name}'"
     )
+    verdict = f"After adjustment, {span}, {said}. {_CHOSEN}"
+    if comparison.unbalanced or comparison.hardly_overlap:
+        verdict = f"Weighting could not make the groups alike, so this comparison is unreliable. {verdict}"
     rows = [
         (
             arm.name,
             arm.patients,
+            arm.events,
             round(arm.effective),
             *(interval(e, 1, e is own.difference) for own in (crude, arm) for e in (own.mean_months, own.difference)),
         )
         for crude, arm in zip(comparison.crude, arms, strict=True)
     ]
     headings = [
-        "Treatment",
-        "Patients",
-        "Effective",
-        "Crude mean, months",
-        "Crude difference",
-        "Adjusted mean",
-        "Adjusted difference",
+        *("Treatment", "Patients", "Events", "Effective"),
+        *("Crude mean, months", "Crude difference", "Adjusted mean", "Adjusted difference"),
     ]
-    axes: dict[str, Any] = {
-        "xaxis": style.months_axis(horizon, "Months from the landmark" if landmark else "Months"),
-        "yaxis": style.PERCENT_AXIS | {"title": "Cumulative incidence" if competing else measure},
-    }
     remarks = {
         (
             "Means are restricted mean survival times. Overlap weights, from a penalised logistic model of the "
-            "treatment, adjust for the variables in the balance table and for nothing that was not recorded. The 95% "
-            "bootstrap intervals take the weights as fixed. 'Effective' is the equivalent in unweighted patients."
+            "treatment with curved and joint terms, adjust for the variables in the balance table and for nothing "
+            "that was not recorded. The 95% intervals allow for fitting the weights. 'Effective' is the equivalent in "
+            "unweighted patients."
         ): True,
+        f"Missing values were imputed {comparison.imputations} times, and the results pooled.": comparison.imputations,
+        "A competing event counts as an event here, so the time after it is not counted.": competing,
+        "Follow-up was declared to start at treatment, so there is no landmark.": not landmark,
         (
-            f"The landmark leaves out {count(comparison.before_landmark, 'patient')} whose follow-up ended earlier, "
-            "since those treated later had to live long enough to be."
+            f"The landmark leaves out {count(comparison.before_landmark, 'patient')} whose follow-up ended earlier "
+            f"({count(comparison.events_before_landmark, 'event')}), so it says nothing of early harm."
         ): landmark,
+        f"The intervals are not corrected for making {len(arms) - 1} comparisons.": len(arms) > 2,
         f"Too few patients to compare: {listing(comparison.too_small)}.": comparison.too_small,
     }
-    blocks: list[Block] = [finding(f"After adjustment, {span}, {said}. {_CHOSEN}")]
+    blocks: list[Block] = [finding(verdict)]
+    xaxis = style.months_axis(horizon, "Months from the landmark" if landmark else "Months")
     for name, own in (("Crude", comparison.crude), ("Adjusted", arms)):
-        lines = {arm.name: (arm.months, 1 - arm.survival if competing else arm.survival) for arm in own}
-        yaxis = axes["yaxis"] | {"title": f"{name} {str(axes['yaxis']['title']).lower()}"}
-        blocks.append(
-            Plot(
-                f"{name} curves by treatment",
-                validation.banded_lines(lines, steps=True, **axes | {"yaxis": yaxis}),
-                half=True,
-            )
-        )
+        lines = {arm.name: (arm.months, arm.survival) for arm in own}
+        yaxis = style.PERCENT_AXIS | {"title": f"{name} {'event-free survival' if competing else measure.lower()}"}
+        plot = validation.banded_lines(lines, steps=True, xaxis=xaxis, yaxis=yaxis)
+        blocks.append(Plot(f"{name} curves by treatment", plot, half=True))
     return [
         *blocks,
         Grid("Restricted mean survival by treatment", pd.DataFrame(rows, columns=headings)),
@@ -206,9 +204,13 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
 
 
 def balance_left(comparison: TreatmentComparison) -> str:
-    if len(unbalanced := comparison.balance.loc[comparison.balance["after"] > 0.1, "variable"]):
-        return f"After weighting, the groups still differ by over 0.1 standard deviations in {listing(unbalanced)}."
-    return "After weighting, the groups are within 0.1 standard deviations on every variable."
+    apart = comparison.balance.loc[comparison.balance["after"] > TOLERATED, "variable"]
+    if comparison.hardly_overlap:
+        return "The groups hardly overlap: one is worth under ten patients after weighting. Adjust for fewer variables."
+    if comparison.unbalanced:
+        return f"After weighting, the groups still differ by more than chance in {listing(comparison.unbalanced)}."
+    said = "After weighting, no variable differs by more than chance in its mean, its spread or jointly with another."
+    return said + f" Means still differ by over {TOLERATED} standard deviations in {listing(apart)}." * bool(len(apart))
 
 
 def treatment_balance(comparison: TreatmentComparison) -> list[Block]:

@@ -73,6 +73,24 @@ def _ratios(table: pd.DataFrame) -> list[str]:
     return [ratio_with_interval(row.hazard_ratio, row.low, row.high) + "†" * row.shrunk for row in table.itertuples()]
 
 
+def _counts(table: pd.DataFrame) -> list[str]:
+    return [
+        f"{row.events:,} / {row.patients:,}"
+        + (f" vs {row.reference_events:,} / {row.reference_patients:,}" if row.reference_patients else "")
+        for row in table.itertuples()
+    ]
+
+
+def _basis(model: CoxModel) -> str:
+    patients = f"{count(len(model.outcome), 'patient')} and {count(model.outcome.events, 'event')}"
+    if not model.imputations:
+        return f"{patients}, with no value missing."
+    return (
+        f"{patients}, pooled by Rubin's rules over {model.imputations} imputations by chained equations, which "
+        "included the outcome. Each row counts those who have that value recorded."
+    )
+
+
 def _printed(table: pd.DataFrame) -> pd.DataFrame:
     several = table["variable"].duplicated(keep=False)
     first = several & ~table["variable"].duplicated()
@@ -80,6 +98,7 @@ def _printed(table: pd.DataFrame) -> pd.DataFrame:
         {
             "Variable": table["variable"],
             "Comparison": table["contrast"] + (" vs " + table["reference"]).where(table["reference"] != "", ""),
+            "Events / patients": _counts(table),
             "Hazard ratio (95% CI)": _ratios(table),
             "p": table["p"].map(p_value),
         }
@@ -90,15 +109,15 @@ def _printed(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def cox_step(stages: Stages, together: bool) -> list[Block]:
-    screened, outcome = stages.screened, stages.prepared.outcome
+    screened, outliers = stages.screened, stages.prepared.outliers
     effects = sorted(screened.model.effects, key=lambda effect: effect.p) if together else screened.univariable
     title, drawn = f"{'Multivariable' if together else 'Univariable'} Cox hazard ratios", forest.drawable(effects)
     said = {
         "Exploratory: these variables were chosen from the same data, so the intervals are too narrow.": together,
-        (
-            f"{count(len(outcome), 'patient')} and {count(outcome.events, 'event')}, with outliers and missing values "
-            "dealt with as for the model."
-        ): True,
+        _basis(screened.model): together,
+        "Each variable is fitted on the patients who have it recorded, with nothing imputed.": not together,
+        "Outliers are capped, as for the model.": stages.protocol.prepare.outliers == "cap" and outliers.any(),
+        "Patients with outliers are left out.": stages.protocol.prepare.outliers == "remove" and outliers.any(),
         f"The figure shows the {len(drawn)} most significant variables.": len(effects) > len(drawn),
         _SHRUNK: any(effect.shrunk.any() for effect in effects),
         f"Too few events to add {_labels(e.terms for e in screened.crowded_out)}.": together and screened.crowded_out,
@@ -113,12 +132,12 @@ def cox_step(stages: Stages, together: bool) -> list[Block]:
 
 
 def drifting(model: CoxModel) -> list[str]:
-    tests = model.proportional_hazards()[:-1]
+    tests = model.proportional_hazards[:-1]
     return list(tests.loc[tests["p"] < 0.05, "variable"])
 
 
 def proportional_hazards(model: CoxModel, title: str = "Check of proportional hazards") -> list[Block]:
-    tests = model.proportional_hazards()
+    tests = model.proportional_hazards
     shown = tests.assign(chi_square=tests["chi_square"].round(2), p=tests["p"].map(p_value))
     return [
         Text(
@@ -136,13 +155,16 @@ def cox_shap(stages: Stages) -> list[Block]:
     model = stages.screened.model
     used = [effect.position for effect in model.effects]
     variables = tuple(stages.cohort.variables[p] for p in used)
-    explanation = Explanation(variables, stages.prepared.values[:, used], model.contributions(), 0)
+    explanation = Explanation(variables, stages.prepared.recorded[:, used], model.contributions(), 0)
     return [
         Plot(
             "SHAP summary of the Cox model",
             shap_plots.beeswarm(explanation, "Effect on the log hazard (right is worse)", scale=1),
         ),
-        note("Dots are a sample of the patients in the multivariable Cox model. Grey marks categories with no order."),
+        note(
+            "Dots are a sample of the patients in the multivariable Cox model. Grey marks an unknown value, or a "
+            "category with no order."
+        ),
     ]
 
 
@@ -170,16 +192,9 @@ def published(table: PublishedTable) -> list[Block]:
         printed["Complete cases"] = _ratios(table.complete)
     complete = f"{table.complete_cases:,} patients ({count(table.complete_events, 'event')})"
     said = {
-        (
-            f"{count(len(outcome), 'patient')} and {count(outcome.events, 'event')}; "
-            f"{outcome.events / table.model.design.shape[1]:.0f} events for each term."
-        ): True,
-        (
-            f"Pooled by Rubin's rules over {table.imputations} imputations by chained equations, which included "
-            "the outcome."
-        ): table.imputations,
+        _basis(table.model): True,
+        f"There are {outcome.events / table.model.pooled.estimates.shape[1]:.0f} events for each term.": True,
         f"Complete cases are {complete}{', too few to fit' * (table.complete is None)}.": table.imputations,
-        "No value was missing.": not table.imputations,
         "A spline's ratio sets the upper quartile against the lower.": table.curves,
         _SHRUNK: table.pooled["shrunk"].any(),
         f"Left out as repeating other variables: {_labels(table.model.redundant)}.": table.model.redundant,

@@ -18,6 +18,7 @@ from hlpl_core.study.evaluation import LEAST_EVENTS, Evaluation
 from hlpl_core.study.external import Validation
 from hlpl_core.wording import count, duration, listing, percent, ratio_with_interval
 
+_OF_CALIBRATION = {"calibration_slope": "Calibration slope", "observed_expected": "Observed / expected"}
 _TOO_FEW = f"There are fewer than {LEAST_EVENTS} events here, too few to measure anything."
 
 
@@ -27,6 +28,11 @@ def _risk_name(evaluation: Evaluation, months: float) -> str:
 
 def calibration_verdict(evaluation: Evaluation, months: float) -> str:
     measures = evaluation.by_horizon[months]
+    if not evaluation.tests_calibration:
+        return (
+            "The model is calibrated to this cohort, so these patients cannot test its calibration. That needs "
+            "another cohort, centre or period."
+        )
     ratio, slope = measures["observed_expected"], measures.get("calibration_slope")
     said = (
         f"The predicted {_risk_name(evaluation, months)} averages {percent(measures['expected_risk'].value)}, and "
@@ -108,9 +114,7 @@ def _by_horizon(evaluation: Evaluation) -> list[Block]:
         "auc": "AUC",
         "brier": "Brier score",
         "scaled_brier": "Scaled Brier (IPA)",
-        "calibration_slope": "Calibration slope",
-        "observed_expected": "Observed / expected",
-    }
+    } | (_OF_CALIBRATION if evaluation.tests_calibration else {})
     rows = [
         {"Horizon": duration(months), "At risk": int(evaluation.once.outcome.at_risk(months))}
         | {title: interval(measures.get(key), 3 if key == "brier" else 2) for key, title in titles.items()}
@@ -155,6 +159,10 @@ def discrimination(evaluation: Evaluation, months: float) -> list[Block]:
 def calibration(evaluation: Evaluation, months: float, over_time: bool = True) -> list[Block]:
     groups, measures = evaluation.calibration(months), evaluation.by_horizon[months]
     undrawn = len(evaluation.once.outcome) - groups["patients"].sum()
+    overall = "The dots' level and slope were fitted, so only a bend away from the diagonal is evidence."
+    if evaluation.tests_calibration:
+        slope, ratio = (interval(measures.get(key)) for key in _OF_CALIBRATION)
+        overall = f"Slope {slope}; observed / expected {ratio}."
     plot = validation.calibration(groups, evaluation.once.risk_at(months), _risk_name(evaluation, months))
     return [
         finding(calibration_verdict(evaluation, months)),
@@ -162,9 +170,8 @@ def calibration(evaluation: Evaluation, months: float, over_time: bool = True) -
         *(_over_time(evaluation, "scaled_brier", "Scaled Brier score") if over_time else []),
         Grid(f"Calibration groups at {duration(months)}", groups.round(3), shown=False),
         note(
-            f"Slope {interval(measures.get('calibration_slope'))}; observed / expected "
-            f"{interval(measures['observed_expected'])}. "
-            "Dots are equal groups of patients, with Kaplan-Meier intervals; grey bars show where the predictions lie."
+            f"{overall} Dots are equal groups of patients, with Kaplan-Meier intervals; grey bars show where the "
+            "predictions lie."
             + f" Groups with no one followed this long ({count(undrawn, 'patient')}) have no dot."
             * bool(undrawn)
         ),
@@ -291,17 +298,15 @@ def comparison(rivals: list[Rival], subject: str = "the model") -> list[Block]:
 def by_group(title: str, evaluations: dict[str, Evaluation], months: float | None) -> list[Block]:
     """The main measures within each subgroup, centre or period."""
     rows, c_indices = [], dict[str, Estimate]()
+    calibrated = all(part.tests_calibration for part in evaluations.values())
+    titles = {"auc": "AUC"} | (_OF_CALIBRATION if calibrated else {})
     for name, part in evaluations.items():
         measures = part.by_horizon.get(months or 0, {})
         c_indices |= {name: part.metrics["c_index"]} if "c_index" in part.metrics else {}
-        figures = (
-            c_indices.get(name),
-            *(measures.get(key) for key in ("auc", "calibration_slope", "observed_expected")),
-        )
+        figures = (c_indices.get(name), *(measures.get(key) for key in titles))
         rows.append((name, len(part.once.outcome), part.once.outcome.events, *map(interval, figures)))
-    table = pd.DataFrame(
-        rows, columns=["Group", "Patients", "Events", "C-index", "AUC", "Calibration slope", "Observed / expected"]
-    )
+    table = pd.DataFrame(rows, columns=["Group", "Patients", "Events", "C-index", *titles.values()])
+    when = f"{'AUC and calibration are' if calibrated else 'AUC is'} at {duration(months)}." if months else ""
     skipped = f" {count(len(rows) - len(c_indices), 'group')} with under {LEAST_EVENTS} events cannot be measured." * (
         len(rows) > len(c_indices)
     )
@@ -309,7 +314,7 @@ def by_group(title: str, evaluations: dict[str, Evaluation], months: float | Non
     return [
         *plots,
         Grid(title, table),
-        note(f"{f'AUC and calibration are at {duration(months)}.' if months else ''}{skipped}"),
+        note(f"{when}{skipped}"),
     ]
 
 
