@@ -69,20 +69,32 @@ def _file_name(title: str, simulated: bool) -> str:
 
 
 def figure(plot: "go.Figure", title: str, simulated: bool = False) -> None:
-    """The camera button above the figure downloads it as SVG."""
-    if simulated:
-        from hlpl_core.figures.style import mark_simulated
+    """Under its title, so that the SVG which the camera button downloads says what it shows."""
+    from hlpl_core.figures import forest, style
 
-        plot = mark_simulated(plot)
     name = _file_name(title, simulated)
     config = {
         "displaylogo": False,
         "modeBarButtons": [["toImage"]],
         "toImageButtonOptions": {"format": "svg", "filename": name},
     }
+
+    def draw(drawn: "go.Figure", key: str) -> None:
+        drawn = style.titled(drawn, title)
+        if simulated:
+            style.mark_simulated(drawn)
+        st.plotly_chart(drawn, config=config, key=f"{key}:{name}", alt=title)
+
+    if forest.is_forest(plot):
+        with st.container(key=f"forest_layouts:{name}", gap=None):  # the style sheet shows the one that fits
+            with st.container(key=f"forest_in_columns:{name}"):
+                draw(plot, "figure")
+            with st.container(key=f"forest_stacked:{name}"):
+                draw(forest.stacked(plot), "narrow_figure")
+        return
     wide = (plot.layout.margin.l or 0) + (plot.layout.margin.r or 0) > _WIDE_MARGINS
     with st.container(key=f"wide_figure:{name}") if wide else nullcontext():
-        st.plotly_chart(plot, config=config, key=f"figure:{name}", alt=title)
+        draw(plot, "figure")
 
 
 def table(frame: pd.DataFrame, title: str, simulated: bool = False, most_rows: int = 14) -> None:

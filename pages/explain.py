@@ -40,7 +40,9 @@ with screen("explain", then="report") as workspace:
             display.finding(
                 f"This patient's {risk} is {one.predictions[0]:.1%}, against {one.base:.1%} for a typical patient."
             )
-        display.figure(shap_plots.waterfall(one, risk.capitalize(), most=12), "Waterfall", simulated)
+        display.figure(
+            shap_plots.waterfall(one, risk.capitalize(), most=12), "SHAP waterfall for one patient", simulated
+        )
         steps = [
             (v.label, v.show(one.values[0, p]), 100 * one.contributions[0, p])
             for p in one.ranked()
@@ -78,5 +80,6 @@ with screen("explain", then="report") as workspace:
                 }
                 partner = st.selectbox("Colour by", **named(others), width=300)
             partner = many.interacting_with(p) if partner < 0 else partner
-            display.figure(shap_plots.dependence(many, p, partner, explanation.EFFECT), "SHAP dependence", simulated)
+            plot = shap_plots.dependence(many, p, partner, explanation.EFFECT)
+            display.figure(plot, f"SHAP dependence on {many.variables[p].label}", simulated)
         display.blocks([explanation.caveat(many)], simulated)

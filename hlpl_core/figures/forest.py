@@ -13,6 +13,8 @@ from hlpl_core.stats.hazard_ratios import Effect
 from hlpl_core.wording import number, p_value, ratio_with_interval
 
 _MOST_ROWS = 38
+_LABEL_LETTERS = 44  # longer labels would leave the marks no room on a page
+_FOREST = "forest"
 _GAP = 20  # pixels between columns
 _FAR_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 _NEAR_TICKS = (0.25, 0.33, 0.5, 0.67, 1, 1.5, 2, 3, 4)
@@ -39,14 +41,17 @@ def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
     for variable, own in table.groupby("variable", sort=False):
         name = f"<b>{style.text(variable, 38)}</b>"
         reference = own["reference"].iloc[0]
-        against = f" vs {style.text(reference, 22)}" if reference else ""
+        room = max(_LABEL_LETTERS - len(str(variable)), 14)
+        against = f" vs {style.text(reference, room)}" if reference else ""
         if len(own) > 1:
             labels.append(f"{name}{against}")
             counts.append(_counts(own.iloc[0], "reference_") if reference else "")
         for _, term in own.iterrows():
             terms.append(len(labels))
             contrast = term["contrast"]
-            labels.append(style.text(contrast, 56) if len(own) > 1 else f"{name}  {style.text(contrast, 24)}{against}")
+            labels.append(
+                style.text(contrast, _LABEL_LETTERS) if len(own) > 1 else f"{name}  {style.text(contrast, 24)}{against}"
+            )
             counts.append(_counts(term))
     table = table.set_axis(terms).reindex(range(len(labels)))
     figures = [
@@ -56,7 +61,7 @@ def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
     colours = np.where(table["p"] >= alpha, style.GREY, np.where(table["hazard_ratio"] > 1, style.RED, style.BLUE))
     low, high = max(0.02, min(table["low"].min(), 0.8)), min(50, max(table["high"].max(), 1.25))
     axis = ratio_axis(low, high) | {"range": np.log10([low / 1.1, high * 1.1])}
-    columns = {"Events / patients": counts} if any(counts) else {}
+    columns = {"Events /<br>patients": counts} if any(counts) else {}
     columns |= {
         "Hazard ratio (95% CI)": figures,
         "p": ["" if np.isnan(p) else style.text(p_value(p)) for p in table["p"]],
@@ -105,7 +110,7 @@ def _rows(
     margin = _GAP
     for title, entries in columns.items():
         texts = [f"<b>{title}</b>", *entries]
-        column = cell | {"name": title, "xshift": margin}
+        column = cell | {"name": title.replace("<br>", " "), "xshift": margin, "align": "left"}
         notes += [column | {"y": row, "text": text} for row, text in enumerate(texts, -1) if text]
         margin += round(max(map(style.text_width, texts))) + _GAP
     return style.figure(
@@ -116,4 +121,33 @@ def _rows(
         shapes=[style.vertical_guide(guide)],
         annotations=notes,
         margin={"r": margin, "t": 22},
+        meta=_FOREST,
     )
+
+
+def is_forest(plot: go.Figure) -> bool:
+    return bool(plot.layout.meta == _FOREST)
+
+
+def stacked(plot: go.Figure) -> go.Figure:
+    """A forest plot for a narrow screen: each label sits above its mark, and the estimates are the only column."""
+    layout = plot.layout.to_plotly_json()
+    labels = layout["yaxis"]["ticktext"]
+    small = {"font": {"size": 12}}
+    estimates = [
+        note | small | {"xshift": 8, "yshift": 0 if note["y"] >= 0 else 4}
+        for note in layout["annotations"]
+        if note.get("name", "").endswith("(95% CI)")
+    ]
+    estimated = {note["y"] for note in estimates}
+    label = small | {"xref": "paper", "x": 0, "xanchor": "left", "showarrow": False}
+    # A variable's heading has no mark, so it drops to just above the label of its first level.
+    notes = [
+        label | {"y": row, "text": text, "yshift": 16 if row in estimated else -6} for row, text in enumerate(labels)
+    ]
+    layout["annotations"] = estimates + notes
+    layout["height"] = 110 + 40 * len(labels)
+    layout["margin"] |= {"l": 4, "r": 8 + max(style.text_width(note["text"]) for note in estimates)}
+    layout["yaxis"] |= {"visible": False, "range": [len(labels) - 0.5, -1.3]}
+    layout["xaxis"] |= {"tickangle": 0, "tickfont": {"size": 11}}
+    return go.Figure(plot.data, layout)

@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from hlpl_core.arrays import Floats
-from hlpl_core.figures import style
+from hlpl_core.figures import privacy, style
 from hlpl_core.genes.lasso import Lasso
 from hlpl_core.genes.screens import EXPRESSION, Screening
 
@@ -20,10 +20,14 @@ def _level(y: float) -> dict[str, Any]:
 
 
 def violins(groups: dict[str, Floats], threshold: float | None = None, colours: list[str] | None = None) -> go.Figure:
+    """A dot for each sample, at a coarsened score."""
+    groups = {name: privacy.without_extremes(scores) for name, scores in groups.items()}
+    step = privacy.round_step(np.concatenate(list(groups.values())))
     traces = []
     for place, (name, scores) in enumerate(groups.items()):
+        drawn = privacy.rounded(np.sort(scores), step)
         colour = colours[place] if colours else _GROUP_COLOURS.get(name, style.RED)
-        shape = {"type": "violin", "x0": place, "y": np.sort(scores).round(3), "width": 0.8, "spanmode": "hard"}
+        shape = {"type": "violin", "x0": place, "y": drawn, "width": 0.8, "spanmode": "hard"}
         shape |= {"line": {"color": colour, "width": 1.3}, "fillcolor": style.faded(colour, 0.18), "hoverinfo": "skip"}
         shape |= {"points": "all" if len(scores) <= 300 else False, "pointpos": 0, "jitter": 0.55}
         traces.append(shape | {"box": {"visible": True}, "marker": {"size": 3.5, "color": style.faded(colour, 0.55)}})
@@ -38,16 +42,17 @@ def violins(groups: dict[str, Floats], threshold: float | None = None, colours: 
 
 
 def paired(non_tumour: Floats, tumour: Floats) -> go.Figure:
-    """A line for each patient."""
+    """A line for each patient, between coarsened scores."""
+    pairs = privacy.rounded(privacy.without_extremes(np.column_stack([non_tumour, tumour])))
     traces = []
     for name, rows, colour, opacity in (
         ("Higher in the tumour", tumour > non_tumour, style.RED, 0.3),
         ("Not higher", tumour <= non_tumour, style.BLUE, 0.8),
     ):
-        ends = np.column_stack([non_tumour, tumour, np.full(len(rows), np.nan)])[rows]
+        ends = np.column_stack([pairs, np.full(len(rows), np.nan)])[rows]
         line: dict[str, Any] = {
             "x": np.tile([0, 1, np.nan], len(ends)),
-            "y": ends[np.argsort(ends[:, 0])].ravel().round(3),
+            "y": ends[np.lexsort((ends[:, 1], ends[:, 0]))].ravel(),  # sorted, to lose the order of the file
         }
         line |= {"name": f"{name} ({len(ends):,})", "mode": "lines+markers", "hoverinfo": "skip"}
         traces.append(line | {"line": {"color": style.faded(colour, opacity), "width": 1}, "marker": {"size": 5}})

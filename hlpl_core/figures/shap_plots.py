@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from hlpl_core.arrays import Floats
-from hlpl_core.figures import style
+from hlpl_core.figures import privacy, style
 from hlpl_core.model.explanation import Explanation
 
 _MOST_DOTS = 1500  # a browser takes a tenth of a second for each thousand
@@ -26,14 +26,17 @@ def importance(explanation: Explanation, title: str, scale: float = 100, most: i
 
 
 def beeswarm(explanation: Explanation, title: str, scale: float = 100, most: int = 15) -> go.Figure:
+    """Effects are coarsened: in a linear model, an exact one gives back the patient's measurement."""
     shown = explanation.ranked(most)
+    contributions = privacy.without_extremes(scale * explanation.contributions)
     patients = style.thinned(len(explanation.values), _MOST_DOTS // max(len(shown), 6))
     # Each variable's dots are sorted on their own, so that a saved figure cannot be read back into patients' rows.
     rows = [patients[np.argsort(explanation.contributions[patients, p], kind="stable")] for p in shown]
-    effects = np.array([scale * explanation.contributions[own, p] for p, own in zip(shown, rows, strict=True)]).T
-    width = (np.ptp(effects) if effects.size else 0) / 70 or 1
+    effects = np.array([contributions[own, p] for p, own in zip(shown, rows, strict=True)]).T
+    width = privacy.round_step(effects)
+    effects = privacy.rounded(effects, width)
     heights = np.array([place + _swarm(np.round(column / width)) for place, column in enumerate(effects.T)])
-    shades = np.array([_shade(explanation, p)[own].round(2) for p, own in zip(shown, rows, strict=True)])
+    shades = np.array([_shade(explanation, p)[own].round(1) for p, own in zip(shown, rows, strict=True)])
     hover = [
         style.text(explanation.variables[p].show(value))
         for p, own in zip(shown, rows, strict=True)

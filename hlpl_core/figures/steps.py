@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.variable import Variable
-from hlpl_core.figures import style
+from hlpl_core.figures import privacy, style
 from hlpl_core.wording import number
 
 
@@ -106,19 +106,6 @@ def choice_curve(scores: dict[Any, float], chosen: float, setting: str, measure:
     )
 
 
-def titled(plot: go.Figure, title: str) -> go.Figure:
-    """For one of several panels that would otherwise look alike."""
-    heading = {
-        "text": style.text(title, 56),
-        "font": {"size": 14},
-        "x": 0,
-        "xref": "container",
-        "y": 0.985,
-        "yanchor": "top",
-    }
-    return plot.update_layout(title=heading, margin_t=84)
-
-
 def ranked_bars(
     sizes: dict[str, float], title: str, highlighted: Collection[str], guide: float | None = None
 ) -> go.Figure:
@@ -150,8 +137,9 @@ def grouped_bars(series: dict[str, Floats], categories: Sequence[str], title: st
 
 
 def scores_by_group(scores: dict[str, Floats], title: str, cuts: Sequence[float] = ()) -> go.Figure:
-    """Box plots drawn from their quartiles, so that no patient's own score is in the figure."""
-    q1, median, q3, low, high = np.array([np.quantile(own, [0.25, 0.5, 0.75, 0.05, 0.95]) for own in scores.values()]).T
+    """Box plots drawn from rounded quantiles, so that no patient's own score is in the figure."""
+    quantiles = np.array([np.quantile(own, [0.05, 0.25, 0.5, 0.75, 0.95]) for own in scores.values()])
+    low, q1, median, q3, high = privacy.rounded(quantiles).T
     box = {"type": "box", "orientation": "h", "y": np.arange(len(scores)), "q1": q1, "median": median, "q3": q3}
     box |= {"lowerfence": low, "upperfence": high, "marker": {"color": style.BLUE}, "hoverinfo": "skip"}
     yaxis = style.labelled_axis((f"{style.text(name, 30)} (n = {len(own):,})" for name, own in scores.items()), True)

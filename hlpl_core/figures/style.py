@@ -1,4 +1,4 @@
-"""One colour-blind-safe palette (Okabe and Ito's), and the layout that every figure shares."""
+"""One colour-blind-safe palette (after Okabe and Ito's), and the layout that every figure shares."""
 
 import html
 import re
@@ -8,23 +8,36 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+from plotly.colors import hex_to_rgb
 
 from hlpl_core.arrays import Ints
 
-BLUE, ORANGE, GREEN, RED, PINK, SKY, OLIVE, GREY = PALETTE = (
+# There is no green: it reads as "good", and nothing says that the group which draws it fares well.
+BLUE, ORANGE, PINK, SKY, RED, BROWN, PURPLE, GREY = PALETTE = (
     "#1f7fc0",
     "#e69f00",
-    "#009e73",
-    "#d55e00",
     "#cc79a7",
     "#56b4e9",
-    "#a39b1c",
+    "#d55e00",
+    "#94704f",
+    "#8a63d2",
     "#8a8f98",
 )
+_DEEP_RED = "#cc3311"  # unlike RED, it stands clear of ORANGE in a thin line
+# From low to high, cool to warm, for each number of groups. All show on a light ground and on a dark one.
+_ORDERED = {
+    1: [BLUE],
+    2: [BLUE, _DEEP_RED],
+    3: [BLUE, ORANGE, _DEEP_RED],
+    4: [BLUE, SKY, ORANGE, _DEEP_RED],
+    5: [BLUE, SKY, GREY, ORANGE, _DEEP_RED],
+}
 DIVERGING = [[0, BLUE], [0.5, "#eceef1"], [1, RED]]
 LOW_TO_HIGH = [[0, BLUE], [0.5, "#a79bb0"], [1, RED]]  # stays visible on any background, for dots
 SEQUENTIAL = [[0, "#eef3f8"], [1, "#0b5a94"]]
 _NARROW, _WIDE = 3.6, 6.8  # letters, in pixels
+_TITLE_LETTERS = 44  # on a line, so that a title fits a phone
+_TITLE_LINE = 19  # pixels
 GUIDE = {"color": GREY, "width": 1, "dash": "dot"}
 PERCENT_AXIS = {"range": [0, 1.02], "tickformat": ".0%"}
 
@@ -32,6 +45,16 @@ PERCENT_AXIS = {"range": [0, 1.02], "tickformat": ".0%"}
 def series_colour(place: int) -> str:
     """Past the palette's end, colours come round again, except the first: that is the model's own."""
     return PALETTE[place and 1 + (place - 1) % (len(PALETTE) - 1)]
+
+
+def ordered_colours(count: int) -> list[str]:
+    """For groups that run from low to high. Beyond five, the five colours are blended."""
+    if count in _ORDERED:
+        return _ORDERED[count]
+    anchors = np.array([hex_to_rgb(colour) for colour in _ORDERED[5]])
+    places = np.linspace(0, len(anchors) - 1, count)
+    channels = [np.interp(places, np.arange(len(anchors)), channel) for channel in anchors.T]
+    return ["#" + bytes(map(round, colour)).hex() for colour in zip(*channels, strict=True)]
 
 
 def series_line(place: int) -> dict[str, Any]:
@@ -47,8 +70,9 @@ def text(raw: object, most: int = 46) -> str:
 
 
 def text_width(label: str) -> float:
-    """Roughly, in pixels."""
-    return sum(_NARROW if letter in " .,:;il()-/tfrI" else _WIDE for letter in re.sub("<.*?>|&nbsp", "", label))
+    """Of its longest line, roughly, in pixels."""
+    lines = [re.sub("<.*?>|&nbsp", "", line) for line in label.split("<br>")]
+    return max(sum(_NARROW if letter in " .,:;il()-/tfrI" else _WIDE for letter in line) for line in lines)
 
 
 def wrapped(raw: str, width: int) -> str:
@@ -56,7 +80,8 @@ def wrapped(raw: str, width: int) -> str:
 
 
 def faded(colour: str, opacity: float) -> str:
-    return f"rgba({','.join(str(int(colour[i : i + 2], 16)) for i in (1, 3, 5))},{opacity})"
+    red, green, blue = hex_to_rgb(colour)
+    return f"rgba({red},{green},{blue},{opacity})"
 
 
 def thinned(size: int, most: int) -> Ints:
@@ -104,6 +129,36 @@ def mark_simulated(plot: go.Figure) -> go.Figure:
     return plot.add_annotation(
         text=f'<span style="color:{RED}">Simulated data</span>', showarrow=False, font={"size": 11}, **corner
     )
+
+
+def title_layout(plot: go.Figure, title: str) -> dict[str, Any]:
+    """The changes of layout that put `title` above a figure, and leave the plot its size."""
+    lines = textwrap.wrap(title, _TITLE_LETTERS)
+    room = _TITLE_LINE * len(lines) + 8
+    heading = {
+        "text": "<br>".join(text(line) for line in lines),
+        "font": {"size": 14, "weight": 600},
+        "x": 0,
+        "xref": "container",
+        "xanchor": "left",
+        "y": 1,
+        "yref": "container",
+        "yanchor": "top",
+        # Plotly sets a title of several lines higher than a title of one.
+        "pad": {"l": 4, "t": 6 if len(lines) == 1 else 16},
+    }
+    margin = plot.layout.margin.to_plotly_json() | {"t": plot.layout.margin.t + room}
+    height = plot.layout.height + room
+    legend = plot.layout.legend.to_plotly_json()
+    if legend.get("y", 0) > 1:
+        # Hung from the title, a legend that wraps pushes the plot down instead of growing into the title.
+        legend |= {"yref": "container", "y": 1 - room / height, "yanchor": "top"}
+    return {"title": heading, "height": height, "margin": margin, "legend": legend}
+
+
+def titled(plot: go.Figure, title: str) -> go.Figure:
+    """A copy that names what it shows, since a downloaded figure leaves its page and caption behind."""
+    return go.Figure(plot).update_layout(title_layout(plot, title))
 
 
 def _margins(traces: Sequence[dict[str, Any]], layout: dict[str, Any]) -> dict[str, float]:

@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from hlpl_core.arrays import Floats
-from hlpl_core.figures import style
+from hlpl_core.figures import privacy, style
 
 _DIAGONAL = {"x": [0, 1], "y": [0, 1], "mode": "lines", "line": style.GUIDE, "hoverinfo": "skip"}
 
@@ -55,13 +55,25 @@ def _bars(value: Any, low: Any, high: Any, colour: str) -> dict[str, Any]:
     return {"array": high - value, "arrayminus": value - low, "color": colour, "thickness": 1.3, "width": 0}
 
 
+def _staircase(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The corners of a line that holds each y until the next x."""
+    return x.repeat(2)[1:], y.repeat(2, axis=-1)[..., :-1]
+
+
 def banded_lines(
     lines: Mapping[str, tuple[Floats, Floats]], height: int = 400, steps: bool = False, **layout: Any
 ) -> go.Figure:
-    """For each name, x and either y or the three rows y, low and high."""
+    """For each name, x and either y or the three rows y, low and high.
+
+    With `steps`, x is in months and y is a step function of it, which is drawn on a coarse grid.
+    """
     traces: list[dict[str, Any]] = []
     for place, (name, (x, y)) in enumerate(lines.items()):
-        x, y = (x.repeat(2)[1:], np.atleast_2d(y).repeat(2, axis=1)[:, :-1]) if steps else (x, np.atleast_2d(y))
+        y = np.atleast_2d(y)
+        if steps:
+            grid = privacy.time_grid(x[-1])
+            grid = grid[grid >= x[0]]
+            x, y = _staircase(grid, y[:, np.searchsorted(x, grid, side="right") - 1])
         traces += [style.band(x, y[1], y[2], style.series_colour(place), 0.12)] if len(y) == 3 else []
         traces.append(
             {
@@ -119,8 +131,8 @@ def overlap(chances: Sequence[Floats], names: Sequence[str]) -> go.Figure:
     """For each arm, how its patients' chances of the first arm's treatment are spread."""
     edges = np.linspace(0, 1, 21)
     lines = {
-        name: (edges, np.r_[np.histogram(own, edges)[0] / len(own), 0])
+        name: _staircase(edges, np.r_[np.histogram(own, edges)[0] / len(own), 0])
         for name, own in zip(names, chances, strict=True)
     }
     xaxis = {"title": f"Estimated chance of {style.text(names[0], 26)}", "tickformat": ".0%"}
-    return banded_lines(lines, 340, steps=True, xaxis=xaxis, yaxis={"title": "Share of the group", "tickformat": ".0%"})
+    return banded_lines(lines, 340, xaxis=xaxis, yaxis={"title": "Share of the group", "tickformat": ".0%"})

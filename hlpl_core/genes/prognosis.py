@@ -41,7 +41,7 @@ def prognose(scores: Floats, outcome: Outcome, cut: str = "median", seed: int = 
             "and scores that differ. Use a larger cohort."
         )
     level, corrected = _best_cut(scores, outcome, seed) if cut == "best" else (float(np.median(scores)), None)
-    curves = curves_by(outcome, (scores > level).astype(float), ["Low score", "High score"])
+    curves = curves_by(outcome, (scores > level).astype(float), ["Low score", "High score"], ordered=True)
     fit = finite_fit(scores[:, None] / scores.std(ddof=1), outcome)[0]
     value, low, high = np.exp((fit.coefficients[0] + Z_95 * fit.errors[0] * np.array([0, -1, 1])).clip(-50, 50))
     bootstrap = Bootstrap(np.arange(len(scores)), seed)

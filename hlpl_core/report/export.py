@@ -9,7 +9,8 @@ from pathlib import PurePath
 import pandas as pd
 
 from hlpl_core.errors import InputError
-from hlpl_core.report.blocks import Grid, Plot
+from hlpl_core.figures import style
+from hlpl_core.report import numbering
 from hlpl_core.report.browser import print_pdf, render_figures, require_browser
 from hlpl_core.report.document import Document, study_document, validation_document
 from hlpl_core.report.html import for_paper, render_html
@@ -18,7 +19,7 @@ from hlpl_core.study.development import Progress, silent
 from hlpl_core.study.engine import Study
 from hlpl_core.study.experiments import Experiments
 from hlpl_core.study.external import Validation
-from hlpl_core.wording import file_stem, quoted
+from hlpl_core.wording import quoted
 
 
 def workbook(document: Document) -> bytes:
@@ -26,24 +27,27 @@ def workbook(document: Document) -> bytes:
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with pd.ExcelWriter(buffer, "xlsxwriter", engine_kwargs={"options": options}) as writer:
         bold = writer.book.add_format({"bold": True})
-        for number, grid in enumerate(document.every(Grid), 1):
+        for grid, number in numbering.tables(document).items():
             name = re.sub(r"[][:*?/\\']", "", f"{number} {grid.title}")[:31].strip()
             sheet = writer.book.add_worksheet(name)
             grid.frame.to_excel(writer, sheet_name=name, index=False, startrow=2)
             sheet.autofit(400)
-            sheet.write_string(0, 0, grid.title + " (simulated data)" * document.simulated, bold)
+            label = " (simulated data)" if document.simulated else ""
+            sheet.write_string(0, 0, f"Table {number}. {grid.title}{label}", bold)
     return buffer.getvalue()
 
 
 def figure_archive(document: Document) -> bytes:
-    plots, buffer = list(document.every(Plot)), io.BytesIO()
-    sized = [(for_paper(plot, document.simulated), 480 if plot.half else 860) for plot in plots]
+    numbers = numbering.figures(document)
+    sized = [
+        (style.titled(for_paper(plot, document.simulated), plot.title), 480 if plot.half else 860) for plot in numbers
+    ]
+    rendered = render_figures(sized, ("svg", "pdf", "png"))
+    buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for number, (plot, images) in enumerate(
-            zip(plots, render_figures(sized, ("svg", "pdf", "png")), strict=True), 1
-        ):
+        for (plot, number), images in zip(numbers.items(), rendered, strict=True):
             for form, image in images.items():
-                archive.writestr(f"{form}/figure_{number:02d}_{file_stem(plot.title)}.{form}", image)
+                archive.writestr(f"{form}/{numbering.file_name(number, plot)}.{form}", image)
     return buffer.getvalue()
 
 

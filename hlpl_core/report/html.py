@@ -2,7 +2,6 @@
 
 from importlib.resources import files
 from numbers import Integral
-from typing import Any
 
 import jinja2
 import plotly.graph_objects as go
@@ -10,7 +9,8 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from hlpl_core.figures import style
-from hlpl_core.report.blocks import Grid, Plot
+from hlpl_core.report import numbering
+from hlpl_core.report.blocks import Plot
 from hlpl_core.report.document import Document
 
 _PAPER = {
@@ -42,10 +42,18 @@ def _written(cell: object) -> str:
 
 
 def render_html(document: Document) -> str:
-    numbers: dict[Any, int] = {plot: number for number, plot in enumerate(document.every(Plot), 1)}
-    numbers |= {grid: number for number, grid in enumerate((grid for grid in document.every(Grid) if grid.shown), 1)}
     # Plotly's JSON escapes angle brackets, so no text in a figure can close the script that holds it.
     figures = ",".join(for_paper(plot, document.simulated).to_json() for plot in document.every(Plot))
+    downloads = [
+        {"name": numbering.file_name(number, plot), "layout": style.title_layout(plot.figure, plot.title)}
+        for plot, number in numbering.figures(document).items()
+    ]
     return template("report.html").render(
-        document=document, numbers=numbers, written=_written, figures=Markup(figures), plotly=Markup(get_plotlyjs())
+        document=document,
+        figure_numbers=numbering.figures(document),
+        table_numbers=numbering.tables(document),
+        written=_written,
+        figures=Markup(figures),
+        downloads=downloads,
+        plotly=Markup(get_plotlyjs()),
     )

@@ -26,6 +26,7 @@ class Curve:
     name: str
     outcome: Outcome
     place: int = 0  # among all the groups, empty ones included, so that a group keeps its colour
+    ordered_groups: int = 0  # how many groups there are, if they run from low to high
 
     @cached_property
     def _estimate(self) -> tuple[Floats, Floats]:
@@ -79,9 +80,17 @@ class LogRank:
         return float(chdtrc(self.df, self.chi_square))
 
 
-def curves_by(outcome: Outcome, groups: Floats, names: Sequence[str]) -> list[Curve]:
-    """`groups` holds positions in `names`, or NaN. Empty groups are left out."""
-    return [Curve(name, outcome[groups == at], at) for at, name in enumerate(names) if (groups == at).any()]
+def curves_by(outcome: Outcome, groups: Floats, names: Sequence[str], ordered: bool = False) -> list[Curve]:
+    """`groups` holds positions in `names`, or NaN. Empty groups are left out.
+
+    `ordered` says that the names run from low to high, as stages and risk groups do.
+    """
+    ordered_groups = len(names) if ordered else 0
+    return [
+        Curve(name, outcome[groups == place], place, ordered_groups)
+        for place, name in enumerate(names)
+        if (groups == place).any()
+    ]
 
 
 def log_rank(curves: Sequence[Curve]) -> LogRank | None:

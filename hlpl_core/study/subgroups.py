@@ -31,7 +31,8 @@ def cluster_survival(final: Stages) -> ClusterSurvival:
     cohort, k = final.cohort, len(final.clustering.centres)
     labels = np.full(len(cohort), np.nan)
     labels[final.rows] = _best_first(final, final.clustering)[unseen_ranks(final)[k - 1, final.rows]]
-    curves = curves_by(cohort.outcome, labels, [f"Cluster {number}" for number in range(1, k + 1)])
+    names = [f"Cluster {number}" for number in range(1, k + 1)]
+    curves = curves_by(cohort.outcome, labels, names, ordered=final.protocol.clusters.by_survival)
     test = log_rank(curves)
     return ClusterSurvival(curves, test and LogRank(test.chi_square / _DEPENDENCE, test.df))
 

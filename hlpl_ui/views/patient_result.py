@@ -47,7 +47,7 @@ def _outlook(outlook: Outlook) -> None:
         grid, title = model.timeline.grid, model.card.state.capitalize()
         display.figure(
             patient.outlook(grid, outlook.survival(grid), model.cohort_survival, "Whole cohort", title),
-            "Outlook",
+            "Outlook for this patient",
             model.card.simulated,
         )
     with st.container(key="times", horizontal=True):
@@ -65,7 +65,7 @@ def _why(outlook: Outlook) -> None:
     st.markdown("Against a typical patient:\n" + "".join(f"\n- {plain(reason)}" for reason in outlook.reasons()))
     title = f"Risk of {style.text(card.event_phrase)} within {duration(outlook.months)}"
     plot = shap_plots.waterfall(outlook.explanation, title, MOST_STEPS, 0, outlook.shown_values)
-    display.figure(plot, "Why", card.simulated)
+    display.figure(plot, "What moves this patient's risk", card.simulated)
     st.caption(
         "These describe how the model weighs each value. They do not show that changing it would change the outcome."
     )
@@ -96,7 +96,7 @@ def _what_if(workspace: Workspace, outlook: Outlook) -> None:
                 grid, other.survival(grid), outlook.curve[0], "As entered", state.capitalize(), "What if"
             )
             if not model.timeline.yes_or_no:
-                display.figure(plot, "What if", model.card.simulated)
+                display.figure(plot, f"Outlook if {in_sentence(one.label)} were different", model.card.simulated)
             st.caption("This is the outlook of other patients who had that value, not the effect of changing it.")
     last = int(model.timeline.horizons[-1] - 1e-9)
     if last >= 1 and not model.timeline.yes_or_no and (lived := st.slider(plain(f"Months already {state}"), 0, last)):

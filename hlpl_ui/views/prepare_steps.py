@@ -68,7 +68,11 @@ def outliers(stages: Stages) -> None:
     kept = np.isin(stages.rows, prepared.rows)
     before = Panel(np.maximum(raw, encoding.floor or -np.inf), title, prepared.outliers[:, p], logged=logged)
     after = Panel(encoding.untransform(encoding.transform(raw[kept])), title, prepared.outliers[kept, p], logged=logged)
-    display.figure(steps.before_and_after(before, after, "Outlier", same_bins=True), "Outliers", cohort.simulated)
+    display.figure(
+        steps.before_and_after(before, after, "Outlier", same_bins=True),
+        "Before and after handling outliers",
+        cohort.simulated,
+    )
     rows = [
         (
             cohort.variables[p].title,
@@ -132,7 +136,7 @@ def imputation(stages: Stages) -> None:
     variable, logged, filled = cohort.variables[p], prepared.floor(p) is not None, prepared.values[:, p]
     before = Panel(np.where(missing[:, p], np.nan, filled), variable.title, None, variable.levels, logged)
     after = Panel(filled, variable.title, missing[:, p], variable.levels, logged)
-    display.figure(steps.before_and_after(before, after, "Imputed"), "Imputation", cohort.simulated)
+    display.figure(steps.before_and_after(before, after, "Imputed"), "Before and after imputation", cohort.simulated)
     rows = [(cohort.variables[p].title, gaps[p], f"{gaps[p] / len(missing):.1%}") for p in ranked]
     display.table(pd.DataFrame(rows, columns=["Variable", "Imputed", "Share"]), "Imputation", cohort.simulated)
     return display.note(
@@ -161,7 +165,7 @@ def scaling(stages: Stages) -> None:
     p = pick_variable("Variable", cohort.variables, dict.fromkeys([*logged, *numbers]), "scaled variable")
     raw = cohort.values[prepared.rows, p]
     before, after = Panel(raw, cohort.variables[p].title), Panel(numbers[p].encode(raw)[:, 0], "scaled value")
-    display.figure(steps.before_and_after(before, after), "Scaling", cohort.simulated)
+    display.figure(steps.before_and_after(before, after), "Before and after scaling", cohort.simulated)
     rows = [
         (
             cohort.variables[p].title,
@@ -217,7 +221,7 @@ def encoding(stages: Stages) -> None:
     variable, rows = cohort.variables[p], encoded[p].rows
     names = ["ordered score"] if p in scored else [group_name(variable, group) for group in groups[p]]
     cells = rows if p in scored else (rows > rows.min(axis=0)).astype(float)
-    display.figure(steps.encoding_grid(variable, cells, names), "Encoding", cohort.simulated)
+    display.figure(steps.encoding_grid(variable, cells, names), f"Encoding of {variable.label}", cohort.simulated)
     lines = [
         (
             cohort.variables[p].label,

@@ -119,7 +119,7 @@ def clinical_subgroups(study: Study) -> list[Block]:
             curves, test = risk_group_curves(evaluation.within(members))
             limit = min(evaluation.timeline.limit, evaluation.outcome.months[members].max())
             plot = survival.kaplan_meier(curves, test, limit, survival_name(study.cohort, study.protocol))
-            plots.append(Plot(f"Risk groups where {title}", steps.titled(plot, title), half=True))
+            plots.append(Plot(f"Risk groups where {title}", plot, half=True))
     return [
         finding(
             f"The risk groups among unseen patients, in {count(len(plots), 'subgroup')} of the paper's that this "

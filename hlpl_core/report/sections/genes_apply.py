@@ -144,7 +144,9 @@ def stages(result: Application) -> list[Block]:
         if np.isfinite(own.tumours_p):
             verdict = "differs" if own.tumours_p < 0.05 else "does not clearly differ"
             verdicts.setdefault(verdict, []).append(f"{in_sentence(label)} ({p_statement(own.tumours_p)})")
-        plot = plots.violins(own.scores).update_xaxes(title=style.text(label))
+        plot = plots.violins(own.scores, colours=style.ordered_colours(len(own.scores))).update_xaxes(
+            title=style.text(label)
+        )
         blocks.append(Plot(f"Score by {in_sentence(label)}", plot, half=len(found) > 1))
         groups |= {name if name == "Non-tumour" else f"{label} {name}": scores for name, scores in own.scores.items()}
     if "Non-tumour" in groups:
@@ -214,7 +216,7 @@ def response(result: Application) -> list[Block]:
     )
     return [
         finding(f"{verdict} (Wilcoxon {p_statement(own.p)}): AUC {interval(auc)} in {count(auc.n, 'patient')}."),
-        Plot("Score by response", plots.violins(groups, colours=[style.GREEN, style.GREY]), half=True),
+        Plot("Score by response", plots.violins(groups, colours=[style.BLUE, style.GREY]), half=True),
         Plot(
             "ROC curve for response",
             validation.roc({f"A {own.expected} score as response": own.diagnosis.roc}),

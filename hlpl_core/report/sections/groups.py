@@ -104,8 +104,14 @@ def cluster_count(stages: Stages) -> list[Block]:
     )
     return [
         finding(f"The elbow is at {count(sweep.elbow, 'cluster')}{best}. HLPL is using {k}."),
-        Plot("Elbow", steps.choice_curve(sweep.spread, k, "Clusters (k)", "Mean squared distance"), half=True),
-        Plot("Silhouette", steps.choice_curve(widths, k, "Clusters (k)", "Silhouette"), half=True),
+        Plot(
+            "Elbow curve of K-means",
+            steps.choice_curve(sweep.spread, k, "Clusters (k)", "Mean squared distance"),
+            half=True,
+        ),
+        Plot(
+            "Silhouette by number of clusters", steps.choice_curve(widths, k, "Clusters (k)", "Silhouette"), half=True
+        ),
         Grid("Number of clusters", table, shown=False),
         note(
             "A silhouette under 0.25 means slices of one cloud, not separate kinds of patient. A k that leaves a "
@@ -116,7 +122,9 @@ def cluster_count(stages: Stages) -> list[Block]:
 
 def by_variable(cohort: Cohort, position: int, timeline: Timeline, protocol: Protocol | None = None) -> list[Block]:
     variable, measure = cohort.variables[position], survival_name(cohort, protocol)
-    curves = curves_by(cohort.outcome, *groups_of(variable, cohort.values[:, position]))
+    curves = curves_by(
+        cohort.outcome, *groups_of(variable, cohort.values[:, position]), ordered=variable.kind != "category"
+    )
     test = log_rank(curves)
     return [
         finding(difference(test, f"groups of {variable.label}", measure)),
@@ -135,7 +143,6 @@ def by_treatment(cohort: Cohort, timeline: Timeline, protocol: Protocol | None =
     return [
         finding(f"{difference(test, 'treatment groups', measure)} {_CHOSEN}"),
         *curve_blocks(f"{measure} by treatment", curves, test, timeline),
-        Text("Survival classes by treatment", "heading"),
         Plot("Survival classes by treatment", survival.class_shares(curves, timeline)),
     ]
 

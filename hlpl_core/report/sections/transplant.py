@@ -54,10 +54,10 @@ def _incidence(evaluation: Evaluation, members: Bools, months: float) -> str:
 
 def _curves(study: Study, groups: Floats, names: list[str], title: str) -> Plot:
     evaluation = study.evaluation.once
-    curves = curves_by(evaluation.outcome, groups, names)
+    curves = curves_by(evaluation.outcome, groups, names, ordered=True)
     test, measure = held_out_log_rank(evaluation, curves), survival_name(study.cohort, study.protocol)
     plot = survival.kaplan_meier(curves, test, evaluation.outcome.reach, measure)
-    return Plot(f"{measure} {title[0].lower()}{title[1:]}", steps.titled(plot, title), half=True)
+    return Plot(f"{measure} {title[0].lower()}{title[1:]}", plot, half=True)
 
 
 def against_criteria(study: Study, label: str, criterion: str = "milan") -> list[Block]:

@@ -223,7 +223,7 @@ def held_out_log_rank(evaluation: Evaluation, curves: list[Curve]) -> LogRank | 
 
 def risk_group_curves(once: Evaluation) -> tuple[list[Curve], LogRank | None]:
     names = [f"{name.capitalize()} risk" for name in once.group_names]
-    curves = curves_by(once.outcome, once.held.risk_group.astype(float), names)
+    curves = curves_by(once.outcome, once.held.risk_group.astype(float), names, ordered=True)
     return curves, held_out_log_rank(once, curves)
 
 
