@@ -124,6 +124,7 @@ def test_leakage_makes_a_headline_of_noise_and_the_honest_route_gives_chance(see
 
 
 def test_a_teacher_opens_every_lesson_and_moves_its_control(page):
+    page.set_viewport_size({"width": 1280, "height": 720})
     page.goto("/learn")
     for title, lesson in LESSONS.items():
         page.get_by_role("tab", name=title).click()
@@ -133,7 +134,11 @@ def test_a_teacher_opens_every_lesson_and_moves_its_control(page):
         page.get_by_role("slider").press("ArrowLeft" if start else "ArrowRight")
         page.get_by_text(lesson.show(stops[abs(start - 1)])[0].text).wait_for()
         idle(page)
-        page.locator(".js-plotly-plot").get_by_text("Simulated data").wait_for()
+        figure = page.locator(".js-plotly-plot").filter(visible=True)
+        figure.get_by_text("Simulated data").wait_for()
+        page.get_by_role("heading", name="Lessons").scroll_into_view_if_needed()
+        box = figure.bounding_box()
+        assert box["x"] + box["width"] <= 1280 and box["y"] + box["height"] <= 720, title
         answer = page.get_by_text(lesson.answer)
         assert not answer.is_visible()
         page.get_by_text("Show an answer").click()

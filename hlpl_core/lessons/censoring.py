@@ -50,7 +50,7 @@ def show(lost_each_year: float) -> list[Block]:
         ("Lost left out", left_out, {"color": style.PINK}),
     ):
         plot.add_scatter(x=months, y=shares, name=name, mode="lines", line=line, hovertemplate="%{y:.0%}")
-    plot.update_layout(showlegend=True, yaxis_domain=[0.26, 1], yaxis2={"domain": [0, 0.06], "ticktext": [""]})
+    plot.update_layout(showlegend=True, yaxis_domain=[0.3, 1], yaxis2={"domain": [0, 0.06], "ticktext": [""]})
 
     lost = _lost(outcome).sum()
     high, low = (percent(float(share)) for share in shortcuts(outcome, HORIZON))

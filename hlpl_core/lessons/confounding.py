@@ -63,7 +63,7 @@ def show(preference: float) -> list[Block]:
             f"The true effect is nil. As observed, treatment goes with {crude} months of life; after adjustment, "
             f"with {adjusted}."
         ),
-        projected("A treatment comparison before and after adjustment", side_by_side(panels)),
+        projected("Survival before and after adjustment", side_by_side(panels)),
         note(
             f"{PATIENTS:,} simulated patients; mean survival over {comparison.horizon:g} months, with 95% intervals. "
             "The adjustment weights for tumour size and albumin."

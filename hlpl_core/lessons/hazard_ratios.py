@@ -36,7 +36,7 @@ def show(hazard_ratio: float) -> list[Block]:
     curves = curves_by(outcome, _MARKER, ["Marker absent", "Marker present"])
     absent, present = (1 - float(curve.outcome.survival(_HORIZON)) for curve in curves)
     plot = survival.kaplan_meier(curves, log_rank(curves), _CLOSE)
-    plot.update_layout(yaxis_domain=[0.32, 1], yaxis2_domain=[0, 0.13])
+    plot.update_layout(yaxis_domain=[0.36, 1], yaxis2_domain=[0, 0.13])
     return [
         finding(
             f"The Cox model finds a hazard ratio of {ratio_with_interval(*estimated(outcome))}. By "

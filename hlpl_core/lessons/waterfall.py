@@ -42,6 +42,7 @@ def show(size: float) -> list[Block]:
     # Wide enough for every size, so that the bars grow rather than the axis shrink.
     (low, high), typical = plot.layout.xaxis.range, 100 * explanation.base
     plot.update_layout(xaxis_range=[min(low, typical - 30), max(high, typical + 20)])
+    plot.update_traces({"constraintext": "none"}, {"type": "bar"})  # else the numbers shrink to the height of a bar
     return [
         finding(
             f"A typical patient's risk is {explanation.base:.1%}. A tumour of {size:g} cm "

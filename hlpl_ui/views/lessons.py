@@ -9,19 +9,25 @@ from hlpl_ui import display
 from hlpl_ui.controls import named
 from hlpl_ui.text import plain
 
+# Large type, packed so that the point, the control and the whole figure fit a projector's 1280 x 720.
 # The finding keeps room for three lines, so that the figure stays still as the sentence changes.
-_LARGE_TYPE = """<style>
-.st-key-lesson h2 { font-size: 1.6rem; }
-.st-key-lesson :is(p, [data-testid="stSliderThumbValue"]) { font-size: 1.25rem; }
-.st-key-lesson p.finding { font-size: 1.4rem; line-height: 1.4; min-height: 4.8em; }
+# On a phone, a figure in such type scrolls sideways.
+_PROJECTOR_STYLE = """<style>
+[data-testid="stMainBlockContainer"] h1 { font-size: 1.25rem; padding: 0 0 0.75rem; }
+[data-testid="stMainBlockContainer"] > [data-testid="stVerticalBlock"] { gap: 0; }
+.st-key-lesson h2 { font-size: 1.35rem; padding: 0.75rem 0 0.5rem; }
+.st-key-lesson :is(p, [data-testid="stSliderThumbValue"]) { font-size: 1.2rem; }
+.st-key-lesson p.finding { font-size: 1.3rem; line-height: 1.35; min-height: 4.05em; }
 .st-key-lesson :is([data-testid="stCaptionContainer"], [data-testid="stSliderTickBar"]) p { font-size: 1.05rem; }
 .st-key-lesson [data-testid="stSliderTickBar"] { opacity: 1; }
-.st-key-lesson [data-testid="stWidgetLabel"] { margin-bottom: 0.9rem; }
+.st-key-lesson [data-testid="stWidgetLabel"] { margin-bottom: 0.6rem; }
+.st-key-lesson_figure { overflow-x: auto; }
+.st-key-lesson_figure > [class*="st-key-figure"] { min-width: 44rem; }
 </style>"""
 
 
 def teach(lesson: Lesson) -> None:
-    st.html(_LARGE_TYPE)
+    st.html(_PROJECTOR_STYLE)
     with st.container(key="lesson"):
         display.heading(lesson.point)
         control, (left, right) = lesson.control, st.columns([1, 2], gap="large")
@@ -44,5 +50,5 @@ def teach(lesson: Lesson) -> None:
             blocks = lesson.show(value)
         if opening:
             said, shown = said.container(), shown.container()
-        with shown:
+        with shown, st.container(key="lesson_figure"):
             display.blocks(blocks, simulated=True, top=said)
