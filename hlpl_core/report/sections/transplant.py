@@ -116,7 +116,8 @@ def against_criteria(study: Study, label: str, criterion: str = "milan") -> list
             [group.capitalize() for group in SCORES[key].group_names],
             f"By {name}, beside {label}",
         ),
-        _curves(study, 2 * criteria[key].group + high, list(_FOUR_WAYS), f"By {name} and {label}"),
+        # Low risk first, so that both high-risk groups are drawn in warm colours.
+        _curves(study, 2 * high + criteria[key].group, [*_FOUR_WAYS[::2], *_FOUR_WAYS[1::2]], f"By {name} and {label}"),
         *(
             _curves(
                 study,
