@@ -21,11 +21,12 @@ def _level(y: float) -> dict[str, Any]:
 
 def violins(groups: dict[str, Floats], threshold: float | None = None, colours: list[str] | None = None) -> go.Figure:
     """A dot for each sample, at a coarsened score."""
-    groups = {name: privacy.without_extremes(scores) for name, scores in groups.items()}
-    step = privacy.round_step(np.concatenate(list(groups.values())))
+    # The extremes are the whole cohort's: drawing in each group's own would flatten a small group.
+    pooled = privacy.without_extremes(np.concatenate(list(groups.values())))
+    step = privacy.round_step(pooled)
     traces = []
     for place, (name, scores) in enumerate(groups.items()):
-        drawn = privacy.rounded(np.sort(scores), step)
+        drawn = privacy.rounded(np.sort(scores).clip(pooled.min(), pooled.max()), step)
         colour = colours[place] if colours else _GROUP_COLOURS.get(name, style.RED)
         shape = {"type": "violin", "x0": place, "y": drawn, "width": 0.8, "spanmode": "hard"}
         shape |= {"line": {"color": colour, "width": 1.3}, "fillcolor": style.faded(colour, 0.18), "hoverinfo": "skip"}
