@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 from hlpl_core.figures import style
 from hlpl_core.report.blocks import Plot
 
-_HEIGHT = 400  # what a screen of 1280 x 720 has left under the point and the control
+_HEIGHT = 385  # what a screen of 1280 x 720 has left under the point and the control
 _TYPE = {"size": 17}
 _LINE_WIDTH = 3.5
 

@@ -22,7 +22,7 @@ _PROJECTOR_STYLE = """<style>
 .st-key-lesson [data-testid="stSliderTickBar"] { opacity: 1; }
 .st-key-lesson [data-testid="stWidgetLabel"] { margin-bottom: 0.6rem; }
 .st-key-lesson_figure { overflow-x: auto; }
-.st-key-lesson_figure > [class*="st-key-figure"] { min-width: 44rem; }
+.st-key-lesson_figure > [class*="st-key-figure"] { min-width: 52rem; }
 </style>"""
 
 
@@ -50,5 +50,5 @@ def teach(lesson: Lesson) -> None:
             blocks = lesson.show(value)
         if opening:
             said, shown = said.container(), shown.container()
-        with shown, st.container(key="lesson_figure"):
+        with shown, st.container(key="lesson_figure", gap=None):
             display.blocks(blocks, simulated=True, top=said)
