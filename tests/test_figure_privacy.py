@@ -45,7 +45,8 @@ def figures(patients):
         return np.frombuffer(base64.b64decode(part["bdata"]), part["dtype"]).tolist() if "bdata" in part else part
 
     cohort = hlpl.read_cohort(patients, time="months", event="event", event_value=1, treatment="treatment")
-    page = render_html(study_document(hlpl.train(cohort, "cox", workers=1)))
+    protocol = hlpl.get_protocol("cox", treatment={"landmark": 0})
+    page = render_html(study_document(hlpl.train(cohort, protocol, workers=1)))
     start = page.rindex("Promise.all(") + len("Promise.all(")
     return json.JSONDecoder(object_hook=unpacked).raw_decode(page, start)[0]
 
