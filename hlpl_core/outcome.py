@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from hlpl_core.arrays import Bools, Floats, Ints
 
+_MOSTLY = 0.9
+
 
 @dataclass(frozen=True)
 class RiskTable:
@@ -128,11 +130,15 @@ class Outcome:
     def weights_at(self, horizon: float) -> Floats:
         """Inverse-probability-of-censoring weights: those whose status at `horizon` is known stand in for the rest.
 
-        At a tie the event comes first, so a patient last seen exactly at the horizon is known to have reached it.
+        R's riskRegression counts as survivors only those followed beyond the horizon, and so does this. But where
+        follow-up was closed at the horizon, or is in whole years, that would leave a few to stand in for many, and
+        those last seen exactly then count too. Both forms are unbiased, since at a tie the event comes first.
         """
         had_event = self.event_by(horizon)
-        survived = ~had_event & (self.months >= horizon)
-        followed = np.where(survived, self.still_followed(horizon, before=True), self._followed_to_own_end)
+        reached, beyond = ~had_event & (self.months >= horizon), self.months > horizon
+        closing = beyond.sum() <= _MOSTLY * reached.sum()
+        survived = reached if closing else beyond
+        followed = np.where(survived, self.still_followed(horizon, before=closing), self._followed_to_own_end)
         return np.divide(1, followed, out=np.zeros(len(self)), where=survived | had_event)
 
     def classes(self, edges: ArrayLike) -> tuple[Ints, Floats]:

@@ -160,8 +160,9 @@ def test_the_forest_is_as_near_to_scikit_learns_as_that_is_to_itself(training):
 
 def test_cox_contributions(stages):
     model = stages.screened.model
-    masker = shap.maskers.Independent(model.design, max_samples=len(model.design))
-    theirs = shap.LinearExplainer((model.fit.coefficients, 0), masker).shap_values(model.design)
+    design = np.where(np.isnan(model.design), np.nanmean(model.design, axis=0), model.design)
+    masker = shap.maskers.Independent(design, max_samples=len(design))
+    theirs = shap.LinearExplainer((model.pooled.estimates.mean(axis=0), 0), masker).shap_values(design)
     np.testing.assert_allclose(
         model.contributions().T, [theirs[:, span].sum(axis=1) for span in model.spans], atol=1e-9
     )

@@ -50,14 +50,14 @@ def test_proportional_hazards(case):
     expected, _, stages = case
     model = stages.screened.model
     names = [effect.terms.variable.name for effect in model.effects] + ["GLOBAL"]
-    found = dict(zip(names, model.proportional_hazards()["p"], strict=True))
+    found = dict(zip(names, model.proportional_hazards["p"], strict=True))
     assert found == pytest.approx(expected["proportional_hazards_p"], rel=1e-3)
 
 
 def test_harrell_c(case):
     expected, _, stages = case
     model = stages.screened.model
-    risk = (model.design @ model.fit.coefficients).round(10)
+    risk = (model.design @ model.pooled.estimates[0]).round(10)
     assert concordance(harrell_pairs(model.outcome, risk)) == pytest.approx(expected["harrell_c"], abs=1e-6)
 
 

@@ -63,7 +63,7 @@ def test_hazard_ratios_are_in_natural_units(study):
 def test_pooled_levels_are_not_named_after_one_of_them():
     stages = stages_of(table(200, cause=["viral"] * 10 + ["drink"] * 7 + list("abc") + ["viral"] * 30))
     effect = next(effect for effect in stages.screened.univariable if effect.terms.variable.name == "cause")
-    assert effect.terms.contrasts == ("drink", "3 rarer levels")
+    assert effect.terms.contrasts == ("drink", "Other")
 
 
 def test_clusters_run_from_best_to_worst(cohort):

@@ -102,7 +102,7 @@ def test_a_saved_model_predicts_the_same_in_a_process_without_training_libraries
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_saved_model_holds_no_patient(protocol, tmp_path):
     random = np.random.default_rng(0)
-    frame = table(200, patient_id=[f"SECRET{n}" for n in range(200)], rare=["usual"] * 199 + ["other"])
+    frame = table(200, patient_id=[f"SECRET{n}" for n in range(200)], rare=["usual"] * 150 + ["odd"] * 49 + ["SECRET"])
     frame[["months", "marker", "age"]] += random.random((200, 3))
     cohort = hlpl.read_cohort(frame)
     model = hlpl.fit(cohort, protocol)
@@ -110,12 +110,12 @@ def test_a_saved_model_holds_no_patient(protocol, tmp_path):
     text, numbers = zipfile.ZipFile(tmp_path / "m.hlpl").read("model.json").decode(), []
     json.loads(text, parse_float=lambda digits: numbers.append(float(digits)))
     assert "SECRET" not in text
-    design = model.preparation.design(cohort.values)
+    stages = Stages.final(cohort, protocol, 0)
+    design = model.preparation.design(stages.cohort.values)
     private = np.r_[
         frame[["months", "marker", "age"]].to_numpy().ravel(), np.median(design[:, 0]), design[:, 0].clip(-2, 2)
     ]
     assert not np.isin(private[np.abs(private) != 2].round(9), np.round(numbers, 9)).any()
-    stages = Stages.final(cohort, protocol, 0)
     assert len(model.preparation.donors) <= len(stages.rows) / 10
     for member in model.ensemble.members:
         if isinstance(member.scorer, Trees):

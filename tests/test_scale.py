@@ -17,6 +17,7 @@ from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.files import Upload, read_parts, read_table
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.figures import heat_maps
+from hlpl_core.protocols.schema import Treatment
 from hlpl_core.report.blocks import Plot
 from hlpl_core.report.sections import groups, risk_factors
 from hlpl_core.study import stages as stages_module
@@ -71,7 +72,7 @@ def test_the_memory_that_prediction_works_in_does_not_grow(study, cohort):
 
 def test_figures_of_a_registry_stay_light(registry):
     stages = Stages.final(registry, hlpl.get_protocol(), 0)
-    comparison = compare_treatments(registry)
+    comparison = compare_treatments(registry, Treatment(landmark=0))
     blocks = [
         *risk_factors.cox_shap(stages),
         *groups.by_cluster(stages),

@@ -27,11 +27,16 @@ def test_a_model_predicts_what_it_did_when_it_was_saved(name):
     assert model.card.title == "A stored sample" and model.card.simulated
 
 
+def holds(now, then):
+    """Everything that was written then, though a later release may write more."""
+    return all(holds(now[key], value) if isinstance(value, dict) else now[key] == value for key, value in then.items())
+
+
 def test_settings_opened_in_the_app_are_saved_again_whole():
     saved = load_settings(STORED / "settings.toml")
     workspace = Workspace(protocol=hlpl.get_protocol(saved.protocol), seed=saved.seed, card=saved.card, applied=saved)
     workspace.desk.open(OpenFile.read(Upload(COHORT.name, COHORT.read_bytes()), saved.cohort))
-    assert tomllib.loads(workspace.settings_text()) == tomllib.loads((STORED / "settings.toml").read_text())
+    assert holds(tomllib.loads(workspace.settings_text()), tomllib.loads((STORED / "settings.toml").read_text()))
 
 
 def test_a_signature_keeps_every_field():

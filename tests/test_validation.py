@@ -18,8 +18,9 @@ from hlpl_core.report.blocks import Grid, Plot
 from hlpl_core.report.document import validation_document
 from hlpl_core.report.html import render_html
 from hlpl_core.report.sections import experiments, groups, training
+from hlpl_core.stats.pooling import Pooled
 from hlpl_core.study import experiments as trials
-from hlpl_core.study.published import Pooled, published_table
+from hlpl_core.study.published import published_table
 from hlpl_core.study.schemes import splits
 from hlpl_core.study.stages import Stages
 from hlpl_core.study.treatment import compare_treatments
@@ -182,9 +183,9 @@ def test_a_scheme_without_its_column_is_refused(scheme):
 
 def test_rubins_rules_match_a_worked_example():
     # Total variance 0.04 + 4/3 x 0.04, on 2 x 1.75² = 6.125 degrees of freedom, for which t is 2.4349.
-    row = Pooled(np.array([[0.3], [0.5], [0.7]]), np.array([[0.04]])).contrasts(np.eye(1)).iloc[0]
+    row = Pooled(np.array([[0.3], [0.5], [0.7]]), np.array([[0.04]])).contrasts(np.eye(1))
     margin = 2.4349 * np.sqrt(0.04 * 7 / 3)
-    assert np.log(row[["low", "hazard_ratio", "high"]]).tolist() == pytest.approx(0.5 + margin * np.r_[-1, 0, 1], 1e-3)
+    assert np.r_[row.low, row.value, row.high].tolist() == pytest.approx(0.5 + margin * np.r_[-1, 0, 1], 1e-3)
 
 
 def test_multiple_imputation_from_sampled_matches_agrees_with_the_whole_data():
@@ -315,7 +316,7 @@ def test_competing_events_give_cumulative_incidence_and_label_predictions_as_net
         [truth] * 2, abs=0.04
     )
     for arm in compare_treatments(cohort, Treatment(landmark=0)).adjusted:
-        assert 1 - np.interp(36, arm.months, arm.survival[0]) == pytest.approx(truth, abs=0.04)
+        assert np.interp(36, arm.months, arm.survival[0]) == pytest.approx(1 - 2 * truth, abs=0.04)
     assert "net risks" in " ".join(hlpl.fit(cohort, "cox", workers=1).card.warnings)
 
 

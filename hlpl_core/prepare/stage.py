@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -46,16 +45,16 @@ class Prepared:
     def linear_design(self) -> Floats:
         return centred(self.filled, self.gaps) if len(self.estimates) else self.design
 
-    @cached_property
-    def recorded(self) -> Floats:
+    @property
+    def capped(self) -> Floats:
         """(n, p): after caps, and NaN where unknown. A level stays itself, even where it shares a column."""
         as_given = np.isnan(self.raw) | np.array([bool(variable.levels) for variable in self.variables])
         return np.where(as_given, self.raw, self.preparation.decode(self.design))
 
     @property
     def values(self) -> Floats:
-        """`recorded`, with the imputer's estimates in the gaps."""
-        return np.where(np.isnan(self.raw), self.preparation.decode(self.filled), self.recorded)
+        """`capped`, with the imputer's estimates in the gaps."""
+        return np.where(np.isnan(self.raw), self.preparation.decode(self.filled), self.capped)
 
     def floor(self, position: int) -> float | None:
         encoding = self.preparation.encodings[position]

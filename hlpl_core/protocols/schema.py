@@ -92,6 +92,7 @@ class Screen(_Step):
     alpha: float = Field(0.05, gt=0, le=1)
     univariable: bool = True  # either Cox step can be switched off, and then lets everything through
     multivariable: bool = True
+    capped: bool = False  # the Cox steps see outliers capped, as the learners do, in place of the values recorded
     whole_variables: bool = True  # else a categorical variable passes on its best level
     # What the learners see. "shrunk": every variable, unless cross-validation favours the selected ones.
     inputs: Literal["shrunk", "selected", "all"] = "shrunk"

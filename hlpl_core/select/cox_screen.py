@@ -33,7 +33,7 @@ class Screened:
 
 def screen(prepared: Prepared, settings: Screen, rare_level: int, copies: int, seed: int) -> Screened:
     """The first step uses recorded values alone. The second pools `copies` imputations of those that passed."""
-    values, outcome = prepared.recorded, prepared.outcome
+    values, outcome = prepared.capped if settings.capped else prepared.raw, prepared.outcome
     terms = [terms_of(v, values[:, p], prepared.floor(p), rare_level) for p, v in enumerate(prepared.variables)]
     effects = [effect for effect in univariable(terms, values, outcome) if prepared.usable[effect.position]]
     if not effects:

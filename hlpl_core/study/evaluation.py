@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.special import logit
 
 from hlpl_core.arrays import Bools, Floats, Ints
-from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.metrics import concordance
 from hlpl_core.metrics.bootstrap import LEAST_EVENTS, Bootstrap, ratio
 from hlpl_core.metrics.brier import brier_draws, integrated
@@ -188,8 +187,8 @@ class Evaluation:
         return ({"c_index": c_index} if c_index else {}) | self.class_scores(self.held.survival_class[model])
 
     def class_scores(self, predicted: Ints) -> dict[str, Estimate]:
-        """Empty where only a few were followed into the last class, since they cannot stand in for all of it."""
-        if self.once.outcome.at_risk(self.timeline.edges[-1]) < FEWEST_SHOWN:
+        """Empty where no one was followed into the last class, since no weights can then stand in for it."""
+        if self.outcome.months.max() < self.timeline.edges[-1]:
             return {}
         draws = class_scores(self._confusions(predicted), of_first=self.timeline.yes_or_no)
         return {name: found for name, own in draws.items() if (found := self.estimate(own))}

@@ -79,9 +79,7 @@ def by_cluster(stages: Stages) -> list[Block]:
 
 def cluster_traits(stages: Stages) -> list[Block]:
     leading, labels = stages.screened.leading, stages.clustering(stages.prepared.design)
-    traits = clusters.profile(
-        [stages.cohort.variables[p] for p in leading], stages.prepared.recorded[:, leading], labels
-    )
+    traits = clusters.profile([stages.cohort.variables[p] for p in leading], stages.prepared.raw[:, leading], labels)
     return [
         finding(f"The clusters are formed from {count(len(leading), 'variable')} that the Cox steps picked out."),
         *(

@@ -109,15 +109,16 @@ def _printed(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def cox_step(stages: Stages, together: bool) -> list[Block]:
-    screened, outliers = stages.screened, stages.prepared.outliers
+    screened = stages.screened
+    handling = stages.protocol.prepare.outliers if stages.prepared.outliers.any() else "keep"
     effects = sorted(screened.model.effects, key=lambda effect: effect.p) if together else screened.univariable
     title, drawn = f"{'Multivariable' if together else 'Univariable'} Cox hazard ratios", forest.drawable(effects)
     said = {
         "Exploratory: these variables were chosen from the same data, so the intervals are too narrow.": together,
         _basis(screened.model): together,
         "Each variable is fitted on the patients who have it recorded, with nothing imputed.": not together,
-        "Outliers are capped, as for the model.": stages.protocol.prepare.outliers == "cap" and outliers.any(),
-        "Patients with outliers are left out.": stages.protocol.prepare.outliers == "remove" and outliers.any(),
+        "Outliers are capped, as for the model.": stages.protocol.screen.capped and handling == "cap",
+        "Patients with outliers are left out.": handling == "remove",
         f"The figure shows the {len(drawn)} most significant variables.": len(effects) > len(drawn),
         _SHRUNK: any(effect.shrunk.any() for effect in effects),
         f"Too few events to add {_labels(e.terms for e in screened.crowded_out)}.": together and screened.crowded_out,
@@ -155,7 +156,7 @@ def cox_shap(stages: Stages) -> list[Block]:
     model = stages.screened.model
     used = [effect.position for effect in model.effects]
     variables = tuple(stages.cohort.variables[p] for p in used)
-    explanation = Explanation(variables, stages.prepared.recorded[:, used], model.contributions(), 0)
+    explanation = Explanation(variables, stages.prepared.raw[:, used], model.contributions(), 0)
     return [
         Plot(
             "SHAP summary of the Cox model",
