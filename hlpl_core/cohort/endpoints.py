@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hlpl_core.clinical.headers import words
+from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import read_levels, read_numbers
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
 from hlpl_core.cohort.table import Table

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from hlpl_core.clinical.dictionary import CONCEPTS
-from hlpl_core.clinical.headers import words
+from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.columns import Column
 from hlpl_core.cohort.endpoints import UNNAMED, topic_of
 from hlpl_core.cohort.settings import CohortSettings

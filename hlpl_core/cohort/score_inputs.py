@@ -16,6 +16,7 @@ from hlpl_core.clinical import headers
 from hlpl_core.clinical.dictionary import CONCEPTS
 from hlpl_core.clinical.positions import position
 from hlpl_core.clinical.scores import INPUTS, SCORES, Input
+from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort import measures
 from hlpl_core.cohort.cells import read_levels, read_numbers
 from hlpl_core.cohort.columns import Column
@@ -40,7 +41,7 @@ def find_inputs(table: Table, settings: CohortSettings) -> tuple[dict[str, Origi
     found, doubts = defaultdict(list), {}
     for name in table.frame:
         chosen = settings.column(name)
-        if own := _OWN_HEADERS.get(headers.words(name)):
+        if own := _OWN_HEADERS.get(words(name)):
             found[own].append((False, Origin(column=name)))
         named = [(CONCEPTS[chosen.concept], None)] if chosen.concept in CONCEPTS else []
         proposed = [] if chosen.concept == "none" else headers.candidates(name)

@@ -53,6 +53,7 @@ class CohortSettings(_Settings):
     sheet: str | None = None
     header_row: int | None = Field(None, ge=0)  # counted from 1; 0 where the file has no header
     decimal: Literal[".", ","] | None = None
+    encoding: str | None = None  # of a text file, by any name that Python knows
 
     join: str | None = None  # a second file, beside the settings file
     join_on: str | None = None

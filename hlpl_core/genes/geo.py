@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hlpl_core.clinical.headers import words
+from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import is_missing, tidy
 from hlpl_core.cohort.files import Source, Upload, read_table, unpacked
 from hlpl_core.cohort.table import Table

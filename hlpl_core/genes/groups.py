@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hlpl_core.arrays import Bools
-from hlpl_core.clinical.headers import words
+from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import Levels, read_levels
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import InputError, Mend, Question

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Floats
-from hlpl_core.clinical.headers import words
+from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import read_numbers, tidy
 from hlpl_core.cohort.files import Source, Upload, read_table
 from hlpl_core.cohort.settings import CohortSettings

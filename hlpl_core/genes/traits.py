@@ -8,8 +8,9 @@ import pandas as pd
 
 from hlpl_core.arrays import Bools, Ints
 from hlpl_core.clinical.dictionary import STAGING_SYSTEMS
-from hlpl_core.clinical.headers import candidates, readable, words
+from hlpl_core.clinical.headers import candidates, readable
 from hlpl_core.clinical.stages import natural_order, not_assessed
+from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import level_key, read_levels
 from hlpl_core.cohort.cohort import SIMULATED_COLUMN
 from hlpl_core.cohort.endpoints import UNNAMED, complete_endpoint, find_endpoints, topic_of
