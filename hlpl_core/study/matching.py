@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.dictionary import CONCEPTS
 from hlpl_core.cohort.cells import examples
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.columns import Column
 from hlpl_core.cohort.notice import column_mend
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError, Question
 from hlpl_core.model.model import Model
@@ -66,8 +67,9 @@ def match_variables(
 
 
 def _constant(variable: Variable, value: Any, patients: int) -> Match:
-    read = variable.read(pd.Series([value]), ".").values[0]
-    if np.isnan(read):
+    reading = variable.read(pd.Series([value]), ".")
+    read = reading.values[0]
+    if np.isnan(read) or (variable.pools_rare and reading.interpreted[0]):
         advice = f"Choose {quoted(variable.levels, 12, 'or')}." if variable.levels else "Give a possible number."
         raise InputError(f"'{value}' is not a value of '{variable.name}'. {advice}")
     return Match(variable, np.full(patients, read), f"declared constant: {variable.show(read)} for every patient", True)
@@ -99,7 +101,9 @@ def _from_column(variable: Variable, column: Column) -> Match:
         )
     reading = variable.read(cells, ".")
     lost = reading.unreadable | reading.impossible
-    if lost.sum() > cells.notna().sum() / 2 or (theirs.levels and not variable.levels and has_units):
+    # The pooled level takes any cell at all, so a column in another code would pass for a column of rare levels.
+    pooled = reading.interpreted & variable.pools_rare
+    if (lost | pooled).sum() > cells.notna().sum() / 2 or (theirs.levels and not variable.levels and has_units):
         wanted = quoted(variable.levels, 8, "or") if variable.levels else f"a number {variable.unit}".strip()
         raise InputError(
             f"{source} holds {quoted(examples(cells, cells.notna().to_numpy()), 4)}, where the model's "
@@ -107,7 +111,16 @@ def _from_column(variable: Variable, column: Column) -> Match:
             f"takes {wanted}. Recode the column, or choose another."
         )
     if lost.any():
-        # This goes into reports, which may name a level but never one patient's measurement.
-        levels = f" ({quoted(examples(cells, lost), 3)})" if theirs.levels else ""
-        source += f"; {count(lost.sum(), 'cell')}{levels} treated as unknown"
+        source += f"; {_counted(cells, lost, bool(theirs.levels))} treated as unknown"
+    if pooled.any():
+        source += f"; {_counted(cells, pooled, bool(theirs.levels))} treated as '{variable.levels[-1]}'"
     return Match(variable, reading.values, source)
+
+
+def _counted(cells: pd.Series, chosen: Bools, has_levels: bool) -> str:
+    """How many cells were chosen. This goes into reports, so it names no measurement, and no level that few have."""
+    sizes = cells[chosen].value_counts()
+    common = sizes.index[sizes >= FEWEST_SHOWN].tolist() if has_levels else []
+    if not common:
+        return count(chosen.sum(), "cell")
+    return f"{count(chosen.sum(), 'cell')} ({'such as ' if len(common) < len(sizes) else ''}{quoted(common, 3)})"
