@@ -1,7 +1,8 @@
 """How often the 95% intervals hold the truth, in simulated cohorts.
 
 The truth is the fitted model's performance in 20,000 fresh simulated patients. Cross-validated intervals come from
-the training cohort; external ones from a second cohort of the same size.
+the training cohort; external ones from a second cohort of the same size. Random folds give no calibration
+figures, so those are checked in the second cohort alone.
 """
 
 import argparse
@@ -41,7 +42,8 @@ def trial(seed: int, patients: int, fields: int) -> dict[tuple[str, str], bool]:
     for design, evaluation in (("cross-validated", study.evaluation), ("external", external)):
         truth = at_most(population, evaluation.horizons, 20).metrics
         for name in MEASURES:
-            covered[design, name] = evaluation.metrics[name].low <= truth[name].value <= evaluation.metrics[name].high
+            if estimate := evaluation.metrics.get(name):
+                covered[design, name] = estimate.low <= truth[name].value <= estimate.high
     return covered
 
 
@@ -56,7 +58,8 @@ def main() -> None:
         delayed(trial)(seed, options.patients, options.fields) for seed in range(options.cohorts)
     )
     shares = pd.DataFrame(trials).mean()
-    print(shares.set_axis(pd.MultiIndex.from_tuples(shares.index)).unstack(0).to_string(float_format="{:.0%}".format))
+    table = shares.set_axis(pd.MultiIndex.from_tuples(shares.index)).unstack(0)
+    print(table.to_string(float_format="{:.0%}".format, na_rep="–"))
 
 
 if __name__ == "__main__":

@@ -15,15 +15,19 @@ import pandas as pd
 from joblib import Parallel, delayed
 from known_truth import Trial
 
-CASES: dict[str, Callable[[int], Trial]] = known_hazard_ratios.CASES | known_treatments.CASES | known_metrics.CASES
+CASES: dict[str, Callable[[int], Trial | None]] = (
+    known_hazard_ratios.CASES | known_treatments.CASES | known_metrics.CASES
+)
 
 
-def summary(trials: list[Trial]) -> dict[str, float]:
+def summary(attempts: list[Trial | None]) -> dict[str, float]:
     """Coverage counts every estimate of a trial. A false positive is a claim made where there is nothing to find."""
+    trials = [trial for trial in attempts if trial]
     truth, low, high = np.hstack([(trial.truth, trial.low, trial.high) for trial in trials])
     errors = np.mean([trial.value - trial.truth for trial in trials], axis=0)
     claims = [trial.false_claim for trial in trials if trial.false_claim is not None]
     return {
+        "cohorts": len(trials),
         "bias": float(errors[np.abs(errors).argmax()]),  # of the worst estimate
         "coverage": float(np.mean((low <= truth) & (truth <= high))),
         "width": float(np.mean(high - low)),
@@ -42,7 +46,13 @@ def main() -> None:
         for name, case in CASES.items()
         if options.only in name
     }
-    formats = {"bias": "{:+.3f}", "coverage": "{:.1%}", "width": "{:.2f}", "false positives": "{:.1%}"}
+    formats = {
+        "cohorts": "{:.0f}",
+        "bias": "{:+.3f}",
+        "coverage": "{:.1%}",
+        "width": "{:.2f}",
+        "false positives": "{:.1%}",
+    }
     print(pd.DataFrame(rows).T.to_string(formatters={name: form.format for name, form in formats.items()}, na_rep="–"))
 
 

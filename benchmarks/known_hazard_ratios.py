@@ -18,8 +18,13 @@ def _trial(rows: pd.DataFrame, truth: np.ndarray, false_claim: bool) -> Trial:
     return Trial(truth, *np.log(rows[["hazard_ratio", "low", "high"]].to_numpy()).T, false_claim)
 
 
-def levels(seed: int, patients: int, ratios: tuple[float, ...], gaps: str = "", follow_up: str = "usual") -> Trial:
-    """Causes with these ratios, age higher in the second, and a marker of no effect that goes with age."""
+def levels(
+    seed: int, patients: int, ratios: tuple[float, ...], gaps: str = "", follow_up: str = "usual"
+) -> Trial | None:
+    """Causes with these ratios, age higher in the second, and a marker of no effect that goes with age.
+
+    None where a cause was too rare to have a row of its own, so that the table no longer matches the truth.
+    """
     random = np.random.default_rng(seed)
     cause = random.integers(len(ratios), size=patients)
     age = random.normal(60, 9, patients) + 10 * (cause == 1)
@@ -32,7 +37,8 @@ def levels(seed: int, patients: int, ratios: tuple[float, ...], gaps: str = "", 
         frame.loc[gaps_by_outcome(random, frame) if gaps == "outcome" else by_age, name] = np.nan
     table = published_table(cohort_of(frame, columns={"cause": {"levels": names}}), seed=seed).pooled
     claimed = bool(table.loc[table["variable"] == "Marker", "p"].item() < 0.05)
-    return _trial(table[table["variable"] == "Cause"], np.log(ratios[1:]), claimed)
+    rows = table[table["variable"] == "Cause"]
+    return _trial(rows, np.log(ratios[1:]), claimed) if len(rows) == len(ratios) - 1 else None
 
 
 def idle_with_gaps(seed: int, together: bool, patients: int = 400) -> Trial:
