@@ -197,7 +197,7 @@ def test_every_protocol_has_a_whole_report(name):
     curves = [
         plot.figure.layout for plot in found.every(Plot) if "Number at risk" in str(plot.figure.layout.annotations)
     ]
-    assert {layout.yaxis.title.text for layout in curves} <= {"Recurrence-free survival"}
+    assert {layout.yaxis.title.text for layout in curves} <= {"Freedom from recurrence"}
     assert curves or name == "one-year"
 
 
@@ -206,9 +206,12 @@ def test_every_protocol_has_a_whole_report(name):
     [
         ("os_months", "death", "transplant", "Survival"),
         ("months", "event", "hlpl", "Survival"),
-        ("months", "event", "early-recurrence", "Recurrence-free survival"),
+        ("months", "event", "early-recurrence", "Event-free survival"),
         ("rfs_months", "status", "hlpl", "Recurrence-free survival"),
-        ("months", "progression", "hlpl", "Progression-free survival"),
+        ("months", "recurrence", "hlpl", "Freedom from recurrence"),
+        ("months", "recurrence_or_death", "hlpl", "Recurrence-free survival"),
+        ("ttp_months", "status", "hlpl", "Freedom from progression"),
+        ("pfs_months", "progression", "hlpl", "Progression-free survival"),
     ],
 )
 def test_curves_are_named_after_the_endpoint(time, event, protocol, expected):

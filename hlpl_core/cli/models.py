@@ -52,6 +52,10 @@ def train(
     moment: Annotated[
         str | None, typer.Option(metavar="WHEN", help="'at diagnosis', 'before surgery' or 'after surgery'.")
     ] = None,
+    landmark: Annotated[
+        float | None,
+        typer.Option(metavar="MONTHS", help="Compare treatments from this time; 0 if follow-up starts at treatment."),
+    ] = None,
     report: opt.Report = None,
     experiments: Annotated[
         bool, typer.Option("--experiments", help="Add the HLPL paper's experiments to the report.")
@@ -91,8 +95,12 @@ def train(
     chosen = chosen.changed(
         patients={"moment": moment} if moment else {}, classes={"edges": [horizon]} if horizon else {}
     )
+    if landmark is not None:
+        chosen = chosen.changed(treatment={"landmark": landmark})
     cohort = open_cohort(file, settings, context)
     _recount(cohort)
+    if landmark is not None and not cohort.treatment:
+        raise InputError("--landmark is for comparing treatments. Add --treatment COLUMN.")
     cohort.with_variables(chosen.named.variables).with_variables(chosen.named.splines)  # refuses a misspelt name
 
     second = None
@@ -131,8 +139,9 @@ def train(
 
     from hlpl_core.report.blocks import Grid, Text
     from hlpl_core.report.sections import training, validation
+    from hlpl_core.report.sections.endpoint import survival_name
 
-    summary = validation.summary(study.evaluation, study.rivals, cohort.simulated)
+    summary = validation.summary(study.evaluation, study.rivals, cohort.simulated, survival_name(cohort, chosen))
     blocks = [*summary, Grid(training.how_tested(study), training.learner_scores(study))]
     if tested:
         blocks.insert(0, Text(f"Internal validation, in {cohort.name}"))
@@ -204,8 +213,11 @@ def _matching(match: list[str] | None, constant: list[str] | None) -> tuple[dict
 
 def _validation_blocks(result: "Validation") -> "list[Block]":
     from hlpl_core.report.sections import validation
+    from hlpl_core.report.sections.endpoint import survival_name
 
-    return validation.summary(result.evaluation, result.rivals, result.cohort.simulated) + validation.case_mix(result)
+    cohort = result.cohort
+    summary = validation.summary(result.evaluation, result.rivals, cohort.simulated, survival_name(cohort))
+    return summary + validation.case_mix(result)
 
 
 def _recount(cohort: "Cohort") -> None:

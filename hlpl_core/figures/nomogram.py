@@ -17,7 +17,8 @@ _TIERS = (("top center", ""), ("bottom center", ""), ("bottom center", "&nbsp;<b
 _Ruler = tuple[str, Floats, list[str]]  # title, positions from 0 to 100, labels
 
 
-def nomogram(equation: Equation) -> go.Figure:
+def nomogram(equation: Equation, measure: str = "Survival") -> go.Figure:
+    """`measure` names the endpoint on the last rulers."""
     model = equation.model
     scales = {p: _scale(equation, p) for p in model.used_variables}
     per_point = max(np.ptp(effects) for effects, _ in scales.values()) / 100 or 1
@@ -32,7 +33,8 @@ def nomogram(equation: Equation) -> go.Figure:
         baseline = -np.log(min(equation.survival(np.zeros(1), [months])[0, 0], 1 - 1e-12))
         places = 100 * (np.log(-np.log(_SURVIVALS) / baseline) - lowest) / per_point / most
         shown = (places >= 0) & (places <= 100)
-        rulers.append((f"Survival at {duration(months)}", places[shown], [f"{s:.0%}" for s in _SURVIVALS[shown]]))
+        title = style.text(f"{measure} at {duration(months)}", 60)
+        rulers.append((title, places[shown], [f"{s:.0%}" for s in _SURVIVALS[shown]]))
     traces = [_ruler(row, places, labels) for row, (_, places, labels) in enumerate(rulers) if len(places)]
     yaxis = style.labelled_axis((title for title, _, _ in rulers), True, ticks="", showline=False)
     return style.figure(traces, 50 + 58 * len(rulers), xaxis={"visible": False, "range": [-15, 115]}, yaxis=yaxis)

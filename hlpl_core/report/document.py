@@ -1,6 +1,6 @@
 """Assembling sections into a report."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import TypeVar
@@ -17,6 +17,7 @@ from hlpl_core.report.sections import (
     extras,
     groups,
     methods,
+    methods_inference,
     risk_factors,
     training,
     tripod,
@@ -55,7 +56,7 @@ def study_document(study: Study, external: Validation | None = None, trials: Exp
     settings = settings_text(study.source, study.protocol.settings(), study.seed, earlier=read_as)
     simulated = study.cohort.simulated or bool(external and external.cohort.simulated)
     return Document(
-        f"A survival model of {study.cohort.name}",
+        f"A model of {survival_name(study.cohort, study.protocol).lower()} in {study.cohort.name}",
         simulated,
         {title: own for title, own in chapters.items() if own},
         settings,
@@ -73,11 +74,10 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
     performance = _performance(evaluation, study.rivals, patients.simulated, measure)
     if len(study.fold_names) > 1:
         performance += validation.by_group("Performance by centre", within_folds(evaluation, study.fold_names), months)
-    for variable, values in zip(patients.variables, patients.values.T, strict=True):
-        if variable.concept in ("sex", "age"):
-            performance += validation.by_group(
-                f"Performance by {variable.label.lower()}", within_groups(evaluation, variable, values), months
-            )
+    for variable, values in validation.demographics(patients):
+        performance += validation.by_group(
+            f"Performance by {variable.label.lower()}", within_groups(evaluation, variable, values), months
+        )
 
     second_file = (
         {"External file": external.cohort.name, "External data fingerprint": external.cohort.fingerprint}
@@ -95,14 +95,8 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
             *risk_factors.correlations(stages),
         ]
 
-    def named_table() -> list[Block]:
-        return risk_factors.published(published_table(patients, named.variables, named.splines, study.seed))
-
-    def adjusted() -> list[Block]:
-        comparison = compare_treatments(patients, study.protocol.treatment, study.seed)
-        curves = groups.adjusted_treatment(comparison, model.card.competing_events, measure)
-        return curves + groups.treatment_balance(comparison)
-
+    ratios, ratios_method = _adjusted_ratios(study)
+    treatment, treatment_method = _treatment_groups(study, measure)
     return {
         "Summary": [
             *(Text(warning, "warning") for warning in model.card.warnings),
@@ -110,23 +104,28 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
             *_verdicts(performance),
             *(_external_summary(external) if external else []),
         ],
-        "Methods": methods.methods(study) + ([second.method(external)] if external else []),
+        "Methods": [
+            *methods.methods(study),
+            *ratios_method,
+            *treatment_method,
+            *([second.method(external)] if external else []),
+        ],
         "Patients": cohort.patient_flow(patients) + cohort.sample_size(stages),
-        "Variables named beforehand": _unless_refused(named_table) if timed and (named.variables or named.only) else [],
+        "Variables named beforehand" if named.variables else "All predictors together": ratios,
         "Risk factors": hazard_ratios() if timed else [],
         "Selection of variables": risk_factors.selection(stages) if selects else [],
         "Clusters": groups.by_cluster(stages) + groups.cluster_traits(stages) + groups.cluster_count(stages)
         if stages.has_clusters
         else [],
-        "Treatment groups": groups.by_treatment(patients, model.timeline, study.protocol) + _unless_refused(adjusted)
-        if timed and patients.treatment
-        else [],
+        "Treatment groups": treatment,
         "Model": training.learners(study)
         + training.classes(study)
-        + (training.equation(equation) if equation else training.fusion(study)),
+        + (training.equation(equation, measure) if equation else training.fusion(study)),
         "Validation": performance,
         **{title: section(study) for title, section in extras.of(study).items()},
-        "External validation": _set_apart([cohort.flow_table(external.cohort), *_external(external, measure)])
+        "External validation": _set_apart(
+            [cohort.flow_table(external.cohort), *_external(external, survival_name(external.cohort, study.protocol))]
+        )
         if external
         else [],
         "Explanation": [
@@ -146,24 +145,51 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
         else [],
         "Limitations": methods.limitations(study, external is not None)
         + (_external_limitations(external) if external else []),
-        "Data handling": cohort.data_handling(patients),
+        "Data handling": cohort.data_handling(patients, model.card.moment),
         "TRIPOD+AI": tripod.checklist(study, external is not None),
         "Rerunning": methods.provenance(patients, study.seed, {"Protocol": study.protocol.name} | second_file),
     }
 
 
+def _adjusted_ratios(study: Study) -> tuple[list[Block], list[Block]]:
+    """The chapter, and its paragraph of the methods if the table could be made."""
+    named = study.protocol.named
+    if not study.cohort.settings.timed or not (named.variables or named.only):
+        return [], []
+    try:
+        table = published_table(study.cohort, named.variables, named.splines, study.seed)
+    except InputError as refusal:
+        return [note(f"Not done. {refusal.message}")], []
+    return risk_factors.published(table), [methods_inference.adjusted_ratios(table, bool(named.variables))]
+
+
+def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Block]]:
+    """The chapter, and its paragraph of the methods if the adjusted comparison could be made."""
+    patients, settings = study.cohort, study.protocol.treatment
+    if not patients.settings.timed or not patients.treatment:
+        return [], []
+    crude = groups.by_treatment(patients, study.model.timeline, study.protocol)
+    if settings.landmark is None:
+        return [*crude, groups.landmark_unanswered()], []
+    try:
+        comparison = compare_treatments(patients, settings, study.seed)
+    except InputError as refusal:
+        return [*crude, note(f"The adjusted comparison was not made. {refusal.message}")], []
+    adjusted = groups.adjusted_treatment(comparison, study.model.card.competing_events, measure)
+    return crude + adjusted + groups.treatment_balance(comparison), [methods_inference.treatment(comparison)]
+
+
 def validation_document(external: Validation) -> Document:
     patients, card = external.cohort, external.model.card
-    about = f"A model of the protocol '{card.protocol['name']}' was applied unchanged. {card.basis}"
-    limitations = second.limitations(external) + methods.data_limitations(patients, external.evaluation)
+    limitations = second.limitations(external) + _data_limitations(external)
     with one_thread():
         chapters: dict[str, list[Block]] = {
             "Summary": [*(Text(warning, "warning") for warning in card.warnings), *_external_summary(external)],
-            "Methods": [Text(f"{about} {methods.MEASURES}")],
+            "Methods": [second.method_alone(external)],
             "Patients": cohort.patient_flow(patients),
             "External validation": _external(external, survival_name(patients)),
             "Limitations": list(map(Text, limitations)),
-            "Data handling": cohort.data_handling(patients),
+            "Data handling": cohort.data_handling(patients, card.moment),
             "Rerunning": methods.provenance(
                 patients, external.evaluation.seed, {"The model's data fingerprint": card.fingerprint}
             ),
@@ -181,7 +207,9 @@ def _external_summary(external: Validation) -> list[Block]:
     patients = external.cohort
     return [
         Text(f"{patients.name}: {patients.summary}.", lead="External validation."),
-        *_verdicts(validation.summary(external.evaluation, external.rivals, patients.simulated)),
+        *_verdicts(
+            validation.summary(external.evaluation, external.rivals, patients.simulated, survival_name(patients))
+        ),
     ]
 
 
@@ -196,8 +224,12 @@ def _set_apart(blocks: list[Block]) -> list[Block]:
     return [b if isinstance(b, Text) else replace(b, title=f"External validation: {b.title}") for b in blocks]
 
 
+def _data_limitations(external: Validation) -> list[str]:
+    return methods.data_limitations(external.cohort, external.evaluation, external.model, external.values)
+
+
 def _external_limitations(external: Validation) -> list[Block]:
-    own = methods.data_limitations(external.cohort, external.evaluation)
+    own = _data_limitations(external)
     return [
         *map(Text, second.limitations(external)),
         *[Text(" ".join(own), lead="In the external cohort.")] * bool(own),
@@ -205,17 +237,12 @@ def _external_limitations(external: Validation) -> list[Block]:
 
 
 def _performance(evaluation: Evaluation, rivals: list[Rival], simulated: bool, measure: str) -> list[Block]:
-    blocks = validation.summary(evaluation, rivals, simulated)
+    blocks = validation.summary(evaluation, rivals, simulated, measure)
     if months := evaluation.main_horizon:
-        blocks += validation.discrimination(evaluation, months) + validation.calibration(evaluation, months)
+        blocks += validation.discrimination(evaluation, months) + validation.calibration(
+            evaluation, months, measure=measure
+        )
         if (last := max(set(evaluation.horizons) & set(evaluation.timeline.landmarks), default=months)) > months:
-            blocks += validation.calibration(evaluation, last, over_time=False)
+            blocks += validation.calibration(evaluation, last, over_time=False, measure=measure)
         blocks += validation.decisions(evaluation, months)
     return blocks + validation.risk_groups(evaluation, measure) + validation.comparison(rivals)
-
-
-def _unless_refused(section: Callable[[], list[Block]]) -> list[Block]:
-    try:
-        return section()
-    except InputError as refusal:
-        return [note(f"Not done. {refusal.message}")]

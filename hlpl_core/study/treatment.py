@@ -72,8 +72,8 @@ def landmark_question() -> Question:
     return Question(
         "Does follow-up start on the day of treatment? If it starts earlier, say at diagnosis, patients had to live "
         "long enough to be treated, and the comparison must start at a later landmark.",
-        "Set landmark under [protocol.treatment] in the settings file: 0 if it does, or else the months by which "
-        "nearly everyone had been treated.",
+        "Use --landmark MONTHS, or landmark under [protocol.treatment] in the settings file: 0 if it does, or else "
+        "the months by which nearly everyone had been treated.",
         [
             Mend("Yes, it starts at treatment", {"landmark": 0.0}),
             Mend(f"No: compare from {_USUAL_LANDMARK:g} months", {"landmark": _USUAL_LANDMARK}),

@@ -36,9 +36,13 @@ def characteristics(cohort: Cohort, by: str = "Status") -> list[Block]:
     ]
 
 
-def data_handling(cohort: Cohort) -> list[Block]:
-    """Counts only: the checks' own messages quote cells, which a report must not hold."""
-    moment, later = cohort.settings.moment, cohort.settings.known_later
+def data_handling(cohort: Cohort, model_moment: str | None) -> list[Block]:
+    """Counts only: the checks' own messages quote cells, which a report must not hold.
+
+    `model_moment` is the moment of prediction on the model's card, which a protocol may have set.
+    """
+    moment = cohort.settings.moment or model_moment
+    later = cohort.settings.known_later
     said = f"The prediction is made {moment}." if moment else "The moment of prediction was not stated."
     blocks: list[Block] = [Text(said + (f" Declared as not yet known then: {listing(later, 30)}." if later else ""))]
     changed = [(n.column, n.topic, len(n.cells)) for n in cohort.notices if n.column and n.cells is not None]
@@ -81,7 +85,7 @@ def sample_size(stages: Stages, r_squared: float | None = None) -> list[Block]:
     return [
         Text(
             f"By Riley's criteria, {count(size.parameters, 'parameter')} call for {size.patients:,} patients; "
-            f"there are {have:,}, {verdict}."
+            f"there are {have:,} to train on, {verdict}."
         ),
         Grid("Sample size", pd.DataFrame(rows, columns=["Criterion", "Patients needed", "Met"])),
         note(

@@ -48,6 +48,8 @@ def sets(study: Study) -> list[Block]:
     )
     risk, event = evaluation.held.risk[ENSEMBLE], evaluation.outcome.event
     spread = {name: risk[rows] for name, rows in (("No event", ~event), ("Event", event)) if rows.any()}
+    # Cross-validation tests everyone, and so has no two sets to compare.
+    two_sets = {} if tested.all() else {"Training": ~tested, "Test": tested}
     return [
         finding(f"{count(complete.sum(), 'unseen patient')} of {len(complete):,} had every value that the model uses."),
         *by_group("The complete-case check", parts, evaluation.main_horizon)[1:],
@@ -55,7 +57,7 @@ def sets(study: Study) -> list[Block]:
             "Risk scores of unseen patients",
             steps.scores_by_group(spread, "Risk score (dotted: cut-offs)", study.model.grouping.risk_cuts.tolist()),
         ),
-        Grid("The training and test sets", table_one(cohort, {"Training": ~tested, "Test": tested})),
+        *([Grid("The training and test sets", table_one(cohort, two_sets))] if two_sets else []),
     ]
 
 
@@ -82,7 +84,7 @@ def auc_over_time(study: Study) -> list[Block]:
     return [
         finding(f"From {months[0]:g} to {months[-1]:g} months, the model's median AUC is {rows[0][2]}."),
         Plot(
-            "AUC over time, beside the staging systems",
+            "AUC over time, beside the staging systems" if stagings else "AUC every two months",
             validation.banded_lines(lines, xaxis={"title": "Months", "dtick": 2}, yaxis={"title": "AUC"}),
         ),
         Grid(
@@ -126,11 +128,8 @@ def clinical_subgroups(study: Study) -> list[Block]:
             "cohort records."
         ),
         *plots,
-        note(
-            f"Too few events to draw: {listing(small, 12)}."
-            if small
-            else "The p-values are not corrected for the number of subgroups."
-        ),
+        *([note("The p-values are not corrected for the number of subgroups.")] if plots else []),
+        *([note(f"Too few events to draw: {listing(small, 12)}.")] if small else []),
     ]
 
 

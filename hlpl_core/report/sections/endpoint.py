@@ -1,19 +1,28 @@
 """What to call a survival curve, since the event is not always death."""
 
+import re
+
+from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.endpoints import UNNAMED, topic_of
+from hlpl_core.cohort.endpoints import topic_of
 from hlpl_core.protocols import Protocol
 
-_NAMES = {
-    "recurrence": "Recurrence-free survival",
-    "progression": "Progression-free survival",
-    "disease-specific survival": "Disease-specific survival",
-}
+# "Progression-free survival" counts a death as an event, and "time to progression" does not.
+_DEATH_COUNTS = re.compile(r"\b(pfs|rfs|dfs)|free surv|\b(death|dead|died|deceased)\b")
 
 
 def survival_name(cohort: Cohort, protocol: Protocol | None = None) -> str:
-    """By the outcome's columns; where their names say nothing, by the question that the protocol asks."""
+    """The name of the share who have not had the event. It claims no more than the outcome's columns say."""
     chosen = cohort.settings
-    clues = [chosen.event, chosen.time or chosen.end, *chosen.event_value, protocol.question if protocol else None]
-    topics = (topic_of(clue) for clue in clues if clue)
-    return _NAMES.get(next((topic for topic in topics if topic != UNNAMED), UNNAMED), "Survival")
+    clues = [clue for clue in (chosen.event, chosen.time or chosen.end, *chosen.event_value) if clue]
+    topics = [topic_of(clue) for clue in clues]
+    for topic in topics:
+        if topic in ("recurrence", "progression"):
+            death_counts = any(_DEATH_COUNTS.search(words(clue)) for clue in clues)
+            return f"{topic.capitalize()}-free survival" if death_counts else f"Freedom from {topic}"
+        if topic == "disease-specific survival":
+            return "Disease-specific survival"
+    # A protocol says what it was made for, which need not be what this file records.
+    if protocol and topic_of(protocol.question) == "recurrence" and cohort.event_name != "death":
+        return "Event-free survival"
+    return "Survival"

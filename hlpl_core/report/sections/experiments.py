@@ -22,7 +22,7 @@ def methods(results: Experiments) -> list[Block]:
         Grid("Each phase switched off", scores_table(results.phases)),
         note(
             f"Cross-validated on {accuracy.n:,} patients. The single learners and the hybrid get every variable "
-            f"and no clusters. {CLASS_MEASURES}"
+            f"and no clusters. Class measures are weighted for any censoring. {CLASS_MEASURES}"
         ),
     ]
 

@@ -3,21 +3,43 @@
 import numpy as np
 
 from hlpl_core.report.blocks import Text, those_that_apply
+from hlpl_core.report.sections import methods_data, methods_measures
+from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.report.sections.validation import calibration_verdict
 from hlpl_core.study.external import Validation
-from hlpl_core.wording import count, listing, percent
+from hlpl_core.wording import count, duration, listing, percent
 
 _OFTEN_OUTSIDE = 0.1
 
 
 def method(external: Validation) -> Text:
-    gaps = np.isnan(external.values[:, external.model.used_variables]).any()
-    filled = " Missing values were imputed from the averages of development patients that the model holds."
-    return Text(
-        f"The final model was applied unchanged to {external.cohort.name} ({external.cohort.summary}), and judged by "
-        f"the same measures. {external.cohort.outcome_account}{filled if gaps else ''}",
-        lead="External validation.",
-    )
+    """For a report that has already described the model."""
+    cohort = external.cohort
+    applied = f"The final model was applied unchanged to {cohort.name} ({cohort.summary}). {cohort.outcome_account}"
+    return Text(" ".join([applied, *_how_judged(external)]), lead="External validation.")
+
+
+def method_alone(external: Validation) -> Text:
+    """For a report of the validation alone, which must say where the model came from."""
+    model, card = external.model, external.model.card
+    said = {
+        f"A model of the protocol '{card.protocol['name']}' was applied unchanged. {card.basis}": True,
+        (
+            "That recalibration updated the level of the hazard, its trend over time and the slope, each shrunk "
+            f"towards no change, up to {duration(model.timeline.limit)}."
+        ): model.ensemble.update,
+    }
+    return Text(" ".join([*those_that_apply(said), *_how_judged(external)]))
+
+
+def _how_judged(external: Validation) -> list[str]:
+    model, timed = external.model, external.cohort.settings.timed
+    gappy = [model.variables[p].label for p in model.used_variables if np.isnan(external.values[:, p]).any()]
+    said = {
+        methods_data.status_at(model.timeline.limit): not timed,
+        f"Gaps in {listing(gappy, 8)} were filled from the model's averages of development patients.": gappy,
+    }
+    return those_that_apply(said) + methods_measures.sentences(external.evaluation, timed)
 
 
 def _outside(external: Validation) -> list[str]:
@@ -35,17 +57,17 @@ def limitations(external: Validation) -> list[str]:
     evaluation, name, outside = external.evaluation, external.cohort.name, _outside(external)
     months, declared = evaluation.main_horizon, sum(match.declared for match in external.matches)
     checks = [external.metrics.get(key) for key in ("observed_expected", "calibration_slope")]
+    verdict = calibration_verdict(evaluation, months, survival_name(external.cohort)) if months else ""
     return those_that_apply(
         {
             f"In {name}, the model is not clearly better than chance.": external.metrics["c_index"].low <= 0.5,
             (
-                f"The model is miscalibrated in {name}. {months and calibration_verdict(evaluation, months)} "
-                "Recalibrate it before using it in that population."
+                f"The model is miscalibrated in {name}. {verdict} Recalibrate it before using it in that population."
             ): any(check and not check.low <= 1 <= check.high for check in checks),
             (
                 f"In {name}, the model extrapolates: values lie outside the development cohort's 1st to 99th "
                 f"percentile for {listing(outside)}."
             ): outside,
-            f"{name} lacks {count(declared, 'predictor')}, for which one value was declared for all.": declared,
+            f"In {name}, one value was declared for all patients for {count(declared, 'predictor')}.": declared,
         }
     )

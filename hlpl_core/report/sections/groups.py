@@ -14,10 +14,10 @@ from hlpl_core.stats.balance import TOLERATED
 from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, groups_of, log_rank
 from hlpl_core.study.stages import Stages
 from hlpl_core.study.subgroups import cluster_survival
-from hlpl_core.study.treatment import TreatmentComparison
+from hlpl_core.study.treatment import TreatmentComparison, landmark_question
 from hlpl_core.wording import count, listing, number, p_statement, percent
 
-_CHOSEN = "Treatment was chosen, not randomised: this is an association, not an effect."
+_CHOSEN = "Unless treatment was randomised, this is an association, not an effect."
 
 
 def difference(test: LogRank | None, between: str, measure: str) -> str:
@@ -32,8 +32,9 @@ def _median(curve: Curve) -> str:
     return value if curve.median is None else f"{value} ({low} to {high})"
 
 
-def survival_table(curves: list[Curve], horizons: list[float]) -> pd.DataFrame:
+def survival_table(curves: list[Curve], horizons: list[float], measure: str = "Survival") -> pd.DataFrame:
     """Nothing is given for a horizon to which fewer than five of a group were followed."""
+    share = "Survival" if measure.lower().endswith("survival") else "Event-free"
     rows = []
     for curve in curves:
         competing = curve.outcome.competing is not None
@@ -44,7 +45,7 @@ def survival_table(curves: list[Curve], horizons: list[float]) -> pd.DataFrame:
             horizons, curve.outcome.at_risk(horizons), *curve.at(horizons), strict=True
         ):
             value, low, high = (1 - shares[place] for place in (0, 2, 1)) if competing else shares
-            heading = f"{'Incidence' if competing else 'Survival'} at {months:g} months"
+            heading = f"{'Incidence' if competing else share} at {months:g} months"
             row[heading] = f"{percent(value)} ({low * 100:.0f} to {high * 100:.0f})" if at_risk >= 5 else "–"
         rows.append(row)
     return pd.DataFrame(rows)
@@ -58,7 +59,7 @@ def curve_blocks(title: str, curves: list[Curve], test: LogRank | None, timeline
     limit = min(timeline.limit, max(curve.outcome.months.max() for curve in curves))
     return [
         Plot(title, survival.kaplan_meier(curves, test, limit, measure)),
-        Grid(title, survival_table(curves, timeline.landmarks)),
+        Grid(title, survival_table(curves, timeline.landmarks, measure)),
     ]
 
 
@@ -80,8 +81,9 @@ def by_cluster(stages: Stages) -> list[Block]:
 def cluster_traits(stages: Stages) -> list[Block]:
     leading, labels = stages.screened.leading, stages.clustering(stages.prepared.design)
     traits = clusters.profile([stages.cohort.variables[p] for p in leading], stages.prepared.raw[:, leading], labels)
+    basis = "that the Cox steps picked out" if stages.screened.kept else "that came nearest to passing the Cox steps"
     return [
-        finding(f"The clusters are formed from {count(len(leading), 'variable')} that the Cox steps picked out."),
+        finding(f"The clusters are formed from {count(len(leading), 'variable')} {basis}."),
         *(
             Text(f"{clusters.describe(traits, k)}.", lead=f"Cluster {k} ({count(size, 'patient')}).")
             for k, size in enumerate(np.bincount(labels), 1)
@@ -179,7 +181,7 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
     remarks = {
         (
             "Means are restricted mean survival times. Overlap weights, from a penalised logistic model of the "
-            "treatment with curved and joint terms, adjust for the variables in the balance table and for nothing "
+            "treatment that allows curves and products, adjust for the variables in the balance table and for nothing "
             "that was not recorded. The 95% intervals allow for fitting the weights. 'Effective' is the equivalent in "
             "unweighted patients."
         ): True,
@@ -206,6 +208,15 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
         note(" ".join(those_that_apply(remarks))),
         Text(balance_left(comparison)),
     ]
+
+
+def landmark_unanswered() -> Text:
+    """In place of the adjusted comparison."""
+    question = landmark_question()
+    return note(
+        f"The adjusted comparison was not made, since a question is open. {question.message} In the app, answer it "
+        f"on the Subgroups screen. {question.how}"
+    )
 
 
 def balance_left(comparison: TreatmentComparison) -> str:

@@ -1,196 +1,120 @@
-"""The methods and limitations, written from a study's own settings and data."""
+"""The methods and limitations, written from what a study did and found."""
 
 import platform
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hlpl_core.arrays import Floats
+from hlpl_core.cohort.checks import LEAK
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.model.model import Model
 from hlpl_core.protocols import get_protocol
 from hlpl_core.report.blocks import Block, Grid, Text, those_that_apply
+from hlpl_core.report.sections import methods_data, methods_inference, methods_measures, methods_model
 from hlpl_core.report.sections.cohort import needed_patients
-from hlpl_core.report.sections.one_year import IMPUTATIONS
 from hlpl_core.report.sections.risk_factors import drifting
 from hlpl_core.report.sections.training import how_tested
-from hlpl_core.select.selection import METHODS
 from hlpl_core.study.engine import Study
 from hlpl_core.study.evaluation import Evaluation
-from hlpl_core.wording import count, duration, in_sentence, listing
+from hlpl_core.wording import count, duration, listing
 
-MEASURES = (
-    "Discrimination was measured by Harrell's and Uno's C and the time-dependent AUC, accuracy by the Brier score, "
-    "calibration by its slope and the ratio of observed to expected risk, and usefulness by net benefit, with "
-    "inverse-probability-of-censoring weights. Intervals are from 1,000 bootstrap resamples of patients, and from the "
-    "Cox model's standard error for the slope."
-)
-_SCALED = {"standard": "standardised", "robust": "scaled by their quartiles", "rank": "turned into ranks"}
-_COMBINED = {
-    "mean": "their survival curves were averaged",
-    "scores": "their scores were scaled to their ranges and averaged",
-    "stack": "a logistic model combined them",
-}
-_CUTS = {"thirds": "thirds", "quartiles": "the quartiles", "youden": "Youden's index"}
 _LIBRARIES = ("hlpl", "numpy", "pandas", "scipy", "scikit-learn", "scikit-survival", "torch")
 
 
 def methods(study: Study) -> list[Block]:
-    cohort, model = study.cohort, study.model
-    protocol = get_protocol(model.card.protocol)  # after any search
-    prepare, screen, learners = protocol.prepare, protocol.screen, model.ensemble.members
-    outliers = {"cap": "capped", "remove": "removed with their patients from training"}.get(prepare.outliers)
-    gaps = np.isnan(cohort.values).any()
-    data = {
-        (
-            "We analysed "
-            f"{cohort.summary.replace('median follow-up', 'with a median follow-up (reverse Kaplan-Meier) of')}, "
-            f"and {count(len(cohort.variables), 'candidate predictor')}."
-        ): True,
-        (
-            "Competing events were treated as censoring in the models, which therefore predict net risk; descriptive "
-            "curves show cumulative incidence."
-        ): model.card.competing_events,
-        "Skewed measurements were log-transformed.": prepare.log_skewed,
-        f"Continuous values beyond {prepare.z_limit:g} standard deviations were {outliers}.": outliers,
-        (
-            f"Missing values were imputed {prepare.imputations} times by chained equations with predictive mean "
-            "matching, including the outcome."
-        ): gaps and prepare.imputations,
-        (
-            "Missing values were imputed by "
-            f"{IMPUTATIONS[prepare.imputation]}{f' (k = {prepare.neighbours})' * (prepare.imputation == 'neighbours')}."
-        ): gaps and not prepare.imputations,
-        "No predictor had a missing value.": not gaps,
-        (
-            f"Variables missing in over {prepare.variable_missing:.0%}, then patients missing over "
-            f"{prepare.patient_missing:.0%}, were left out of training."
-        ): min(prepare.variable_missing, prepare.patient_missing) < 1,
-        f"{listing(v.label for v in cohort.variables if v.derived_from)} were derived from the recorded values.": any(
-            v.derived_from for v in cohort.variables
-        ),
-        "Unseen patients were imputed from averages of ten or more training patients.": gaps,
-        (
-            f"Numbers were {_SCALED[prepare.scaling]}, and "
-            f"categories coded as indicators{', with stages kept in order' * prepare.keep_order}."
-        ): True,
-        f"Levels with under {prepare.rare_level} patients were pooled.": prepare.rare_level,
-        f"Restricted cubic splines were used for {listing(protocol.named.splines, 20)}.": protocol.named.only
-        and protocol.named.splines,
-    }
-    ensemble, search = model.ensemble, study.protocol.search
-    screening = f"Variables were selected by {in_sentence(METHODS[screen.method])}"
-    if screen.method == "cox":
-        screening = (
-            f"Variables were screened by univariable{' and then multivariable' * screen.multivariable} Cox "
-            f"regression (Efron's ties, Wald p < {screen.alpha:g})"
-        )
-    screening += f" and a variance inflation factor of at most {screen.vif_limit:g}" if screen.vif_limit else ""
-    names, selects = listing((in_sentence(member.label) for member in learners), 10), screen.method != "none"
-    share = f" with a share of {ensemble.alpha:.2f} for the machine learners" * bool(study.alpha_scores)
-    modelling = {
-        (
-            f"Every combination of {len(search.imputations)} imputations, {len(search.selectors)} selectors and "
-            f"{len(study.protocol.learners)} classifiers was cross-validated, and the default was kept unless "
-            "another's AUC was a standard error higher; this choice was repeated inside each outer fold."
-        ): study.search,
-        f"{screening}, and the learners were given the {count(len(model.used_variables), 'variable')} kept.": selects
-        and study.selected_only,
-        f"{screening}; this was for description, and every variable entered the model.": selects
-        and not study.selected_only,
-        (
-            f"K-means on the variables kept gave {count(len(ensemble.features.clustering.centres), 'cluster')}, which "
-            "were a further input."
-        ): ensemble.features.with_clusters,
-        (
-            "Established directions of risk in liver cancer served as prior means and monotone constraints, and were "
-            "summed in a clinical index that was also an input."
-        ): ensemble.features.sums.size,
-        f"The learners were {names}, and {_COMBINED[protocol.fusion.combine]}{share}.": len(learners) > 1,
-        f"There was one learner: {names}.": len(learners) == 1,
-        "Each learner's settings were tuned by cross-validation.": protocol.tune,
-        (
-            f"Classifiers learnt {len(model.timeline.class_names)} survival classes, weighted for any "
-            f"censoring{' and for class size' * protocol.class_weights}."
-        ): any(member.link.form == "softmax" for member in learners),
-        f"Training rows were randomly {protocol.resample}sampled to equal classes.": protocol.resample != "none",
-        (
-            f"Calibration, weights and risk-group cut-offs ({_CUTS[protocol.fusion.groups]}) were fitted to "
-            "out-of-fold predictions."
-        ): True,
-    }
-    testing = {
-        (
-            f"{how_tested(study).replace('Tested', 'The model was tested', 1)} Preparation, selection and the "
-            "learners were fitted to training patients alone."
-        ): True,
-        MEASURES: True,
-        (
-            "Since cross-validated predictions are not independent, variances were multiplied by "
-            f"{study.evaluation.inflation:.2f}, one plus the share of the predictions' spread that is due to the "
-            "training sample; log-rank statistics of risk groups were divided by the same."
-        ): study.evaluation.inflation > 1.005,
-        "Predictions were explained by permutation Shapley values.": True,
-    }
-    parts: dict[str, dict[str, Any]] = {"Data.": data, "Model.": modelling, "Evaluation.": testing}
-    return [Text(" ".join(those_that_apply(said)), lead=lead) for lead, said in parts.items()]
+    """A paragraph for each stage of training and testing."""
+    protocol = get_protocol(study.model.card.protocol)  # after any search
+    timed = study.cohort.settings.timed
+    testing = [
+        how_tested(study).replace("Tested", "The model was tested", 1),
+        "Preparation, any selection and the learners were fitted to training patients alone.",
+        *methods_measures.sentences(study.evaluation, timed),
+        "Predictions were explained by permutation Shapley values.",
+    ]
+    return [
+        Text(" ".join(methods_data.sentences(study, protocol)), lead="Data."),
+        *([methods_inference.cox_steps(study.stages)] if timed else []),
+        Text(" ".join(methods_model.sentences(study, protocol)), lead="Model."),
+        Text(" ".join(testing), lead="Evaluation."),
+    ]
 
 
-def data_limitations(cohort: Cohort, evaluation: Evaluation) -> list[str]:
-    missing, tested = np.isnan(cohort.values), evaluation.once.outcome
-    heavy = [v.label for v, share in zip(cohort.variables, missing.mean(axis=0), strict=True) if share > 0.3]
-    topics = {notice.topic for notice in cohort.notices if notice.severity != "changed"}
+def data_limitations(cohort: Cohort, evaluation: Evaluation, model: Model, values: Floats) -> list[str]:
+    """Of a cohort that tested `model`. `values` (n, p) are its patients', in the model's variables."""
+    outcome, events = cohort.outcome, evaluation.once.outcome.events
+    used = {p: model.variables[p] for p in model.used_variables}
+    names = {variable.name for variable in used.values()}
+    missing = np.isnan(values).mean(axis=0)
+    heavy = [variable.label for p, variable in used.items() if missing[p] > 0.3]
+    warned = [notice for notice in cohort.notices if notice.severity != "changed"]
     dropped = sum(cohort.dropped.values())
+    censored = 1 - outcome.event.mean() - (0 if outcome.competing is None else outcome.competing.mean())
+    imprecise = "calibration in particular is" if evaluation.tests_calibration else "its estimates are"
     said = {
         "The data are simulated, and say nothing about real patients.": cohort.simulated,
-        (
-            f"Performance rests on {count(tested.events, 'event')}; under 100, calibration in particular is imprecise."
-        ): tested.events < 100,
+        f"Performance rests on {count(events, 'event')}; under 100, {imprecise} imprecise.": events < 100,
         f"Over 30% of values are missing, and were imputed, for {listing(heavy)}.": heavy,
-        (
-            "Missingness itself predicts the outcome, so values are unlikely to be missing at random."
-        ): "Telling missingness" in topics,
+        "Missingness itself predicts the outcome, and imputation may not fully allow for that.": (
+            any(notice.topic == "Telling missingness" for notice in warned) and missing[list(used)].any()
+        ),
         (
             "A column that looks like a restatement of the outcome was kept at the user's request, which flatters "
             "every figure."
-        ): "Leaks the outcome" in topics,
-        (
-            "The moment of prediction was not stated, so some predictors may have been recorded after it."
-        ): not cohort.settings.moment,
+        ): any(notice.topic == LEAK and notice.column in names for notice in warned),
+        "The moment of prediction was not stated, so some predictors may have been recorded after it.": not (
+            cohort.settings.moment or model.card.moment
+        ),
         (
             f"{count(dropped, 'row')} of the file {'was' if dropped == 1 else 'were'} left out, which may select "
             "the patients."
         ): dropped > 0.05 * len(cohort),
         (
-            f"{1 - cohort.outcome.event.mean():.0%} of patients were censored; the analysis assumes that censoring "
-            "says nothing of their prognosis."
-        ): cohort.settings.timed and cohort.outcome.event.mean() < 0.7,
-        (
-            "Predictions are net risks, as if no one could have a competing event first; real risks are lower."
-        ): cohort.outcome.competing is not None,
-        (
-            "Treatment was chosen, not randomised; neither its hazard ratio nor its Shapley value is an effect."
-        ): cohort.treatment,
+            f"{censored:.0%} of patients were censored; the analysis assumes that censoring says nothing of their "
+            "prognosis."
+        ): cohort.settings.timed and censored > 0.3,
+        "Predictions are net risks, as if no one could have a competing event first; real risks are lower.": (
+            outcome.competing is not None
+        ),
+        "Treatment is a predictor. Unless it was randomised, its part in a prediction is not its effect.": (
+            model.card.treatment_column in names
+        ),
     }
     return those_that_apply(said)
 
 
+def _horizon_limit(study: Study) -> str:
+    """Where predictions end, and why."""
+    timeline = study.model.timeline
+    limit = duration(timeline.limit)
+    if timeline.yes_or_no:
+        return f"The model gives one probability, at {limit}, and says nothing of other times."
+    if timeline.offered and study.cohort.outcome[study.stages.rows].reach >= max(timeline.offered):
+        return f"The protocol ends predictions at {limit}."
+    return f"Follow-up supports no prediction beyond {limit}."
+
+
 def limitations(study: Study, external: bool) -> list[Block]:
-    needed, changing = (
-        needed_patients(study.stages).patients,
-        drifting(study.stages.screened.model) if study.cohort.settings.timed else [],
-    )
+    """`external` says that the report also validates the model in another cohort."""
+    model, cohort = study.model, study.cohort
+    needed = needed_patients(study.stages).patients
+    changing = drifting(study.stages.screened.model) if cohort.settings.timed else []
+    validated = external or any(evidence.external for evidence in model.card.evidence)
     said = {
-        "The model is not clearly better than chance.": study.model.card.no_better_than_chance,
-        "The model has not been validated in another cohort, where performance is usually lower.": not external,
-        (
-            f"Riley's criteria call for {needed:,} patients, and the model was trained on "
-            f"{study.model.card.patients:,}."
-        ): needed > study.model.card.patients,
-        f"Follow-up supports no prediction beyond {duration(study.model.timeline.limit)}.": True,
-        f"Hazards may not be proportional for {listing(changing)}.": changing,
+        "The model is not clearly better than chance.": model.card.no_better_than_chance,
+        "The model has not been validated in another cohort, where performance is usually lower.": not validated,
+        "Its calibration is untested, since random folds cannot test it.": not (
+            validated or study.evaluation.tests_calibration
+        ),
+        f"Riley's criteria call for {needed:,} patients, and the model was trained on {model.card.patients:,}.": (
+            needed > model.card.patients
+        ),
+        _horizon_limit(study): True,
+        f"In the exploratory Cox model, hazards may not be proportional for {listing(changing)}.": changing,
     }
-    return [Text(line) for line in those_that_apply(said) + data_limitations(study.cohort, study.evaluation)]
+    lines = those_that_apply(said) + data_limitations(cohort, study.evaluation, model, cohort.values)
+    return [Text(line) for line in lines]
 
 
 def provenance(cohort: Cohort, seed: int, more: dict[str, str]) -> list[Block]:

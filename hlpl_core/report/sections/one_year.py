@@ -22,11 +22,13 @@ def search(study: Study) -> list[Block]:
         return [finding("No search was run for this model.")]
     imputation, selector, learner = results.chosen
     imputations, selectors, learners = (list(dict.fromkeys(key[part] for key in results.scores)) for part in range(3))
+    # Plain cross-validation reuses the patients on whom the choice was made.
+    tested = "untested" if study.protocol.evaluation.scheme == "cross-validation" else "tested"
     blocks: list[Block] = [
         finding(
             f"Of {len(results.scores)} combinations the model is {in_sentence(LABELS[learner])} with "
             f"{in_sentence(METHODS[selector])}, "
-            f"imputing by {IMPUTATIONS[imputation]}. With the choice itself tested, its AUC is "
+            f"imputing by {IMPUTATIONS[imputation]}. With the choice itself {tested}, its AUC is "
             f"{interval(study.metrics.get('auc'))}."
         )
     ]
@@ -56,7 +58,7 @@ def search(study: Study) -> list[Block]:
     blocks += [
         Grid("Every combination", pd.DataFrame(grid)),
         note(
-            f"{results.fold_accuracy.shape[1]}-fold cross-validation on {len(study.cohort):,} patients, with "
+            f"{results.fold_accuracy.shape[1]}-fold cross-validation on {len(study.stages.rows):,} patients, with "
             "every step inside the folds. "
             "The best row of so many is partly luck, so the first is kept unless another's AUC is a standard "
             "error higher."

@@ -21,24 +21,25 @@ _SHRUNK = "† The level has no events, or only early ones; its ratio is shrunk 
 
 
 def summary(stages: Stages) -> list[Block]:
-    screened, alpha = stages.screened, stages.protocol.screen.alpha
+    """A Cox step that is switched off lets everything through, so nothing is claimed for it."""
+    screened, settings = stages.screened, stages.protocol.screen
     tested, passed = count(len(screened.univariable), "variable"), len(screened.passed)
     if not passed:
-        return [
-            finding(
-                f"None of the {tested} is linked to the outcome at p < {alpha:g}. Training carries on with all, shrunk."
-            )
-        ]
+        return [finding(f"None of the {tested} is linked to the outcome at p < {settings.alpha:g}.")]
+    if not (settings.univariable or settings.multivariable):
+        return [finding(f"Both Cox steps are switched off, so the ratios of the {tested} select nothing.")]
     alone = f"{passed} of {tested} {'is' if passed == 1 else 'are'} linked to the outcome one at a time"
+    if not settings.multivariable:
+        return [finding(f"{alone}: {_labels(effect.terms for effect in screened.passed)}.")]
     kept = sorted((e for e in screened.model.effects if e.position in screened.kept), key=lambda effect: effect.p)
+    names = _labels(effect.terms for effect in kept)
+    if not settings.univariable:
+        return [finding(f"Of {tested}, those linked to the outcome when taken together are: {names or 'none'}.")]
     if not kept:
-        return [finding(f"{alone}, but none stays so once the others are allowed for.")]
-    return [
-        finding(
-            f"{alone}; {len(kept)} stay{'s' * (len(kept) == 1)} so when taken together: "
-            f"{_labels(e.terms for e in kept)}."
-        )
-    ]
+        return [finding(f"{alone}, but none stays so in the multivariable model.")]
+    if passed == 1:
+        return [finding(f"{alone}: {names}.")]
+    return [finding(f"{alone}; {len(kept)} stay{'s' * (len(kept) == 1)} so when taken together: {names}.")]
 
 
 def selection(stages: Stages) -> list[Block]:
@@ -115,6 +116,7 @@ def cox_step(stages: Stages, together: bool) -> list[Block]:
     title, drawn = f"{'Multivariable' if together else 'Univariable'} Cox hazard ratios", forest.drawable(effects)
     said = {
         "Exploratory: these variables were chosen from the same data, so the intervals are too narrow.": together,
+        "No variable passed the first step, so these are merely the strongest.": together and not screened.passed,
         _basis(screened.model): together,
         "Each variable is fitted on the patients who have it recorded, with nothing imputed.": not together,
         "Outliers are capped, as for the model.": stages.protocol.screen.capped and handling == "cap",
@@ -187,7 +189,7 @@ def correlations(stages: Stages, method: str = "Spearman") -> list[Block]:
 
 
 def published(table: PublishedTable) -> list[Block]:
-    outcome, title = table.model.outcome, "Adjusted hazard ratios of the variables named beforehand"
+    outcome, title = table.model.outcome, "Adjusted hazard ratios"
     printed = _printed(table.pooled)
     if table.complete is not None:
         printed["Complete cases"] = _ratios(table.complete)
@@ -220,4 +222,4 @@ def published(table: PublishedTable) -> list[Block]:
             | {"title": "Hazard ratio against the median"},
         )
         blocks.append(Plot(f"Spline of {name} (curvature {p_statement(p)})", plot, half=True))
-    return blocks + proportional_hazards(table.model, "Proportional hazards in the named model")
+    return blocks + proportional_hazards(table.model, "Proportional hazards in the adjusted model")

@@ -3,20 +3,33 @@
 import numpy as np
 import pandas as pd
 
+from hlpl_core.clinical.dictionary import STAGING_SYSTEMS
 from hlpl_core.figures import forest, heat_maps, nomogram, steps
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.equation import Equation
-from hlpl_core.report.blocks import Block, Grid, Plot, Text, interval, note
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, interval, note, those_that_apply
 from hlpl_core.study.engine import COMMONEST, Study
-from hlpl_core.wording import count, percent
+from hlpl_core.study.evaluation import Evaluation
+from hlpl_core.wording import capitalised, count, percent
 
 _MEASURES = {"c_index": "C-index", "accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
-CLASS_MEASURES = (
-    "Class measures are weighted for censoring. Precision, recall and F1 are macro-averages; their "
-    "micro-averages all equal accuracy."
-)
-_OF_THE_EVENT = "Precision, recall and F1 are those of the event; any censoring is allowed for by weights."
+CLASS_MEASURES = "Precision, recall and F1 are macro-averages; their micro-averages all equal accuracy."
+_OF_THE_EVENT = "Precision, recall and F1 are those of the event."
+
+
+def censored_by(evaluation: Evaluation, months: float) -> bool:
+    """Whether anyone's status at that time is unknown, so that the others are weighted to stand in."""
+    return not evaluation.outcome.weights_at(months).all()
+
+
+def given_variables(study: Study) -> str:
+    """How many of the candidates the learners saw, in words."""
+    model = study.model
+    given = len(np.unique(model.preparation.owners[model.ensemble.features.columns]))
+    if given < len(model.variables):
+        return f"{given} of the {len(model.variables)} variables"
+    return {1: "the one variable", 2: "both variables"}.get(given, f"all {given} variables")
 
 
 def headline(c_index: Estimate, simulated: bool) -> str:
@@ -42,19 +55,19 @@ def learner_scores(study: Study) -> pd.DataFrame:
 
 def how_tested(study: Study) -> str:
     settings, unseen = study.protocol.evaluation, count(study.metrics["c_index"].n, "patient")
+    fitting = "tuning" if study.protocol.tune else "calibration"
+    staged = any(variable.concept in STAGING_SYSTEMS for variable in study.cohort.variables)
+    repeated = f" and repeated {settings.repeats} times" if settings.repeats > 1 else ""
     return {
         "cross-validation": f"Tested by {settings.folds}-fold cross-validation of every step, on {unseen}.",
-        "thorough": (
-            f"Tested by {settings.folds}-fold cross-validation, nested and repeated "
-            f"{count(settings.repeats, 'time')}, on {unseen}."
-        ),
+        "thorough": f"Tested by {settings.folds}-fold cross-validation, nested{repeated}, on {unseen}.",
         "split": (
-            f"Tested on the 15% test set of {unseen}, after tuning by {settings.folds}-fold cross-validation in "
+            f"Tested on the 15% test set of {unseen}, after {fitting} by {settings.folds}-fold cross-validation in "
             "the 70% training set."
         ),
         "holdout": (
-            f"Tested on the 30% test set of {unseen}, split within stages, after tuning by {settings.folds}-fold "
-            "cross-validation in the rest."
+            f"Tested on the 30% test set of {unseen}{', split within stages' if staged else ''}, after {fitting} by "
+            f"{settings.folds}-fold cross-validation in the rest."
         ),
         "date": (
             f"Tested on the latest {unseen} ({''.join(study.fold_names).lower()}), with a model of the earlier ones; "
@@ -74,13 +87,18 @@ def learners(study: Study) -> list[Block]:
         if "c_index" in study.validation
         else ""
     )
+    timeline = study.model.timeline
+    remarks = {
+        f"{how_tested(study)}{also} Brackets hold 95% intervals.": True,
+        _OF_THE_EVENT if timeline.yes_or_no else CLASS_MEASURES: "accuracy" in study.metrics,
+        "Class measures are weighted for censoring.": (
+            "accuracy" in study.metrics and censored_by(study.evaluation, timeline.edges[-1])
+        ),
+    }
     return [
         Plot("C-index of each learner", forest.estimates(c_indices, "C-index (0.5 is chance)", 0.5)),
         Grid("Performance of each learner", learner_scores(study)),
-        note(
-            f"{how_tested(study)}{also} Brackets hold 95% intervals. "
-            f"{_OF_THE_EVENT if study.model.timeline.yes_or_no else CLASS_MEASURES}"
-        ),
+        note(" ".join(those_that_apply(remarks))),
     ]
 
 
@@ -101,28 +119,29 @@ def classes(study: Study, learner: str = ENSEMBLE) -> list[Block]:
             pd.DataFrame(confusion.round(1), names, names).reset_index(names="Observed"),
             shown=False,
         ),
-        note("Unseen patients whose class is known, weighted to stand in for those censored too early to tell."),
+        note(
+            "Unseen patients whose class is known, weighted to stand in for those censored too early to tell."
+            if censored_by(study.evaluation, study.model.timeline.edges[-1])
+            else "Unseen patients."
+        ),
     ]
 
 
 def fusion(study: Study) -> list[Block]:
-    alpha, settings, used = study.model.ensemble.alpha, study.protocol.fusion, len(study.model.used_variables)
+    alpha, settings = study.model.ensemble.alpha, study.protocol.fusion
     how = "as set" if settings.alpha is not None else "chosen by cross-validation"
     how += " and pulled towards equal weights" * (settings.alpha is None and settings.pull_to_equal > 0)
-    inputs = (
-        f"all {used} variables" if used == len(study.model.variables) else f"the {count(used, 'selected variable')}"
-    )
+    inputs = f"The model was given {given_variables(study)}."
     if settings.combine != "mean":
         way = (
             "Each learner's score is scaled to its range, and they are averaged"
             if settings.combine == "scores"
             else "A logistic model of out-of-fold predictions gives the final probability"
         )
-        return [Text(f"{way}. The learners were given {inputs}.")]
+        return [Text(f"{way}. {inputs}")]
     shares = f"The machine learners carry {alpha:.0%} of the weight and the network {1 - alpha:.0%}, {how}. "
-    blocks: list[Block] = [
-        Text(f"{shares * bool(study.alpha_scores or settings.alpha is not None)}The learners were given {inputs}.")
-    ]
+    both_kinds = len({member.deep for member in study.model.ensemble.members}) > 1
+    blocks: list[Block] = [Text(shares + inputs if both_kinds else inputs)]
     if study.alpha_scores:
         measure = "Macro F1" if settings.objective == "f1" else "Log partial likelihood"
         blocks.append(
@@ -133,8 +152,12 @@ def fusion(study: Study) -> list[Block]:
     return blocks
 
 
-def equation(written: Equation) -> list[Block]:
+def equation(written: Equation, measure: str = "") -> list[Block]:
+    """`measure` names what the curves show. Without it, the card's words for a patient with no event are used."""
     model, terms = written.model, written.terms()
+    measure = measure or capitalised(model.card.state)
+    if model.card.competing_events:
+        measure += " (net)"
     horizons, link = model.timeline.horizons, model.ensemble.members[0].link
     baseline = pd.DataFrame(
         {
@@ -150,15 +173,15 @@ def equation(written: Equation) -> list[Block]:
     drawable = len(model.used_variables) <= nomogram.MOST_VARIABLES
     return [
         Text(
-            "Survival at a time = baseline survival at that time, raised to the power exp(sum of coefficient × term)."
+            f"{measure} at a time = baseline survival at that time, raised to the power exp(sum of coefficient × term)."
         ),
-        Plot("Nomogram", nomogram.nomogram(written))
+        Plot("Nomogram", nomogram.nomogram(written, measure))
         if drawable
         else note(f"Name at most {nomogram.MOST_VARIABLES} variables to get a nomogram."),
         Grid("The model's equation", printed),
         Grid("Baseline survival", baseline),
         note(
-            f"The coefficients are the Cox model's times {link.slope:.2f}, the calibration slope found by "
+            f"The coefficients are the Cox model's times {link.slope:.2f}, the shrinkage factor found by "
             "cross-validation." + spline * bool(terms["term"].str.startswith("spline").any())
         ),
     ]

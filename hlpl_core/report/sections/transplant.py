@@ -57,6 +57,8 @@ def _curves(study: Study, groups: Floats, names: list[str], title: str) -> Plot:
     curves = curves_by(evaluation.outcome, groups, names, ordered=True)
     test, measure = held_out_log_rank(evaluation, curves), survival_name(study.cohort, study.protocol)
     plot = survival.kaplan_meier(curves, test, evaluation.outcome.reach, measure)
+    if evaluation.outcome.competing is not None:
+        measure = "Cumulative incidence"
     return Plot(f"{measure} {title[0].lower()}{title[1:]}", plot, half=True)
 
 
@@ -132,7 +134,7 @@ def against_criteria(study: Study, label: str, criterion: str = "milan") -> list
             f"Reclassification by {label}", pd.DataFrame(moved, columns=["Criteria", *_FOUR_WAYS, "Candidates gained"])
         ),
         note(
-            f"Each cell gives the patients, then their recurrence within {duration(months)} with its 95% "
+            f"Each cell gives the patients, then their risk of the event within {duration(months)} with its 95% "
             "interval. Cut-offs were set without them."
         ),
     ]

@@ -3,14 +3,19 @@
 import numpy as np
 import pandas as pd
 
+from hlpl_core.arrays import Floats
+from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN, level_counts
+from hlpl_core.cohort.variable import Variable
 from hlpl_core.figures import forest, validation
 from hlpl_core.metrics.decisions import net_benefit_draws, roc_curve
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.summary import Summary
-from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note, those_that_apply
+from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.report.sections.groups import curve_blocks, difference, survival_table
-from hlpl_core.report.sections.training import headline
+from hlpl_core.report.sections.training import censored_by, headline
 from hlpl_core.stats.hazard_ratios import Z_95, finite_fit
 from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, log_rank
 from hlpl_core.study.comparison import PLAIN_COX, Rival
@@ -19,6 +24,7 @@ from hlpl_core.study.external import Validation
 from hlpl_core.wording import count, duration, listing, percent, ratio_with_interval
 
 _OF_CALIBRATION = {"calibration_slope": "Calibration slope", "observed_expected": "Observed / expected"}
+_MOST_LEVELS = 4  # as many as a model's own summary gives
 _TOO_FEW = f"There are fewer than {LEAST_EVENTS} events here, too few to measure anything."
 
 
@@ -26,7 +32,7 @@ def _risk_name(evaluation: Evaluation, months: float) -> str:
     return f"{'net ' * (evaluation.outcome.competing is not None)}risk within {duration(months)}"
 
 
-def calibration_verdict(evaluation: Evaluation, months: float) -> str:
+def calibration_verdict(evaluation: Evaluation, months: float, measure: str = "Survival") -> str:
     measures = evaluation.by_horizon[months]
     if not evaluation.tests_calibration:
         return (
@@ -38,13 +44,11 @@ def calibration_verdict(evaluation: Evaluation, months: float) -> str:
         f"The predicted {_risk_name(evaluation, months)} averages {percent(measures['expected_risk'].value)}, and "
         f"{percent(measures['observed_risk'].value)} was observed"
     )
+    error = f"the model {'over' if ratio.value > 1 else 'under'}-predicts {measure.lower()}"
     if not ratio.low <= 1 <= ratio.high:
-        said += ": the model over-predicts survival" if ratio.value > 1 else ": the model under-predicts survival"
+        said += f": {error}"
     elif abs(ratio.value - 1) > 0.15:
-        said += (
-            f": the model {'over' if ratio.value > 1 else 'under'}-predicts survival here, though chance could "
-            "explain that"
-        )
+        said += f": {error} here, though chance could explain that"
     if slope and not slope.low <= 1 <= slope.high:
         said += f". Its predictions are too {'extreme' if slope.value < 1 else 'close together'}"
     return f"{said}."
@@ -57,7 +61,7 @@ def cox_verdict(rivals: list[Rival]) -> str:
     gain = f"C-index difference {interval(cox.c_index_gain, 3, True)}"
     if cox.c_index_gain.low > 0:
         return f"The model ranks patients better than a plain Cox model: {gain}."
-    if cox.brier_gain and cox.brier_gain.low > 0:
+    if cox.c_index_gain.high >= 0 and cox.brier_gain and cox.brier_gain.low > 0:
         return (
             f"The model ranks patients about as well as a plain Cox model ({gain}), and its probabilities are more "
             "accurate."
@@ -68,7 +72,7 @@ def cox_verdict(rivals: list[Rival]) -> str:
     )
 
 
-def summary(evaluation: Evaluation, rivals: list[Rival], simulated: bool) -> list[Block]:
+def summary(evaluation: Evaluation, rivals: list[Rival], simulated: bool, measure: str = "Survival") -> list[Block]:
     metrics, main = evaluation.metrics, evaluation.main_horizon
     if "c_index" not in metrics:
         return [finding(_TOO_FEW)]
@@ -98,7 +102,7 @@ def summary(evaluation: Evaluation, rivals: list[Rival], simulated: bool) -> lis
         ],
         columns=["Measure", "Estimate (95% CI)", "Patients", "How to read it"],
     )
-    remarks = [calibration_verdict(evaluation, main) if main else "", cox_verdict(rivals)]
+    remarks = [calibration_verdict(evaluation, main, measure) if main else "", cox_verdict(rivals)]
     blocks: list[Block] = [
         finding(headline(metrics["c_index"], simulated)),
         *map(Text, filter(None, remarks)),
@@ -145,18 +149,19 @@ def discrimination(evaluation: Evaluation, months: float) -> list[Block]:
         for name, label in evaluation.labels.items()
         if name in (ENSEMBLE, PLAIN_COX)
     }
+    weighted = ", weighted for censoring" if censored_by(evaluation, months) else ""
+    bands = " Bands are 95% intervals." if len(evaluation.horizons) > 1 else ""
     return [
         finding(f"At {duration(months)} the area under the ROC curve is {interval(auc)}."),
         Plot(f"ROC curve at {duration(months)}", validation.roc(curves), half=True),
         *_over_time(evaluation, "auc", "AUC", range=[0.3, 1]),
-        note(
-            "Patients with the event by then are set against those without it, weighted for censoring. Bands are "
-            "95% intervals."
-        ),
+        note(f"Patients with the event by then are set against those without it{weighted}.{bands}"),
     ]
 
 
-def calibration(evaluation: Evaluation, months: float, over_time: bool = True) -> list[Block]:
+def calibration(
+    evaluation: Evaluation, months: float, over_time: bool = True, measure: str = "Survival"
+) -> list[Block]:
     groups, measures = evaluation.calibration(months), evaluation.by_horizon[months]
     undrawn = len(evaluation.once.outcome) - groups["patients"].sum()
     overall = "The dots' level and slope were fitted, so only a bend away from the diagonal is evidence."
@@ -165,12 +170,12 @@ def calibration(evaluation: Evaluation, months: float, over_time: bool = True) -
         overall = f"Slope {slope}; observed / expected {ratio}."
     plot = validation.calibration(groups, evaluation.once.risk_at(months), _risk_name(evaluation, months))
     return [
-        finding(calibration_verdict(evaluation, months)),
+        finding(calibration_verdict(evaluation, months, measure)),
         Plot(f"Calibration at {duration(months)}", plot, half=True),
         *(_over_time(evaluation, "scaled_brier", "Scaled Brier score") if over_time else []),
         Grid(f"Calibration groups at {duration(months)}", groups.round(3), shown=False),
         note(
-            f"{overall} Dots are equal groups of patients, with Kaplan-Meier intervals; grey bars show where the "
+            f"{overall} Dots are equal groups of patients, with 95% intervals; grey bars show where the "
             "predictions lie."
             + f" Groups with no one followed this long ({count(undrawn, 'patient')}) have no dot."
             * bool(undrawn)
@@ -231,7 +236,7 @@ def risk_groups(evaluation: Evaluation, measure: str = "Survival") -> list[Block
     once = evaluation.once
     groups, (curves, test) = once.held.risk_group, risk_group_curves(once)
     if once.timeline.yes_or_no:
-        table = survival_table(curves, [once.timeline.limit]).drop(columns="Median, months", errors="ignore")
+        table = survival_table(curves, [once.timeline.limit], measure).drop(columns="Median, months", errors="ignore")
         return [finding("The outcome in each risk group."), Grid("Outcome by risk group", table)]
     plot, grid = curve_blocks(f"{measure} by risk group", curves, test, evaluation.timeline)
     if len(curves) > 1 and isinstance(grid, Grid):
@@ -295,6 +300,12 @@ def comparison(rivals: list[Rival], subject: str = "the model") -> list[Block]:
     ]
 
 
+def demographics(cohort: Cohort) -> list[tuple[Variable, Floats]]:
+    """The predictors by which a report checks fairness, each with its values."""
+    predictors = zip(cohort.variables, cohort.values.T, strict=True)
+    return [(variable, values) for variable, values in predictors if variable.concept in ("sex", "age")]
+
+
 def by_group(title: str, evaluations: dict[str, Evaluation], months: float | None) -> list[Block]:
     """The main measures within each subgroup, centre or period."""
     rows, c_indices = [], dict[str, Estimate]()
@@ -318,38 +329,59 @@ def by_group(title: str, evaluations: dict[str, Evaluation], months: float | Non
     ]
 
 
+def _described(variable: Variable, values: Floats) -> str:
+    """An outside cohort's values, without any level that so few have that it could single them out."""
+    summary = Summary.of(variable, values)
+    if not variable.levels:
+        return summary.describe(variable)
+    counts = level_counts(variable, values)
+    commonest = sorted(np.argsort(counts)[::-1][:_MOST_LEVELS].tolist())
+    shown = [level for level in commonest if counts[level] >= FEWEST_SHOWN]
+    return ", ".join(f"{variable.levels[level]} {summary.shares[level]:.0%}" for level in shown) or "–"
+
+
 def case_mix(external: Validation) -> list[Block]:
     model, rows = external.model, []
     for p in model.used_variables:
-        match, ours = external.matches[p], model.summaries[p]
-        theirs = Summary.of(match.variable, match.values)
+        match = external.matches[p]
         rows.append(
             (
                 match.variable.title,
-                ours.describe(match.variable),
-                theirs.describe(match.variable),
-                f"{theirs.missing:.0%}",
+                model.summaries[p].describe(match.variable),
+                _described(match.variable, match.values),
+                f"{np.isnan(match.values).mean():.0%}",
                 match.source,
             )
         )
+    # A recalibrated model still describes the predictors of its first cohort, but no longer that cohort's survival.
+    origins = model.card.origins
     headings = [
         "Variable",
-        f"Development (n = {model.card.patients:,})",
+        f"Development (n = {origins[0].patients if origins else model.card.patients:,})",
         f"Validation (n = {len(external.cohort):,})",
         "Missing",
         "Taken from",
     ]
-    months, outcome = model.timeline.landmarks, external.evaluation.net
-    for at, before, now in zip(
-        months, model.timeline.at(model.cohort_survival[None], months)[0], outcome.survival(months), strict=True
-    ):
-        rows += [(f"Survival at {duration(at)}", percent(before), percent(now), "", "")] * bool(at <= outcome.reach)
+    outcome, measure = external.evaluation.net, survival_name(external.cohort)
+    months = [at for at in model.timeline.landmarks if at <= outcome.reach]
+    for at in months:
+        before = "–" if origins else percent(model.timeline.at(model.cohort_survival[None], [at])[0, 0])
+        rows.append((f"{measure} at {duration(at)}", before, percent(outcome.survival([at])[0]), "", ""))
     constants = [f"{m.variable.label}, {m.source}" for m in external.matches if m.declared]
+    variables = [model.variables[p] for p in model.used_variables]
+    remarks = {
+        (
+            "Numbers are medians with quartiles. A model holds no patient's value, so each is the mean of ten "
+            "neighbouring values, and may differ a little from Table 1."
+        ): any(not variable.levels for variable in variables),
+        f"Only the commonest levels are shown; in the validation cohort, none with under {FEWEST_SHOWN} patients.": any(
+            variable.levels for variable in variables
+        ),
+        f"{measure} is by Kaplan-Meier.": months and external.cohort.settings.timed,
+        "Competing events count as censoring in it.": months and external.cohort.outcome.competing is not None,
+    }
     return [
         *[Text(f"Not in the file: {listing(constants, 20)}.", "warning")] * bool(constants),
         Grid("Case mix of the two cohorts", pd.DataFrame(rows, columns=headings)),
-        note(
-            "Numbers are medians with quartiles. A model holds no patient's value, so each is the mean of ten "
-            "neighbouring values, and may differ a little from Table 1. Survival is by Kaplan-Meier."
-        ),
+        note(" ".join(those_that_apply(remarks))),
     ]

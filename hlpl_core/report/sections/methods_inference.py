@@ -1,0 +1,79 @@
+"""The methods' account of hazard ratios and treatment comparisons, read from their results."""
+
+import numpy as np
+
+from hlpl_core.report.blocks import Text, those_that_apply
+from hlpl_core.report.sections.methods_data import CHAINED_EQUATIONS
+from hlpl_core.stats.hazard_ratios import CoxModel
+from hlpl_core.study.published import PublishedTable
+from hlpl_core.study.stages import Stages
+from hlpl_core.study.treatment import TreatmentComparison
+from hlpl_core.wording import count, duration, listing
+
+
+def _pooling(model: CoxModel) -> str:
+    """The end of a sentence about a multivariable model."""
+    if not model.imputations:
+        return "."
+    return f", pooled by Rubin's rules over {model.imputations} imputations {CHAINED_EQUATIONS}."
+
+
+def cox_steps(stages: Stages) -> Text:
+    """The exploratory hazard ratios."""
+    screened, settings, prepared = stages.screened, stages.protocol.screen, stages.prepared
+    tested = [effect.position for effect in screened.univariable]
+    entered = len(screened.model.effects)
+    together = f"The multivariable model took {count(entered, 'variable')}"
+    if not screened.passed:
+        together = f"None had p < {settings.alpha:g}, so the multivariable model describes the strongest {entered}"
+    elif settings.univariable:
+        level = "" if settings.whole_variables else " for any level"
+        together += f" with p < {settings.alpha:g}{level}"
+    pooled = [
+        effect.terms.variable.label
+        for effect in screened.univariable
+        if any(len(group) > 1 for group in effect.terms.groups)
+    ]
+    said = {
+        f"We fitted {count(len(tested), 'univariable Cox model')} (Efron's ties, Wald test).": True,
+        "Each used only the patients who had that variable recorded.": np.isnan(prepared.raw[:, tested]).any(),
+        together + _pooling(screened.model): True,
+        "These models saw outliers capped.": (
+            settings.capped and stages.protocol.prepare.outliers == "cap" and prepared.outliers[:, tested].any()
+        ),
+        f"For these ratios, rare levels of {listing(pooled, 8)} were pooled.": pooled,
+        "The ratios are cause-specific.": prepared.outcome.competing is not None,
+        "Proportional hazards were checked on Schoenfeld residuals.": True,
+    }
+    return Text(" ".join(those_that_apply(said)), lead="Exploratory hazard ratios.")
+
+
+def adjusted_ratios(table: PublishedTable, named: bool) -> Text:
+    """`named` says that the user chose the variables; otherwise every predictor was offered."""
+    variables = count(len(table.model.effects), "variable")
+    chosen = f"{variables} named beforehand" if named else f"{variables}, with no selection by outcome"
+    said = {
+        f"We fitted one Cox model of {chosen}{_pooling(table.model)}": True,
+        f"Restricted cubic splines were used for {listing(table.curves, 20)}.": table.curves,
+        "It was repeated on complete cases.": table.complete is not None,
+    }
+    return Text(" ".join(those_that_apply(said)), lead="Adjusted hazard ratios.")
+
+
+def treatment(comparison: TreatmentComparison) -> Text:
+    start = "the start of follow-up, which was declared to be the day of treatment"
+    if comparison.landmark:
+        start = f"a landmark at {duration(comparison.landmark)}, among those still followed then"
+    said = {
+        (
+            f"We compared {len(comparison.adjusted)} treatment groups by restricted mean survival over "
+            f"{duration(comparison.horizon)} from {start}. Overlap weights came from a penalised logistic model of "
+            f"treatment on {count(len(comparison.balance), 'variable')}, with such splines and products as the data "
+            "supported. Intervals are from each patient's influence, and allow for fitting the weights."
+        ): True,
+        (
+            f"The weights were fitted in each of {comparison.imputations} imputations {CHAINED_EQUATIONS} and the "
+            "treatment, and the results were pooled by Rubin's rules."
+        ): comparison.imputations,
+    }
+    return Text(" ".join(those_that_apply(said)), lead="Treatment groups.")

@@ -1,0 +1,46 @@
+"""The methods' account of performance, read from the measures that exist."""
+
+from hlpl_core.report.blocks import those_that_apply
+from hlpl_core.report.sections.training import censored_by
+from hlpl_core.study.evaluation import Evaluation
+from hlpl_core.wording import listing
+
+
+def sentences(evaluation: Evaluation, timed: bool) -> list[str]:
+    """`timed` says that the cohort has follow-up times."""
+    metrics, yes_or_no = evaluation.metrics, evaluation.timeline.yes_or_no
+    discrimination = {
+        "Harrell's C": timed,
+        "Uno's C": "uno_c" in metrics,
+        "the time-dependent AUC": "auc" in metrics and timed,
+        "the AUC, which for a yes-or-no outcome is also the C-index": not timed,
+    }
+    calibration = {
+        "its slope": "calibration_slope" in metrics,
+        "the ratio of observed to expected risk": "observed_expected" in metrics,
+    }
+    measured = {
+        f"discrimination by {listing(those_that_apply(discrimination))}": True,
+        "overall accuracy by the Brier score": "brier" in metrics,
+        f"calibration by {listing(those_that_apply(calibration))}": any(calibration.values()),
+        "usefulness by net benefit": evaluation.main_horizon,
+    }
+    slope = f", and for the slope from a {'logistic' if yes_or_no else 'Cox'} model's standard error"
+    log_rank = "" if yes_or_no else "; log-rank statistics of risk groups were divided by the same"
+    said = {
+        f"We measured {'; '.join(those_that_apply(measured))}.": True,
+        "Measures at a horizon allow for censoring, by inverse-probability weights.": (
+            evaluation.horizons and censored_by(evaluation, evaluation.horizons[-1])
+        ),
+        (
+            "No calibration slope or ratio of observed to expected risk is given, since random folds put both near 1 "
+            "by construction."
+        ): not evaluation.tests_calibration,
+        f"Intervals are from 1,000 bootstrap resamples of patients{slope if calibration['its slope'] else ''}.": True,
+        (
+            "Since the folds share training patients, variances were multiplied by "
+            f"{evaluation.inflation:.2f}, one plus the share of the predictions' spread that is due to the "
+            f"training sample{log_rank}."
+        ): evaluation.inflation > 1.005,
+    }
+    return those_that_apply(said)
