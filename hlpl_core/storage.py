@@ -63,16 +63,25 @@ def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
     """CSV in which no cell can run as a spreadsheet formula."""
     import pyarrow as pa
 
-    safe = table.rename(columns=_inert)
+    safe = table.rename(columns=_guarded)
     for position, dtype in enumerate(safe.dtypes):
         column = safe.iloc[:, position]
         if dtype.kind == "f":  # Arrow writes numbers several times as fast as pandas
             safe.isetitem(position, pa.array(column).cast(pa.string()).to_numpy(zero_copy_only=False))
         elif dtype.kind not in "iub":
-            safe.isetitem(position, column.astype(object).map(_inert))
+            safe.isetitem(position, column.astype(object).map(_guarded))
     return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
 
 
-def _inert(cell: object) -> object:
-    risky = isinstance(cell, str) and len(cell) > 1 and cell.lstrip()[:1] in ("=", "+", "-", "@")
-    return f"'{cell}" if risky else cell
+def without_formula_guard(cell: object) -> object:
+    """A cell as it was before `csv_text` wrote it."""
+    is_guarded = isinstance(cell, str) and cell.startswith("'") and _looks_like_formula(cell[1:])
+    return str(cell)[1:] if is_guarded else cell
+
+
+def _guarded(cell: object) -> object:
+    return f"'{cell}" if _looks_like_formula(cell) else cell
+
+
+def _looks_like_formula(cell: object) -> bool:
+    return isinstance(cell, str) and len(cell) > 1 and cell.lstrip()[:1] in ("=", "+", "-", "@")

@@ -13,8 +13,11 @@ import xlsxwriter
 from samples import table, variable
 
 import hlpl_core as hlpl
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.cells import tidy
+from hlpl_core.cohort.files import Upload, read_table
+from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import MAX_BYTES
+from hlpl_core.storage import csv_bytes
 
 FRAME = table(60)
 FRAME.loc[::7, "marker"] = np.nan
@@ -34,10 +37,22 @@ def read(name, content, **options):
     return hlpl.read_cohort(Upload(name, content if isinstance(content, bytes) else content.encode()), **options)
 
 
+def opened(content, **options):
+    upload = Upload("c.csv", content if isinstance(content, bytes) else content.encode())
+    return read_table(upload, CohortSettings(**options))
+
+
+def cells(frame):
+    return frame.map(tidy).to_dict("list")
+
+
 SAVED = {
     "tabs.tsv": FRAME.to_csv(index=False, sep="\t"),
     "text.xls": FRAME.to_csv(index=False, sep="\t"),
     "pipes.txt": FRAME.to_csv(index=False, sep="|"),
+    "spaces.txt": FRAME.to_csv(index=False, sep=" "),
+    "spaces and decimal commas.txt": FRAME.to_csv(index=False, sep=" ", decimal=",", na_rep="NA"),
+    "aligned.txt": FRAME.to_string(index=False),
     "german.csv": FRAME.to_csv(index=False, sep=";", decimal=","),
     "quoted commas.csv": FRAME.to_csv(index=False, decimal=","),
     "all quoted.csv": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL),
@@ -75,6 +90,97 @@ def test_every_form_gives_the_same_cohort(name):
 def test_encodings(encoding, levels):
     cohort = read("c.csv", table(60, cause=levels).to_csv(index=False).encode(encoding))
     assert set(variable(cohort, "cause")[0].levels) == set(levels)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["Größe", "Bilirubin (µmol/L)"]),
+        ("gbk", ["年龄", "性别", "生存时间", "生存状态", "肿瘤大小"]),
+        ("big5", ["年齡", "性別", "存活時間", "存活狀態", "腫瘤大小"]),
+        ("utf-8", ["décès"]),
+        ("utf-16-le", ["décès"]),
+    ],
+)
+def test_an_encoding_is_told_from_the_header_alone(encoding, names):
+    frame = table(500, **dict.fromkeys(names, 1))
+    found = opened(frame.to_csv(index=False).encode(encoding))
+    assert list(found.frame) == list(frame)
+    assert len(found.notes) == (not encoding.startswith("utf"))
+
+
+def test_the_encoding_can_be_named_and_is_noted():
+    content = TEXT.replace("event", "décès").encode("cp1252")
+    found = opened(content, encoding="Windows-1252")
+    assert "décès" in found.frame and found.encoding == "cp1252"
+    assert all(part in found.notes[0] for part in ("cp1252", "'décès'", "'encoding'"))
+    assert "転帰" in opened(TEXT.replace("event", "転帰").encode("cp932"), encoding="cp932").frame
+    assert list(opened(SAVED["all quoted.csv"].encode("utf-8-sig"), encoding="utf8").frame) == list(FRAME)
+    for encoding, message in (("utf-8", "not written in"), ("klingon", "no text encoding"), ("hex", "no text enc")):
+        with pytest.raises(hlpl.InputError, match=message):
+            opened(content, encoding=encoding)
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+@pytest.mark.parametrize("label", [False, ""])
+@pytest.mark.parametrize("header_row", [None, 1])
+def test_row_names_get_a_column(separator, label, header_row):
+    frame = FRAME.assign(colour=FRAME["colour"] + " and grey")
+    content = frame.to_csv(sep=separator, index_label=label, quoting=csv.QUOTE_NONNUMERIC)
+    assert cells(opened(content, header_row=header_row).frame) == cells(frame.reset_index(names="row_name"))
+
+
+def test_a_separator_after_each_row_shifts_nothing():
+    frame = FRAME.reset_index(names="id")
+    header, body = frame.to_csv(index=False).split("\n", 1)
+    assert cells(opened(header + "\n" + body.replace("\n", ",\n")).frame) == cells(frame)
+
+
+def test_aligned_columns_may_hold_spaces():
+    content = (
+        "tumour size   months   cause\n" + "        2.5       12   hepatitis B\n       10.5        3   alcohol\n" * 5
+    )
+    assert cells(opened(content).frame[:1]) == {"tumour size": ["2.5"], "months": ["12"], "cause": ["hepatitis B"]}
+
+
+@pytest.mark.parametrize(("name", "cell"), [("tumour size", "2.2 cm"), ("size", "3 x 2 cm"), ("full name", "Ann Lee")])
+def test_one_column_with_spaces_stays_one_column(name, cell):
+    assert cells(opened(f"{name}\n" + f"{cell}\n" * 20).frame) == {name: [cell] * 20}
+
+
+def test_a_stray_space_is_refused_by_row():
+    with pytest.raises(hlpl.InputError, match=r"Row 302 .* 4 cells"):
+        opened("months event cause\n" + "1.5 1 alcohol\n" * 300 + "2.5 0 hepatitis B\n")
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#WERT!"])
+def test_a_spreadsheet_error_in_the_first_cell_is_no_comment(error):
+    found = opened(f"{HEADER}\n{error},{BODY.partition(',')[2]}")
+    assert found.frame["age"].tolist() == FRAME["age"].tolist() and not found.notes
+
+
+def test_our_own_csv_reads_back_the_same():
+    frame = table(20, **{"+/- antigen": ["+", "++", "+++", "-/+", "=1", "'tis"]})
+    assert b"'++" in csv_bytes(frame)
+    assert cells(opened(csv_bytes(frame)).frame) == cells(frame)
+
+
+def test_values_merged_down_fill_their_rows():
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("A1:D2", "Liver unit")
+        sheet.merge_range("A3:A4", "ward")
+        sheet.merge_range("B3:D3", "Follow-up")
+        sheet.write_row("B4", ["months", "event", "age"])
+        for row in range(4, 10):
+            sheet.write_row(row, 1, [row + 0.5, row % 2, 50 + row])
+        sheet.merge_range("A5:A7", "East")
+        sheet.merge_range("A9:A11", "West")  # runs on below the last patient
+    found = opened(buffer.getvalue())
+    assert list(found.frame) == ["ward", "months", "event", "age"]
+    assert cells(found.frame)["ward"] == ["East", "East", "East", "", "West", "West"]
+    assert "row 6, 7 and 10" in found.notes[0]
 
 
 @pytest.mark.parametrize("suffix", ["sav", "dta"])

@@ -6,6 +6,8 @@ import pytest
 
 from hlpl_core import InputError, genes
 from hlpl_core.cohort.files import Upload
+from hlpl_core.genes.geo import read_platform
+from hlpl_core.genes.sheet import read_sheet
 from hlpl_core.genes.simulator import simulation
 
 MADE = simulation(genes=60, patients=15, cirrhotic=3)
@@ -98,6 +100,39 @@ def test_probes_are_averaged_and_need_the_right_platform():
         scores(probes)
     with pytest.raises(InputError, match="lists only 5 of"):
         scores(probes, platform=platform.head())
+
+
+def test_no_characteristic_of_a_series_overwrites_another():
+    lines = [
+        ("geo_accession", "GSM1", "GSM2"),
+        ("source_name_ch1", "liver", "liver"),
+        ("characteristics_ch1", "tissue: tumour", "stage: II"),
+        ("characteristics_ch1", "stage:", "tissue: normal"),
+        ("characteristics_ch1", "male", "female"),
+        ("characteristics_ch1", "HBV", ""),
+        ("characteristics_ch1", "tissue: frozen", "sample: B"),
+        ("source_name_ch2", "pool", "pool"),
+        ("characteristics_ch2", "tissue: reference", "tissue: reference"),
+    ]
+    head = "!Series_title\tx\n" + "".join(f'!Sample_{key}\t"{one}"\t"{two}"\n' for key, one, two in lines)
+    assert read_sheet(Upload("series.txt", head.encode())).frame.fillna("").to_dict("list") == {
+        "sample": ["GSM1", "GSM2"],
+        "source": ["liver", "liver"],
+        "tissue": ["tumour", "normal"],
+        "stage": ["", "II"],
+        "characteristics 3": ["male", "female"],
+        "characteristics 4": ["HBV", ""],
+        "tissue (2)": ["frozen", ""],
+        "sample (2)": ["", "B"],
+        "source (channel 2)": ["pool", "pool"],
+        "tissue (channel 2)": ["reference", "reference"],
+    }
+
+
+def test_unk_is_a_gene():
+    assert "UNK" in genes.read_expression(text(MATRIX.rename({"SIM1": "UNK"}))).genes
+    for platform in (b"ID\tGene Symbol\n1_at\tUNK\n2_at\tNA\n", b"probe,symbol\n1_at,UNK\n2_at,NA\n"):
+        assert read_platform(Upload("p.txt", platform)).symbols == {"1_at": "UNK", "2_at": ""}
 
 
 def test_dates_are_restored_or_named(tmp_path):

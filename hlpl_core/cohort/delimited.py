@@ -7,26 +7,31 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
-import charset_normalizer
 import clevercsv
 import pandas as pd
 
 from hlpl_core.cohort.cells import MISSING, decimal_mark
+from hlpl_core.cohort.decoding import decode
 from hlpl_core.cohort.layout import Layout, find_layout, laid_out, with_rows
 from hlpl_core.cohort.settings import CohortSettings
+from hlpl_core.cohort.spaced import find_gap, with_tabs
 from hlpl_core.cohort.table import SAMPLE_ROWS, Table, check_size
 from hlpl_core.errors import InputError
+from hlpl_core.storage import without_formula_guard
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030", "big5"]
 _DELIMITERS = [",", ";", "\t", "|"]
 _LINE_END = re.compile(r"\r\n?|\n")
 # Given to the parser, these let it read most number columns at full speed.
 _BLANKS = {form for text in MISSING for case in (text, text.upper(), text.title()) for form in (case, f"[{case}]")}
+_BLANKS -= {"UNK", "Unk"}  # also a gene, so left for the reader of each column to judge
 
 
 @dataclass(frozen=True)
 class _Form:
-    encoding: str
+    content: bytes  # as the parser is to see it
+    codec: str  # that decodes `content`
+    encoding: str  # of the file
+    notes: tuple[str, ...]
     delimiter: str
     decimal: str | None
     layout: Layout
@@ -40,11 +45,13 @@ def read_delimited(content: bytes, name: str, settings: CohortSettings, rows: in
     form = _form(content, name, settings)
     # Columns without a name are numbered once the empty ones are dropped, which takes the whole file.
     named = all(form.layout.headers) and len(form.layout.headers) == form.width
-    frames = _frames(content, name, form, rows if named else None)
+    frames = _frames(name, form, rows if named else None)
     filled = (frame for frame in frames if not rows or frame.notna().any(axis=None))
+    tables = (Table(frame, name, form.decimal, notes=form.notes, encoding=form.encoding) for frame in filled)
     parts = (
-        laid_out(Table(frame, name, form.decimal), form.layout, last=following is None)
-        for frame, following in pairwise(chain(filled, [None]))
+        laid_out(table, form.layout, last=following is None)
+        for table, following in pairwise(chain(tables, [None]))
+        if table is not None
     )
     return with_rows(parts, name)
 
@@ -54,35 +61,41 @@ def _text(content: bytes, encoding: str) -> io.TextIOWrapper:
 
 
 def _form(content: bytes, name: str, settings: CohortSettings) -> _Form:
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    text = str(decoded or "")
-    if not decoded or re.search(r"[\x00-\x08\x0e-\x19]", text[:100_000]):
-        raise InputError(f"{name} is not a table that HLPL can read. Save it as CSV (UTF-8) or as an Excel workbook.")
-    lines = _LINE_END.split(text[:2_000_000].removeprefix("\ufeff"), SAMPLE_ROWS)[:SAMPLE_ROWS]
-    sample = [line for line in lines[:-1] or lines if line and line[0] != "#"][-12:] or lines
-    dialect = clevercsv.Sniffer().sniff("\n".join(sample)[:30_000], delimiters=_DELIMITERS)
-    delimiter = (dialect and dialect.delimiter) or ","
-    encoding = "utf_8_sig" if decoded.encoding == "utf_8" else decoded.encoding
+    decoded = decode(content, name, settings.encoding)
+    text = decoded.text
+    codec = "utf-8-sig" if decoded.encoding == "utf-8" else decoded.encoding
+    lines = _LINE_END.split(text[:2_000_000], SAMPLE_ROWS)[:SAMPLE_ROWS]
+    if gap := find_gap(lines):
+        text = with_tabs(_LINE_END.split(text), gap, name)
+        content, codec, delimiter = text.encode(), "utf-8", "\t"
+    else:
+        delimiter = _delimiter(lines)
     try:
-        top = list(
-            islice(csv.reader(_text(content, encoding), delimiter=delimiter, skipinitialspace=True), SAMPLE_ROWS)
-        )
+        top = list(islice(csv.reader(_text(content, codec), delimiter=delimiter, skipinitialspace=True), SAMPLE_ROWS))
     except csv.Error:
         raise InputError(f'{name} has a quotation mark (") that is never closed. Remove or close it.') from None
     check_size(max(text.count("\n"), text.count("\r")) - SAMPLE_ROWS, max(map(len, top), default=0))
-    layout = find_layout(top[:100], settings.header_row)
+    layout = find_layout([list(map(without_formula_guard, row)) for row in top[:100]], settings.header_row)
     body = top[layout.first_data_row :]
     last = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
     _refuse_misaligned(last, name, delimiter, layout.first_data_row, layout.headers, body)
     decimal = settings.decimal or decimal_mark(cell for row in body for cell in row[:300])
     padded = {position for row in body for position, cell in enumerate(row) if cell[:1] == "0" and cell[1:].isdigit()}
-    return _Form(encoding, delimiter, decimal, layout, max(len(layout.headers), *map(len, top)), padded)
+    width = max(len(layout.headers), *map(len, top))
+    return _Form(content, codec, decoded.encoding, decoded.notes, delimiter, decimal, layout, width, padded)
 
 
-def _frames(content: bytes, name: str, form: _Form, rows: int | None) -> Iterator[pd.DataFrame]:
+def _delimiter(lines: list[str]) -> str:
+    sample = [line for line in lines[:-1] or lines if line and line[0] != "#"][-12:] or lines
+    dialect = clevercsv.Sniffer().sniff("\n".join(sample)[:30_000], delimiters=_DELIMITERS)
+    return (dialect and dialect.delimiter) or ","
+
+
+def _frames(name: str, form: _Form, rows: int | None) -> Iterator[pd.DataFrame]:
+    may_be_guarded = b"'" in form.content
     try:
         reader = pd.read_csv(
-            _text(content, form.encoding),
+            _text(form.content, form.codec),
             sep=form.delimiter,
             names=range(form.width),
             skiprows=form.layout.first_data_row,
@@ -98,7 +111,7 @@ def _frames(content: bytes, name: str, form: _Form, rows: int | None) -> Iterato
         )
         for frame in reader:
             check_size(*frame.shape)
-            yield frame
+            yield _without_formula_guards(frame) if may_be_guarded else frame
     except pd.errors.ParserError as error:
         if "read(nbytes)" in str(error):  # pandas' name for Ctrl-C: nothing else stops a read from memory
             raise KeyboardInterrupt from None
@@ -106,6 +119,14 @@ def _frames(content: bytes, name: str, form: _Form, rows: int | None) -> Iterato
         raise InputError(
             f"{name} is damaged ({cause}). Look there for a stray separator or quotation mark, or export it again."
         ) from None
+
+
+def _without_formula_guards(frame: pd.DataFrame) -> pd.DataFrame:
+    """So that a file written by HLPL reads back the same."""
+    for column in frame.columns[frame.dtypes == "object"]:
+        if any(without_formula_guard(cell) is not cell for cell in frame[column].unique()):
+            frame[column] = frame[column].map(without_formula_guard)
+    return frame
 
 
 def _refuse_misaligned(

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.cohort.cells import is_missing, tidy
-from hlpl_core.cohort.table import Table, unique_names
+from hlpl_core.cohort.table import ROW_NAME, Table, unique_names
 from hlpl_core.errors import InputError
 from hlpl_core.wording import count, listing
 
 _VALUE = re.compile(r"[<>≤≥=+−-]*\s*[.,]?\d[\d.,/:' e+-]*%?", re.I)
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|mean|average|median|count|合计|总计", re.I)
+_FRACTION = re.compile(r"-?\d*[.,]\d+")
 _WIDEST_SAMPLE = 300
 
 
@@ -34,14 +35,18 @@ def find_layout(top: Sequence[Sequence[object]], header_row: int | None) -> Layo
     if header_row is not None:
         if header_row > len(rows):
             raise InputError(f"There is no row {header_row} among the first {len(rows)}. Correct header_row.")
-        return Layout(rows[header_row - 1] if header_row else [""] * width, header_row, None)
+        if header_row == 0:
+            return Layout([""] * width, 0, None)
+        return Layout(
+            _with_row_name(rows[header_row - 1], len(top[header_row - 1]), top[header_row:]), header_row, None
+        )
 
     sample = [row[:_WIDEST_SAMPLE] for row in rows]
     filled = np.array([[bool(cell) for cell in row] for row in sample])
     value = np.array([[bool(_VALUE.fullmatch(cell)) for cell in row] for row in sample])
     word = np.array([[not is_missing(cell) for cell in row] for row in sample]) & ~value
     # A first column of numbers such as '#12' is no comment.
-    comment = np.array([row[0].startswith("#") for row in sample])
+    comment = np.array([is_comment(row[0]) for row in sample])
     comment &= ~comment[np.flatnonzero(filled.any(axis=1))[-3:]].all()
     sizes = filled.sum(axis=1)
     usual = np.median(sizes[sizes > 1]) if (sizes > 1).any() else 1
@@ -62,11 +67,31 @@ def find_layout(top: Sequence[Sequence[object]], header_row: int | None) -> Layo
     best = [row for row in above if variety[row] >= 0.9 * max(variety.values())]
     header = next((row for row in best if not comment[row]), best[-1])
     # Rows under the header are patients, however sparse, unless they hold words where the numbers go.
-    start = 1 + max(row for row in range(header, start) if row == header or comment[row] or words[row] > values[row])
+    is_note = (words > values) | (comment & ~(full & (values > words)))
+    start = 1 + max(row for row in range(header, start) if row == header or is_note[row])
     skipped = [row + 1 for row in range(start) if row != header and sizes[row]]
     note = f"Column names come from row {header + 1}; skipped as titles or notes: row {listing(skipped)}."
     headers = [rows[header][0].removeprefix("#").strip() or rows[header][0], *rows[header][1:]]
-    return Layout(headers, start, note if skipped else None)
+    return Layout(_with_row_name(headers, len(top[header]), top[start:]), start, note if skipped else None)
+
+
+def is_comment(first_cell: str) -> bool:
+    """A spreadsheet's errors, such as '#N/A', are gaps."""
+    return first_cell.startswith("#") and not is_missing(first_cell)
+
+
+def _with_row_name(headers: list[str], written: int, below: Sequence[Sequence[object]]) -> list[str]:
+    """R and pandas leave the heading of row names blank, or leave it out: the header has `written` cells."""
+    rows = [row for row in below if any(map(tidy, row))]
+    names = [tidy(row[0]) for row in rows]
+    if not names or not all(names) or len(set(names)) < len(names):
+        return headers
+    # A separator that ends every row also makes the header look short, but no value follows it.
+    if all(len(row) > written for row in rows[:-1] or rows) and any(tidy(c) for row in rows for c in row[written:]):
+        return [ROW_NAME, *headers[:-1]] if len(headers) == written + 1 else headers
+    if not headers[0] and not any(map(_FRACTION.fullmatch, names)):
+        return [ROW_NAME, *headers[1:]]
+    return headers
 
 
 def laid_out(table: Table, layout: Layout, last: bool = True) -> Table:

@@ -12,6 +12,7 @@ from hlpl_core.wording import quoted
 
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 250_000_000, 1_000_000, 10_000, 100_000_000
 SAMPLE_ROWS = 200
+ROW_NAME = "row_name"  # the column of row names that R and pandas write with no heading
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +25,14 @@ class Table:
     labels: dict[str, str] = field(default_factory=dict)  # from SPSS, Stata and SAS
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # column -> code -> label, in order
     notes: tuple[str, ...] = ()
+    encoding: str | None = None  # of a text file
 
     def find(self, name: str) -> str | None:
         """The column of that name, forgiving case and spacing where that leaves one answer."""
         if name in self.frame:
             return name
+        if name == "column_1" and ROW_NAME in self.frame:  # its name in older settings files
+            return ROW_NAME
         alike = [column for column in self.frame if column.casefold() == tidy(name).casefold()]
         return alike[0] if len(alike) == 1 else None
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,12 +11,18 @@ import pandas as pd
 from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import is_missing, tidy
 from hlpl_core.cohort.files import Source, Upload, read_table, unpacked
-from hlpl_core.cohort.table import Table
+from hlpl_core.cohort.table import Table, unique_names
 from hlpl_core.errors import InputError
 from hlpl_core.wording import quoted
 
 _BEGIN, _END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
+SAMPLE = "sample"
 SYMBOL_HEADER = re.compile(r"(gene |hugo |hgnc )?symbols?|genesymbol|(external )?gene name|ilmn gene")
+
+
+def is_symbol(label: str) -> bool:
+    """Not a blank. UNK means 'unknown' elsewhere, but is also a gene."""
+    return label in ("UNK", "Unk") or not is_missing(label)
 
 
 def opened(source: Source) -> Source:
@@ -54,19 +61,38 @@ def _platform_of(head: bytes) -> str:
 def series_annotations(file: Upload) -> pd.DataFrame:
     """A column for each characteristic. They are gathered by name, since GEO does not keep them in line."""
     head = file.content.partition(_BEGIN)[0].decode(errors="replace")
-    lines = [next(csv.reader([line], delimiter="\t")) for line in head.splitlines() if line.startswith("!Sample_")]
+    lines = [next(csv.reader([line], delimiter="\t")) for line in re.findall(r"^!Sample_[^\r\n]*", head, re.MULTILINE)]
     samples = next((line[1:] for line in lines if line[0] == "!Sample_geo_accession"), None)
     if samples is None:
         raise InputError(f"{file.name} names no samples. Download the series matrix again.")
-    columns: dict[str, dict[str, str]] = {}
+    described: dict[str, list[tuple[str, str]]] = {sample: [] for sample in samples}
+    lines_seen: Counter[str] = Counter()
     for key, *cells in lines:
+        lines_seen[key] += 1
         for sample, cell in zip(samples, cells, strict=False):
-            if key.startswith("!Sample_characteristics") and cell:
-                name, colon, value = cell.partition(":")
-                columns.setdefault(tidy(name) if colon else "characteristics", {})[sample] = tidy(value or name)
-            elif key in ("!Sample_title", "!Sample_source_name_ch1"):
-                columns.setdefault(key.split("_")[1], {})[sample] = cell
-    return pd.DataFrame(columns, index=list(dict.fromkeys(samples)))
+            if cell and (annotation := _annotation(key, lines_seen[key], cell)):
+                described[sample].append(annotation)
+    return pd.DataFrame([_by_name(pairs) for pairs in described.values()], index=list(described))
+
+
+def _annotation(key: str, line_number: int, cell: str) -> tuple[str, str] | None:
+    """A cell's column and value. `line_number` counts the lines that have this key."""
+    field, _, channel = key.removeprefix("!Sample_").partition("_ch")
+    suffix = "" if channel in ("", "1") else f" (channel {channel})"
+    if field in ("title", "source_name"):
+        return field.removesuffix("_name") + suffix, cell
+    if field != "characteristics":
+        return None
+    tag, colon, value = cell.partition(":")
+    if not colon:  # older series have no tags, so only the line says which values belong together
+        return f"characteristics {line_number}{suffix}", tidy(cell)
+    return tidy(tag) + suffix, tidy(value)
+
+
+def _by_name(pairs: list[tuple[str, str]]) -> dict[str, str | None]:
+    """A tag that is repeated, or is the name of the samples' own column, is numbered."""
+    names = unique_names([SAMPLE, *(name for name, _ in pairs)])[1:]
+    return {name: value or None for name, (_, value) in zip(names, pairs, strict=True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,5 +125,5 @@ def read_platform(source: "Source | Platform") -> Platform:
             f"{name} has no column of gene symbols, only {quoted(frame.columns, 8)}. Give GEO's platform file, or a "
             "table of two columns: identifier and symbol."
         )
-    genes = (" /// ".join(dict.fromkeys(p.strip() for p in parts if not is_missing(p.strip()))) for parts in cells)
+    genes = (" /// ".join(dict.fromkeys(p.strip() for p in parts if is_symbol(p.strip()))) for parts in cells)
     return Platform(name, dict(zip(map(tidy, frame.iloc[:, 0]), genes, strict=True)))

@@ -14,7 +14,7 @@ from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import read_numbers, tidy
 from hlpl_core.cohort.files import Source, Upload, read_table
 from hlpl_core.cohort.settings import CohortSettings
-from hlpl_core.cohort.table import MAX_COLUMNS, Table, unique_names
+from hlpl_core.cohort.table import MAX_COLUMNS, ROW_NAME, Table, unique_names
 from hlpl_core.errors import InputError, Mend, Question
 from hlpl_core.genes.geo import SYMBOL_HEADER, opened, read_series
 from hlpl_core.wording import count, quoted
@@ -61,8 +61,9 @@ def read_matrix(source: "Source | Matrix") -> Matrix:
     if list(table.frame.columns[:2]) == ["column_1", "column_2"]:  # samples named by numbers pass for data
         table = read_table(file, CohortSettings(header_row=1))
     names = list(table.frame.columns)
-    if names[-1] == f"column_{len(names)}" and names[0] != "column_1":  # R gives its row names no heading
-        table = replace(table, frame=table.frame.set_axis(["column_1", *names[:-1]], axis=1))
+    # Every sample has a name, so this is R's short header, even in a workbook or above repeated genes.
+    if names[-1] == f"column_{len(names)}" and names[0] not in ("column_1", ROW_NAME):
+        table = replace(table, frame=table.frame.set_axis([ROW_NAME, *names[:-1]], axis=1))
     return _numbers(table)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Floats
-from hlpl_core.cohort.cells import is_missing, tidy
+from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.files import Source
 from hlpl_core.errors import InputError
 from hlpl_core.genes.expression import Expression
-from hlpl_core.genes.geo import Platform, read_platform
+from hlpl_core.genes.geo import Platform, is_symbol, read_platform
 from hlpl_core.genes.matrix import Matrix, genes_are_rows, read_matrix, without_copy_number
 from hlpl_core.genes.scale import SCALES, UNCHANGED, median_spread, tell_scale, to_log2
 from hlpl_core.genes.settings import ExpressionSettings
@@ -102,7 +102,7 @@ def _probes_to_genes(labels: list[str], platform: Platform, name: str, notes: li
 
 
 def _averaged(labels: list[str], values: Floats, name: str, notes: list[str]) -> tuple[list[str], Floats]:
-    named = np.array([label == "UNK" or not is_missing(label) for label in labels])  # UNK is a gene
+    named = np.array([is_symbol(label) for label in labels])
     if not named.any():
         raise InputError(f"{name} names no gene. Put the gene symbols in its first column.")
     if not named.all():

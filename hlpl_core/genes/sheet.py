@@ -10,10 +10,9 @@ from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.files import Source, Upload, read_table
 from hlpl_core.cohort.table import Table, frame_table
 from hlpl_core.errors import InputError
-from hlpl_core.genes.geo import opened, series_annotations
+from hlpl_core.genes.geo import SAMPLE, opened, series_annotations
 from hlpl_core.wording import count, quoted
 
-SAMPLE = "sample"
 _BARCODE = re.compile(r"(TCGA-\w\w-\w{4})-([01])\d.*")
 
 
