@@ -31,11 +31,20 @@ class Mend:
 
 
 class Question(InputError):
-    """The input is ambiguous. The app offers `answers` as buttons."""
+    """The input is ambiguous. The app offers `answers` as buttons, beside the file's `columns` in those `rows`."""
 
-    def __init__(self, message: str, how: str = "", answers: Sequence[Mend] = ()) -> None:
+    def __init__(
+        self,
+        message: str,
+        how: str = "",
+        answers: Sequence[Mend] = (),
+        columns: Sequence[str | None] = (),
+        rows: Sequence[int] = (),
+    ) -> None:
         super().__init__(message, how)
         self.answers = tuple(answers)
+        self.columns = tuple(dict.fromkeys(filter(None, columns)))
+        self.rows = tuple(rows)
 
 
 # By Pydantic's type of error, since its own sentences speak of tuples, strings and instances.

@@ -1,11 +1,13 @@
 """An open cohort file, the choices made for it, and the way back from each."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.files import Upload, read_table
-from hlpl_core.cohort.reading import read_cohort
+from hlpl_core.cohort.reading import read_cohort, whole_table
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import InputError
@@ -43,8 +45,26 @@ class OpenFile:
             return cls(upload, table, settings, second, credit, None, problem)
         return cls(upload, table, settings, second, credit, cohort, None)
 
+    @cached_property
+    def _joined(self) -> tuple[Table, CohortSettings]:
+        with suppress(InputError):  # which is then the file's `problem`
+            return whole_table(self.table, self.settings.changed(join=None), self.second)
+        return self.table, self.settings
+
+    @property
+    def whole(self) -> Table:
+        """With the columns of any joined file."""
+        return self._joined[0]
+
+    @property
+    def id(self) -> str | None:
+        return self._joined[1].id
+
     def with_settings(self, settings: CohortSettings) -> "OpenFile":
-        same = all(getattr(settings, key) == getattr(self.settings, key) for key in ("sheet", "header_row", "decimal"))
+        same = all(
+            getattr(settings, key) == getattr(self.settings, key)
+            for key in ("sheet", "header_row", "decimal", "encoding")
+        )
         return self.read(self.upload, settings, self.second, self.credit, self.table if same else None)
 
 

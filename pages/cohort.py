@@ -7,7 +7,7 @@ from hlpl_core.wording import count
 from hlpl_ui import display, needs
 from hlpl_ui.controls import tabs
 from hlpl_ui.frame import screen
-from hlpl_ui.views import cohort_file, cohort_review, protocol_form
+from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, protocol_form
 
 with screen("cohort", then="prepare") as workspace:
     desk = workspace.desk
@@ -27,11 +27,12 @@ with screen("cohort", then="prepare") as workspace:
                 f"{cohort.credit} Check that these counts are what you expect; if not, correct the columns below."
             )
         elif file.problem:
-            cohort_file.problem(desk, file.problem)
+            cohort_question.problem(desk, file.problem)
 
     tab = tabs(
         "Outcome and checks",
         "Predictors",
+        "Shape",
         "Table 1",
         "Missing data",
         "File and rows",
@@ -52,6 +53,8 @@ with screen("cohort", then="prepare") as workspace:
             cohort_review.checks(desk, cohort)
     elif tab == "Predictors":
         cohort_review.predictors(desk, cohort)
+    elif tab == "Shape":
+        cohort_shaping.show(desk, file, cohort)
     elif tab == "Table 1":
         choices = groupings(cohort)
         by = st.segmented_control("Columns by", list(choices), default="Status", required=True)

@@ -5,6 +5,7 @@ from hlpl_core.model.equation import Equation
 from hlpl_core.model.file import model_bytes
 from hlpl_core.report.sections import training
 from hlpl_core.report.sections.cohort import sample_size
+from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_ui import display, needs
 from hlpl_ui.controls import guarded, named, tabs
 from hlpl_ui.frame import screen
@@ -59,5 +60,9 @@ with screen("train", then="validate") as workspace:
     elif tab == "Survival classes":
         section = training.classes(study, st.selectbox("Model", **named(study.model.ensemble.labels), width=260))
     else:
-        section = training.equation(equation) if equation else training.fusion(study)
+        section = (
+            training.equation(equation, survival_name(study.cohort, study.protocol))
+            if equation
+            else training.fusion(study)
+        )
     display.blocks(section, study.cohort.simulated)

@@ -10,6 +10,7 @@ import typer
 
 from hlpl_core.cli import options as opt
 from hlpl_core.cli import output
+from hlpl_core.cli.cohort_options import open_cohort, with_cohort_options
 from hlpl_core.cli.files import OUTPUT
 from hlpl_core.errors import InputError
 from hlpl_core.storage import with_byte_order_mark, write_whole
@@ -18,14 +19,14 @@ from hlpl_core.wording import listing
 if TYPE_CHECKING:
     from hlpl_core.cohort.cohort import Cohort
 
+_AS_SETTING = {
+    "no-time": "timed = false",
+    "day-first": "day_first = true",
+    "month-first": "day_first = false",
+    "event-time-decides": "event_time_decides = true",
+    "status-decides": "event_time_decides = false",
+}
 _MARKS = {"stop": "STOP", "ask": "CHECK", "changed": "changed", "note": "note"}
-
-
-def open_cohort(file: Path, settings: Path | None, context: typer.Context) -> "Cohort":
-    from hlpl_core.cohort.reading import read_cohort
-
-    given = {name: value for name in opt.COHORT_OPTIONS if (value := context.params.get(name)) not in (None, (), [])}
-    return read_cohort(file, settings=settings, **given)
 
 
 @contextmanager
@@ -37,23 +38,14 @@ def answered_in_settings(place: str) -> Iterator[None]:
         if not error.how:
             raise
         # Each cohort option has a setting of the same name, with underscores.
-        how = re.sub(r"--([a-z-]+)", lambda option: option[1].replace("-", "_"), error.how)
+        how = re.sub(r"--([a-z-]+)", lambda option: _AS_SETTING.get(option[1], option[1].replace("-", "_")), error.how)
         raise InputError(error.message, f"{how} This cohort's settings go {place}.") from None
 
 
+@with_cohort_options
 def inspect(
     context: typer.Context,
     file: opt.File,
-    time: opt.Time = None,
-    event: opt.Event = None,
-    event_value: opt.EventValue = None,
-    time_unit: opt.TimeUnit = None,
-    sheet: opt.Sheet = None,
-    where: opt.Where = None,
-    id: opt.Id = None,
-    treatment: opt.Treatment = None,
-    exclude: opt.Exclude = None,
-    include: opt.Include = None,
     settings: opt.Settings = None,
     save_settings: opt.SaveSettings = None,
     cleaned: Annotated[

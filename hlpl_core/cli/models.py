@@ -9,7 +9,8 @@ import typer
 
 from hlpl_core.cli import options as opt
 from hlpl_core.cli import output
-from hlpl_core.cli.cohorts import answered_in_settings, open_cohort
+from hlpl_core.cli.cohort_options import open_cohort, with_cohort_options
+from hlpl_core.cli.cohorts import answered_in_settings
 from hlpl_core.cli.files import OUTPUT
 from hlpl_core.errors import InputError
 from hlpl_core.storage import write_whole
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from hlpl_core.study.external import Validation
 
 
+@with_cohort_options
 def train(
     context: typer.Context,
     file: opt.File,
@@ -63,16 +65,6 @@ def train(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Share the fits among the workers of this Dask scheduler.")
     ] = None,
-    time: opt.Time = None,
-    event: opt.Event = None,
-    event_value: opt.EventValue = None,
-    time_unit: opt.TimeUnit = None,
-    sheet: opt.Sheet = None,
-    where: opt.Where = None,
-    id: opt.Id = None,
-    treatment: opt.Treatment = None,
-    exclude: opt.Exclude = None,
-    include: opt.Include = None,
     settings: opt.Settings = None,
     save_settings: opt.SaveSettings = None,
     force: opt.Force = False,
@@ -150,6 +142,7 @@ def train(
     return output.print_blocks(blocks)
 
 
+@with_cohort_options
 def validate(
     context: typer.Context,
     model: opt.ModelFile,
@@ -160,16 +153,6 @@ def validate(
         Path | None, typer.Option(metavar="FILE", help="Save a model recalibrated to this cohort."), OUTPUT
     ] = None,
     report: opt.Report = None,
-    time: opt.Time = None,
-    event: opt.Event = None,
-    event_value: opt.EventValue = None,
-    time_unit: opt.TimeUnit = None,
-    sheet: opt.Sheet = None,
-    where: opt.Where = None,
-    id: opt.Id = None,
-    treatment: opt.Treatment = None,
-    exclude: opt.Exclude = None,
-    include: opt.Include = None,
     settings: opt.Settings = None,
     force: opt.Force = False,
     as_json: opt.Json = False,

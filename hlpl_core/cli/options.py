@@ -27,11 +27,7 @@ Event = Annotated[str | None, Option(metavar="COLUMN", help="Status at the end o
 EventValue = Annotated[list[str] | None, Option(metavar="VALUE", help="A status that means the event. Repeatable.")]
 TimeUnit = Annotated[str | None, Option(metavar="UNIT", help="days, weeks, months or years.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")]
-Where = Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Keep only these rows. Repeatable.")]
 Id = Annotated[str | None, Option(metavar="COLUMN", help="Patient ID.")]
-Treatment = Annotated[str | None, Option(metavar="COLUMN", help="Treatment group.")]
-Exclude = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave out of the predictors. Repeatable.")]
-Include = Annotated[list[str] | None, Option(metavar="COLUMN", help="Put back among the predictors. Repeatable.")]
 Settings = Annotated[Path | None, Option(metavar="FILE", help="A settings file; other options override it.")]
 SaveSettings = Annotated[Path | None, Option(metavar="FILE", help="Write the settings used, to rerun with."), OUTPUT]
 Report = Annotated[
@@ -50,16 +46,3 @@ Constant = Annotated[
     list[str] | None,
     Option(metavar="VARIABLE=VALUE", help="For a variable that the validation cohort lacks. Repeatable."),
 ]
-
-COHORT_OPTIONS = (
-    "time",
-    "event",
-    "event_value",
-    "time_unit",
-    "sheet",
-    "where",
-    "id",
-    "treatment",
-    "exclude",
-    "include",
-)

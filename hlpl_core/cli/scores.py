@@ -28,7 +28,7 @@ def scores(
     from hlpl_core.clinical.scores import SCORES
     from hlpl_core.cohort.cells import tidy
     from hlpl_core.cohort.files import read_table
-    from hlpl_core.cohort.roles import propose_id
+    from hlpl_core.cohort.repeats import propose_id
     from hlpl_core.cohort.score_inputs import scores_table
     from hlpl_core.cohort.settings import CohortSettings
     from hlpl_core.cohort.settings_file import load_settings

@@ -29,17 +29,7 @@ class Concept:
     from_pathology: bool = False  # known only once the tumour has been removed
 
     def unit(self, name: str) -> Unit | None:
-        """By name, in any case, with u for µ."""
-        plain = name.casefold().replace("μ", "u").replace(" ", "")
-        spelt = ((unit, (unit.name, *unit.spellings)) for unit in self.units)
-        return next(
-            (
-                unit
-                for unit, names in spelt
-                if plain in (n.casefold().replace("μ", "u").replace(" ", "") for n in names)
-            ),
-            None,
-        )
+        return units.find_unit(self.units, name)
 
 
 def _measure(
@@ -122,7 +112,7 @@ _CONCEPTS = (
     _measure("ggt", "GGT", BLOOD, 0.5, units.ENZYME, (1, 2e4), (5, 2000)),
     _measure("ldh", "LDH", BLOOD, 0.5, units.ENZYME, (10, 5e4), (80, 2500)),
     _measure("crp", "C-reactive protein", BLOOD, 0.5, (Unit("mg/L"), Unit("mg/dL", 10)), (0, 700), (0.2, 250)),
-    _measure("platelets", "Platelets", BLOOD, 0, units.CELLS, (2, 2000), (30, 700), 50),
+    _measure("platelets", "Platelets", BLOOD, 0, units.PLATELETS, (2, 2000), (30, 700), 50),
     _measure(
         "haemoglobin",
         "Haemoglobin",
@@ -148,6 +138,7 @@ _CONCEPTS = (
     Concept("t_stage", "T stage", STAGE, 1, "stage"),
     Concept("n_stage", "N stage", STAGE, 1, "stage"),
     Concept("m_stage", "M stage", STAGE, 1, "stage"),
+    Concept("earlier_treatment", "Earlier treatment", TREATMENT),
     Concept("treatment", "Treatment", TREATMENT, form="category"),
 )
 

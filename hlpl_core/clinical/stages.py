@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5, "vi": 6}
 _PREFIX = r"(?:stage|grade|level|class|ecog|ps|[ycp]{0,2}[tnm]|[grf])?\s*"
-_NUMBERED = re.compile(_PREFIX + r"(\d+(?:\.\d+)?|iv|vi|v|i{1,3})\s?([a-d]\d?)?(\+|\s*[-–,:/=].*|\s.*)?")
+_NUMBERED = re.compile(_PREFIX + r"(\d+(?:\.\d+)?|iv|vi|v|i{1,3})\s?([a-d]\d?)?(\+.*|\s*[-–~,:/=].*|\s.*)?")
 _LETTERED = re.compile(r"(?:stage|grade|class|bclc|child(?:.pugh)?)?\s*([0a-d])(\d*)")
 _BAND = re.compile(r"([<>≤≥]=?)\s*(\d+(?:\.\d+)?).*")
 _SUBSTAGE = re.compile(r"(?<=[\dIV])\s?[a-dA-D]\d?$|(?<=\b[A-D])\d+$|(?<=\bi|\bv)[a-d]$|(?<=ii|iv)[a-d]$")
@@ -41,11 +41,22 @@ def natural_order(keys: Sequence[str], is_stage: bool = False) -> list[int] | No
         rungs = [next((height for height, rung in enumerate(ladder) if key in rung), -1) for key in keys]
         if -1 not in rungs:
             return sorted(range(len(keys)), key=rungs.__getitem__)
+    if is_stage:  # the word for a stage, in whatever language, is on every level
+        keys = _without_shared_words(keys)
     for rank in (_numbered, _lettered) if is_stage else (_numbered,):
         ranks = [found for key in keys if (found := rank(key))]
         if len(ranks) == len(keys) == len(set(ranks)):
             return sorted(range(len(keys)), key=ranks.__getitem__)
     return None
+
+
+def _without_shared_words(keys: Sequence[str]) -> Sequence[str]:
+    """'stadium ii' and 'stadium iv', or 'ii期' and 'iv期', as 'ii' and 'iv'."""
+    for pattern in (r"[^\W\d_]{3,}[ _-]+", r"[^\x00-\x7f]+"):
+        shared = set.intersection(*(set(re.findall(pattern, key)) for key in keys)) if len(keys) > 1 else set()
+        for word in shared:
+            keys = [key.replace(word, "").strip() for key in keys]
+    return keys
 
 
 def _numbered(key: str) -> tuple[float, str] | None:

@@ -1,5 +1,6 @@
 """Units of measurement. The first of each family is its base."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -8,6 +9,29 @@ class Unit:
     name: str
     in_base: float = 1.0
     spellings: tuple[str, ...] = ()  # other ways in which headers write it
+    only_if_stated: bool = False  # too rare to be inferred from values alone
+
+    def answers_to(self, name: str) -> bool:
+        """In any case, with u for µ."""
+        return _plain(name) in map(_plain, (self.name, *self.spellings))
+
+
+def _plain(name: str) -> str:
+    return name.casefold().replace("μ", "u").replace(" ", "")
+
+
+def find_unit(family: Iterable[Unit], name: str) -> Unit | None:
+    return next((unit for unit in family if unit.answers_to(name)), None)
+
+
+def conversion_factor(source: str, target: str, family: Iterable[Unit] = ()) -> float | None:
+    """What turns a value in the unit `source` into `target`; None if they are not units of one quantity."""
+    if _plain(source) == _plain(target):
+        return 1.0
+    for units in (tuple(family), LENGTH, WEIGHT, DURATION):
+        if (first := find_unit(units, source)) and (second := find_unit(units, target)):
+            return first.in_base / second.in_base
+    return None
 
 
 YEARS = (Unit("years", 1, ("year", "yrs", "yr", "y")), Unit("days", 1 / 365.25))
@@ -16,7 +40,8 @@ BILIRUBIN = (Unit("µmol/L"), Unit("mg/dL", 17.1))
 CREATININE = (Unit("µmol/L"), Unit("mg/dL", 88.4))
 AFP = (Unit("ng/mL", 1, ("ug/l",)), Unit("IU/mL", 1.21, ("ku/l",)))
 CELLS = (Unit("10⁹/L", 1, ("10^9/l", "10e9/l", "10^3/ul", "k/ul", "x10^9/l")), Unit("per µL", 0.001, ("/mm3",)))
-LENGTH = (Unit("cm"), Unit("mm", 0.1))
+PLATELETS = (*CELLS, Unit("10⁴/µL", 10, ("10^4/ul", "x10^4/ul", "10^4/mm3", "万/ul"), only_if_stated=True))
+LENGTH = (Unit("cm", 1, ("厘米",)), Unit("mm", 0.1, ("毫米",)))
 HEIGHT = (Unit("cm"), Unit("m", 100))
 WEIGHT = (Unit("kg"), Unit("lb", 0.45359237, ("lbs",)))
 ENZYME = (Unit("U/L", 1, ("iu/l",)), Unit("µkat/L", 60))
@@ -28,3 +53,6 @@ BODY_MASS = (Unit("kg/m²"),)
 NO_UNIT = (Unit(""),)
 
 MONTHS_PER = {"days": 12 / 365.25, "weeks": 84 / 365.25, "months": 1.0, "years": 12.0}
+
+
+DURATION = tuple(Unit(name, months, (name[:-1],)) for name, months in MONTHS_PER.items())

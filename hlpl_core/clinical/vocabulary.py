@@ -12,6 +12,7 @@ from importlib.resources import files
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|\d+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _LONGEST_TERM = 14  # tokens
 
 
@@ -99,3 +100,29 @@ def meanings(text: str, in_cells: bool = False) -> frozenset[str]:
     section = "value." if in_cells else "header."
     found = (meaning for term in terms(text, in_cells) for meaning in term.meanings)
     return frozenset(meaning.removeprefix(section) for meaning in found if meaning.startswith(section))
+
+
+def familiarity(text: str) -> float:
+    """From 0 to 2: the shares of its distinct non-ASCII characters that the vocabulary uses, and that are in terms."""
+    odd = set(_NON_ASCII.findall(text))
+    if not odd:
+        return 0
+    cells = list(dict.fromkeys(cell for cell in re.split(r"[,;\t|\r\n]", text[:20_000]) if not cell.isascii()))[:40]
+    known = [term for cell in cells for in_cells in (False, True) for term in terms(cell, in_cells) if term.meanings]
+    # A term is looked up without its accents, so it vouches only for those that the vocabulary spells.
+    in_terms = {letter for term in known for letter in _spelt_with().get(term.text.replace(" ", ""), "")}
+    folded = {letter.lower() for letter in odd}
+    return (sum(letter.lower() in _alphabet() for letter in odd) + len(folded & in_terms)) / len(odd)
+
+
+@cache
+def _spelt_with() -> dict[str, set[str]]:
+    letters: dict[str, set[str]] = defaultdict(set)
+    for spelt in (term for terms in _entries().values() for term in terms if not term.isascii()):
+        letters["".join(tokens(spelt))] |= set(spelt.lower())
+    return letters
+
+
+@cache
+def _alphabet() -> set[str]:
+    return set("µ°×±≥≤²³–’").union(*_spelt_with().values())

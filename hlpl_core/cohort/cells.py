@@ -2,31 +2,33 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats, Ints
+from hlpl_core.clinical.vocabulary import spellings
 
 # "None" is absent on purpose: beside "Mild" and "Severe" it is a level.
-_SPELLINGS = (
-    "|?|??|.|..|--|'--|---|–|—|/|na|n/a|n.a.|n.a|n.d.|nd|nan|nat|<na>|null|unk|unknown|missing|not available"
-    "|not applicable|not evaluated|not reported|not recorded|not done|not known|not assessed|not tested|discrepancy"
-    "|no data|#n/a|#div/0!|#value!|#null!|#ref!|#num!|#name?|未知|不详|不詳"
+_SIGNS_OF_NOTHING = (
+    "|?|??|.|..|--|'--|---|–|—|/|na|n/a|n.a.|n.a|n.d.|nd|nan|nat|<na>|null"
+    "|#n/a|#div/0!|#value!|#null!|#ref!|#num!|#name?"
 )
-MISSING = frozenset(_SPELLINGS.split("|"))
-_SAME_AS = {"y": "yes", "true": "yes", "是": "yes", "有": "yes", "n": "no", "false": "no", "否": "no", "无": "no"}
-_SAME_AS |= {"無": "no", "m": "male", "man": "male", "男": "male", "f": "female", "woman": "female", "女": "female"}
+MISSING = frozenset([*_SIGNS_OF_NOTHING.split("|"), *map(str.casefold, spellings("value.missing"))])
+_SAME_AS = {word.casefold(): key for key in ("yes", "no", "male", "female") for word in spellings(f"value.{key}")}
+YES_OR_NO = {"1": "yes", "0": "no"}
+_STAGE = re.compile(r"^stage[ _-]+")
 _SIGN = r"[+-]?"
 _WRITTEN = {
     ".": re.compile(_SIGN + r"(?:(?:[1-9]\d{0,2}(?:[, ']\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"),
     ",": re.compile(_SIGN + r"(?:(?:[1-9]\d{0,2}(?:[. ']\d{3})+|\d+)(?:,\d*)?|,\d+)(?:e[+-]?\d+)?"),
 }
+_MOST_UNITS = 12
 _BOUND = re.compile(r"[<>≤≥]=?\s*")
-_SUFFIX = re.compile(r"(?<=\d)\s*(%|[a-zμ]+(?:/[a-zμ]+)?)$")
-_SIDES = re.compile(r"(?<=\d)\s*[*x×]\s*(?=\d)")
+_SUFFIX = re.compile(r"(?<=\d)\s*(%|[^\W\d_]+(?:/[^\W\d_]+)?)\.?$")
+_SIDES = re.compile(r"(?<=[\dm])\s*[*x×]\s*(?=\d)")
 
 
 def tidy(cell: object) -> str:
@@ -47,7 +49,7 @@ def is_missing(text: str) -> bool:
 
 def level_key(cell: object) -> str:
     """What two spellings of one level share."""
-    key = _folded(tidy(cell)).removeprefix("stage ").rstrip(".")
+    key = _STAGE.sub("", _folded(tidy(cell))).rstrip(".")
     if whole := re.fullmatch(r"\+?(-?\d+)(?:[.,]0{1,2})?", key):
         return whole[1].lstrip("0") or "0"
     return _SAME_AS.get(key, key)
@@ -76,7 +78,8 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     votes = {".": 0, ",": 0}
     for text in texts:
         if "." in text or "," in text:
-            marks = [mark for mark in votes if _WRITTEN[mark].fullmatch(text.strip().lstrip("<>"))]
+            number = _SUFFIX.sub("", text.strip().lstrip("<>"))
+            marks = [mark for mark in votes if _WRITTEN[mark].fullmatch(number)]
             if len(marks) == 1:
                 votes[marks[0]] += 1
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
@@ -109,6 +112,10 @@ def read_levels(column: pd.Series, expected: Sequence[str] = ()) -> Levels:
     positions, distinct = pd.factorize(column)
     texts = [tidy(cell) for cell in distinct.tolist()]
     dash_is_level = "+" in texts or "-" in expected
+    # Where some cells say yes or no and the others 1 or 0, those are the same two answers.
+    keys = {level_key(text) for text in texts[:20] if not is_missing(text)}
+    in_words = len(texts) <= 20 and keys <= {"yes", "no", "0", "1", "-"} and not keys.isdisjoint(("yes", "no"))
+    in_words &= not set(expected) >= {"0", "1"}
     codes = np.full(len(texts) + 1, -1)
     found: dict[str, int] = {}
     labels = []
@@ -117,6 +124,9 @@ def read_levels(column: pd.Series, expected: Sequence[str] = ()) -> Levels:
         if is_missing(text) or (text == "-" and not dash_is_level):
             continue
         key = level_key(text)
+        if in_words and key in YES_OR_NO:
+            key = YES_OR_NO[key]
+            text = next((other for other in texts if level_key(other) == key), key)
         if key not in found:
             found[key] = len(found)
             labels.append(key if key.isdigit() and not text[0].isalpha() else text)
@@ -129,10 +139,22 @@ class Numbers:
     values: Floats  # NaN where missing or unreadable
     unreadable: Bools
     interpreted: Bools  # a bound such as '>1210' read as 1210, or '4.3*3.6' as its longest side
+    written: dict[str, Bools] = field(default_factory=dict)  # the cells that have each word after their number
+
+    @property
+    def present(self) -> Floats:
+        return self.values[~np.isnan(self.values)]
+
+    @property
+    def plain(self) -> Floats:
+        """For a reader that converts no unit: NaN too where a word follows the number, unless all have that word."""
+        if len(self.written) == 1 and (next(iter(self.written.values())) | np.isnan(self.values)).all():
+            return self.values
+        return np.where(np.any([*self.written.values(), np.isnan(self.values)], axis=0), np.nan, self.values)
 
 
-def read_numbers(column: pd.Series, decimal: str | None, unit: str = "") -> Numbers:
-    """Cells may repeat `unit` after the number, or all share one other unit."""
+def read_numbers(column: pd.Series, decimal: str | None) -> Numbers:
+    """Each number as it is written. The caller says what any word after it means, by way of `written`."""
     if column.dtype.kind in "fiu":
         values = column.to_numpy(float, na_value=np.nan)
         # This also quiets R's NA, a signalling NaN.
@@ -146,20 +168,39 @@ def read_numbers(column: pd.Series, decimal: str | None, unit: str = "") -> Numb
         values[words] = pd.to_numeric(cells[words], errors="coerce")
     values[np.isinf(values)] = np.nan
     unreadable, interpreted = np.zeros((2, len(cells)), bool)
-    texts = {position: _folded(tidy(cells[position])) for position in np.flatnonzero(np.isnan(values))}
-    texts = {position: text for position, text in texts.items() if not is_missing(text) and text != "-"}
-    suffixes = [found[1] for text in texts.values() if (found := _SUFFIX.search(text))]
-    shared = len(set(suffixes)) == 1 and len(suffixes) > len(distinct) / 2 and not unit
-    for position, text in texts.items():
-        text = text.removesuffix(suffixes[0] if shared else _folded(unit)).strip().lstrip("'")
-        sides = _SIDES.split(_BOUND.sub("", text, count=1) if _BOUND.match(text) else text)
-        values[position] = np.max([to_number(side, decimal) for side in sides])
-        # '2.5x10' and its like may be a power of ten, not two sides of a tumour.
-        if len(sides) > 3 or (len(sides) > 1 and re.fullmatch(r"10\d", sides[-1])):
-            values[position] = np.nan
-        unreadable[position] = np.isnan(values[position])
-        interpreted[position] = not unreadable[position] and sides != [text]
-    return Numbers(values[positions], unreadable[positions], interpreted[positions])
+    units = np.full(len(cells), "", object)
+    for position in np.flatnonzero(np.isnan(values)):
+        text = _folded(tidy(cells[position]))
+        if not is_missing(text) and text != "-":
+            values[position], units[position], interpreted[position] = _quantity(text.lstrip("'"), decimal)
+            unreadable[position] = np.isnan(values[position])
+    written = {unit: (units == unit)[positions] for unit in pd.unique(units)[:_MOST_UNITS] if unit}
+    unreadable |= ~np.isin(units, ["", *written])
+    values[unreadable] = np.nan
+    return Numbers(values[positions], unreadable[positions], (interpreted & ~unreadable)[positions], written)
+
+
+def _quantity(text: str, decimal: str | None) -> tuple[float, str, bool]:
+    """The number in a cell, the word after it, and whether it was a bound or the longest of several sides."""
+    bare = (_BOUND.sub("", text, count=1) if _BOUND.match(text) else text).removesuffix("+")
+    sides = _SIDES.split(bare)
+    units = {found[1] for side in sides if (found := _SUFFIX.search(side))}
+    value = float(np.max([to_number(_SUFFIX.sub("", side).strip(), decimal) for side in sides]))
+    # '2.5x10' and its like may be a power of ten, not two sides of a tumour.
+    if np.isnan(value) or len(units) > 1 or len(sides) > 3 or (len(sides) > 1 and re.fullmatch(r"10\d", sides[-1])):
+        return np.nan, "", False
+    return value, "".join(units), sides != [text]
+
+
+def recoded(column: pd.Series, labels: Mapping[str, str], missing: Sequence[str]) -> pd.Series:
+    """With the user's labels in place of the file's values, and their codes for unknown made blank."""
+    if not labels and not missing:
+        return column
+    changes: dict[str, object] = {level_key(value): label for value, label in labels.items()}
+    changes |= dict.fromkeys(map(level_key, missing), np.nan)
+    positions, distinct = pd.factorize(column)
+    cells = np.array([*(changes.get(level_key(cell), cell) for cell in distinct.tolist()), np.nan], object)
+    return pd.Series(cells[positions], column.index, name=column.name).infer_objects()
 
 
 def examples(column: pd.Series, chosen: Bools) -> list[str]:

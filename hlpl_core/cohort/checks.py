@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.columns import CONSTANT
 from hlpl_core.cohort.leaks import LeakTest
-from hlpl_core.cohort.notice import SEVERITIES, Notice, column_mend, leave_out
-from hlpl_core.cohort.roles import IDENTIFIER, OTHER_OUTCOME
+from hlpl_core.cohort.notice import SEVERITIES, Notice, Severity, column_mend, leave_out
+from hlpl_core.cohort.predictors import YOUR_CHOICE
+from hlpl_core.cohort.roles import DOUBTS, OTHER_OUTCOME
 from hlpl_core.cohort.status import LEAST_EVENTS
 from hlpl_core.errors import InputError, Mend
 from hlpl_core.wording import count, quoted
 
 LEAST_PATIENTS = 30
-LEAK = "Leaks the outcome"
+LEAK, DOUBTFUL = "Leaks the outcome", "Known in time?"
 
 
 def refuse_untrainable(cohort: Cohort) -> None:
@@ -29,13 +30,13 @@ def check(cohort: Cohort, leaks: LeakTest, leaking: dict[str, str]) -> tuple[Not
     found = [
         *_stops(cohort),
         *_leaks(cohort, leaking),
-        *_left_out(cohort),
-        *_identical_rows(cohort),
+        *_left_out(cohort, leaking),
         *_strong(cohort, leaks),
         *sorted(of_columns, key=lambda notice: notice.topic == "Unit"),
         *cohort.notices,
         *_missingness(cohort, leaks),
         *_optional(cohort),
+        *_perhaps_codes(cohort),
         *_few_events(cohort),
     ]
     return tuple(sorted(found, key=lambda notice: SEVERITIES.index(notice.severity)))
@@ -64,27 +65,37 @@ def _leaks(cohort: Cohort, leaking: dict[str, str]) -> Iterator[Notice]:
             yield Notice("ask", LEAK, message, name, (leave_out(name),))
 
 
-def _left_out(cohort: Cohort) -> Iterator[Notice]:
+def _left_out(cohort: Cohort, leaking: dict[str, str]) -> Iterator[Notice]:
+    """Every column that is out is named, unless the user put it out."""
     by_reason = defaultdict(list)
     for name, reason in cohort.left_out.items():
-        by_reason[reason].append(name)
-    if names := by_reason[OTHER_OUTCOME]:
-        yield Notice("changed", LEAK, f"Left out as other outcomes: {quoted(names, 10)}.")
-    if names := by_reason[IDENTIFIER] + by_reason["free text"]:
-        yield Notice("changed", "Identifiers and free text", f"Left out: {quoted(names, 10)}.")
+        if reason in DOUBTS:
+            message = f"'{name}' {reason}. It stays out until you say: is it known when the prediction is made?"
+            answers = Mend("Yes, use it", {"include": [name]}), Mend("No", {"exclude": [name]})
+            yield Notice("ask", DOUBTFUL, message, name, answers)
+        elif name not in leaking and reason != YOUR_CHOICE:
+            by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        usable = [name for name in names if not cohort.columns[name].unusable and name != cohort.settings.id]
+        mends = [Mend("Put it back", {"include": usable})] if len(usable) == 1 else []
+        severity: Severity = "note" if reason in ("empty", CONSTANT) else "changed"
+        topic = LEAK if reason == OTHER_OUTCOME else "Columns left out"
+        message = f"Left out ({reason}): {quoted(names, 30)}."
+        yield Notice(severity, topic, message, names[0] if len(names) == 1 else None, tuple(mends))
 
 
-def _identical_rows(cohort: Cohort) -> Iterator[Notice]:
-    """Without an ID, rows that agree on enough continuous values are likely one patient entered twice."""
-    if cohort.settings.id or not cohort.variables:
-        return
-    varied = sum(len(np.unique(values[:500])) > 20 for values in cohort.values.T[:200])
-    rows = pd.DataFrame(np.column_stack([cohort.outcome.months, cohort.values[:, :200]]))
-    suspects = rows[rows[0].duplicated(keep=False)]
-    if varied >= 2 and (copies := int(suspects.duplicated().sum())):
-        message = f"{count(copies, 'row')} repeat an earlier row in every value, and may be the same patients."
-        mend = Mend("Keep one of each", {"repeated": "first"})
-        yield Notice("ask", "Repeated patients", message, mends=(mend,))
+def _perhaps_codes(cohort: Cohort) -> Iterator[Notice]:
+    """A few whole numbers under a header that says nothing may be a count, or may be codes."""
+    names = [
+        variable.name
+        for variable, values in zip(cohort.variables, cohort.values.T, strict=True)
+        if not (variable.levels or variable.concept or variable.unit or cohort.settings.column(variable.name).kind)
+        if np.isin(values[:2000][~np.isnan(values[:2000])], range(10)).all()
+    ]
+    if names:
+        message = f"Read as amounts, though they may be codes: {quoted(names, 12)}. Make any that is a code a category."
+        mends = [column_mend(f"'{name}' is a code", name, kind="category") for name in names[:3]]
+        yield Notice("note", "Codes", message, mends=tuple(mends))
 
 
 def _strong(cohort: Cohort, leaks: LeakTest) -> Iterator[Notice]:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.cohort.columns import Column
-from hlpl_core.cohort.endpoints import OVERALL, topic_of
 from hlpl_core.cohort.notice import Notice
+from hlpl_core.cohort.patients import event_name
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Origin, Variable
 from hlpl_core.errors import InputError
@@ -49,9 +49,7 @@ class Cohort:
     @property
     def event_name(self) -> str:
         """'death' where the file says so, else 'event'."""
-        named = [self.settings.event or "", self.settings.time or self.settings.end or "", *self.settings.event_value]
-        topics = set(map(topic_of, named)) - {"outcome"}
-        return "death" if topics == {OVERALL} else "event"
+        return event_name(self.settings)
 
     @property
     def treatment(self) -> tuple[Variable, Floats] | None:
@@ -74,9 +72,10 @@ class Cohort:
         chosen = self.settings
         time = f"'{chosen.start}' to '{chosen.end}'" if chosen.end else f"'{chosen.time}', in {chosen.time_unit}"
         time += f" (else '{chosen.last_contact}')" if chosen.last_contact else ""
-        event = (
-            f"'{chosen.event}' is {quoted(chosen.event_value, last='or')}" if chosen.event else "the first is filled in"
-        )
+        time += f" (else {chosen.closed_on})" if chosen.closed_on else ""
+        # Of many wordings, a rare one could be one patient's story.
+        values = quoted(chosen.event_value, 3 if len(chosen.event_value) <= 3 else 1, "or")
+        event = f"'{chosen.event}' is {values}" if chosen.event else f"'{chosen.time or chosen.end}' is filled in"
         return f"Follow-up: {time if chosen.timed else 'not recorded'}. Event: {event}."
 
     @cached_property

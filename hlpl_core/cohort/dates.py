@@ -3,33 +3,62 @@
 import datetime
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.cells import is_missing, tidy
 from hlpl_core.errors import Mend, Question
 
-_TIME = r"(?:[ T]\d{1,2}:\d\d.*)?"
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d{1,2})[-/.月] ?(\d{1,2})日?" + _TIME)
-_YEAR_LAST = re.compile(r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d\d)" + _TIME)
+_TIME = r"(?:[ T]\d{1,2}:\d\d[\d:.+Zz -]*(?:[AaPp][Mm])?)?"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_NAMED = re.compile(rf"(?:\d{{1,2}}[-/ .]*{_MONTH}|{_MONTH}[-/ .]*\d{{1,2}})[-/ .,]*(?:\d{{4}}|\d\d){_TIME}", re.I)
+_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})[-/.年년] ?(\d{1,2})[-/.月월] ?(\d{1,2})(?!\d)[日일.]?" + _TIME)
+_YEAR_LAST = re.compile(r"(?<![\d/.-])(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d\d)(?!\d)" + _TIME)
+_NAMED = re.compile(
+    rf"(?:\d{{1,2}}(?:st|nd|rd|th)?[-/ .]*{_MONTH}[-/ .,]*|{_MONTH}[-/ .]*\d{{1,2}}(?:st|nd|rd|th)?[-/ .,]+)"
+    rf"(?:\d{{4}}|\d\d)(?!\d){_TIME}",
+    re.IGNORECASE,
+)
+_FORMS = (_YEAR_FIRST, _YEAR_LAST, _NAMED)
+_MONTH_ONLY = re.compile(rf"{_MONTH}[-/ .,]*\d{{4}}|\d{{1,2}}[-/]\d{{4}}|\d{{4}}[-/年]\d{{1,2}}月?", re.IGNORECASE)
+# What a spreadsheet makes of a range such as 2-3, or a ratio such as 1/2.
+_SPOILT = re.compile(rf"\d{{1,2}}-{_MONTH}|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d 00:00:00|\d+月\d+日", re.IGNORECASE)
 _EPOCH = datetime.date(1899, 12, 30)  # a spreadsheet's day 0
+_SERIALS = (10_000, 70_000)  # 1927 to 2091
+
+
+@dataclass(frozen=True)
+class Dates:
+    days: Floats  # on a spreadsheet's scale; NaN where there is no date
+    annotated: Bools  # taken from among other words
+    month_only: Bools  # read as the 15th
+    unreadable: Bools
 
 
 def looks_like_dates(column: pd.Series) -> bool:
     if column.dtype.kind in "fiub":
         return False
     texts = [text for cell in column.dropna().head(60) if not is_missing(text := tidy(cell))]
-    dated = sum(any(form.fullmatch(text) for form in (_YEAR_FIRST, _YEAR_LAST, _NAMED)) for text in texts)
-    return dated > 0.7 * len(texts)
+    dated = sum(any(form.fullmatch(text) for form in (*_FORMS, _MONTH_ONLY)) for text in texts)
+    return dated > 0.5 * len(texts)
+
+
+def could_be_dates(values: Floats) -> bool:
+    """Numbers that a spreadsheet's day counts, or dates written as 20201231, could be."""
+    serial = (values >= _SERIALS[0]) & (values <= _SERIALS[1])
+    packed = (values >= 1900_01_01) & (values <= 2100_00_00) & (values % 1_00_00 <= 12_31)
+    return bool(len(values) and max(serial.mean(), packed.mean()) > 0.9)
+
+
+def is_spoilt_range(text: str) -> bool:
+    return _SPOILT.fullmatch(text) is not None
 
 
 def day_comes_first(columns: Sequence[pd.Series]) -> bool | None:
     """Decided by any part above 12, in all the columns together. None where no date depends on it."""
-    found = [match for column in columns for cell in column.unique() if (match := _YEAR_LAST.fullmatch(tidy(cell)))]
+    found = [match for column in columns for cell in column.unique() if (match := _YEAR_LAST.search(tidy(cell)))]
     first, second = (any(int(match[part]) > 12 for match in found) for part in (1, 2))
     if first != second:
         return first
@@ -39,15 +68,43 @@ def day_comes_first(columns: Sequence[pd.Series]) -> bool | None:
     doubt = "The dates mix day-first and month-first forms." if first else f"'{unclear[0]}' can be read two ways."
     raise Question(
         f"{doubt} Does the day or the month come first?",
-        "Set day_first = true or false in the settings file.",
+        "Give --day-first or --month-first.",
         [Mend("Day first (31/12/2020)", {"day_first": True}), Mend("Month first (12/31/2020)", {"day_first": False})],
+        [str(column.name) for column in columns],
+    )
+
+
+def were_swapped(columns: Sequence[pd.Series]) -> bool:
+    """A spreadsheet in another locale swaps day and month where it can, and leaves the other dates as text."""
+    texts = [tidy(cell) for column in columns for cell in column.unique()]
+    typed = [int(match[3]) for text in texts if (match := _YEAR_FIRST.fullmatch(text))]
+    left = [max(int(match[1]), int(match[2])) for text in texts if (match := _YEAR_LAST.fullmatch(text))]
+    return min(len(typed), len(left)) >= 8 and max(typed) <= 12 < min(left)
+
+
+def read_dates(column: pd.Series, day_first: bool | None) -> Dates:
+    positions, distinct = pd.factorize(column)
+    texts = [*map(tidy, distinct), ""]
+    days = np.array([_days(text, bool(day_first)) for text in texts])
+    month_only = np.array([bool(_MONTH_ONLY.fullmatch(text)) for text in texts])
+    worded = np.array([any((found := form.search(t)) and found[0] != t for form in _FORMS) for t in texts])
+    blank = np.array([is_missing(text) or text in ("-", "0") for text in texts])
+    read = ~np.isnan(days)
+    return Dates(
+        days[positions], (worded & read)[positions], (month_only & read)[positions], (~read & ~blank)[positions]
     )
 
 
 def read_days(column: pd.Series, day_first: bool | None) -> Floats:
-    """Days on a spreadsheet's scale; NaN where there is no date."""
-    positions, distinct = pd.factorize(column)
-    return np.array([*(_days(tidy(cell), bool(day_first)) for cell in distinct), np.nan])[positions]
+    return read_dates(column, day_first).days
+
+
+def days_of(date: datetime.date) -> int:
+    return (date - _EPOCH).days
+
+
+def date_of(days: float) -> datetime.date:
+    return _EPOCH + datetime.timedelta(int(days))
 
 
 def year_of(days: Floats) -> Floats:
@@ -58,16 +115,16 @@ def _days(text: str, day_first: bool) -> float:
     if re.fullmatch(r"[1-6]\d{4}(\.\d+)?", text):
         return float(text)
     try:
-        if match := _YEAR_FIRST.fullmatch(text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text):
-            date = datetime.date(*map(int, match.groups()))
-        elif match := _YEAR_LAST.fullmatch(text):
+        if match := _YEAR_FIRST.search(text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text):
+            return days_of(datetime.date(*map(int, match.groups())))
+        if match := _YEAR_LAST.search(text):
             first, second, year = map(int, match.groups())
             year += 0 if year > 99 else 2000 if year < 69 else 1900  # the POSIX pivot for two-digit years
-            date = datetime.date(year, *((second, first) if day_first else (first, second)))
-        elif _NAMED.fullmatch(text):
-            date = pd.Timestamp(text).date()
-        else:
-            return np.nan
+            return days_of(datetime.date(year, *((second, first) if day_first else (first, second))))
+        if _MONTH_ONLY.fullmatch(text):
+            return days_of(pd.Timestamp(text.replace("年", "-").removesuffix("月")).date().replace(day=15))
+        if match := _NAMED.search(text):
+            return days_of(pd.Timestamp(match[0]).date())
     except ValueError:
-        return np.nan
-    return (date - _EPOCH).days
+        pass
+    return np.nan

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import charset_normalizer
 
+from hlpl_core.clinical.vocabulary import familiarity
 from hlpl_core.errors import InputError
 from hlpl_core.wording import quoted
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030", "big5"]
-_HOW = "Set encoding to a name such as utf-8, cp1252 (Western), gbk, big5, cp932 (Japanese) or cp949 (Korean)."
+_HOW = "Give --encoding with a name such as utf-8, cp1252 (Western), gbk, big5, cp932 (Japanese) or cp949 (Korean)."
+_BY_CHANCE = 0.6  # readings no more familiar than this keep the order that the library gave them
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
@@ -40,16 +41,20 @@ def decode(content: bytes, name: str, encoding: str | None) -> Decoded:
 
 
 def _likeliest_encoding(content: bytes, name: str) -> str:
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
+    """Of the readings that the library finds possible, the one that looks most like a clinical table's words."""
+    # A table is mostly digits and separators, which the library's measure of noise mistakes for a wrong decoding.
+    found = charset_normalizer.from_bytes(content, threshold=100, cp_exclusion=["johab", "hp_roman8"])
+    texts = {match.encoding: str(match)[:200_000] for match in found}
+    possible = [encoding for encoding, text in texts.items() if not _CONTROL_CHARACTER.search(text)]
+    if not possible:
         raise _not_a_table(name)
-    return match.encoding
+    return max(possible, key=lambda encoding: (encoding == "utf_8", max(familiarity(texts[encoding]), _BY_CHANCE)))
 
 
 def _not_a_table(name: str) -> InputError:
     return InputError(
         f"{name} is not a table that HLPL can read. Save it as CSV (UTF-8) or as an Excel workbook.",
-        "If it is text, name its encoding in the setting 'encoding'.",
+        "If it is text, name its encoding with --encoding.",
     )
 
 
@@ -60,5 +65,5 @@ def _note(text: str, encoding: str) -> str:
     examples = list(dict.fromkeys(word[:30] for word in words if not word.isascii()))
     return (
         f"The text was read in the encoding {encoding}, which gives {quoted(examples[:4])}. "
-        "If that is garbled, change the setting 'encoding', or save the file as CSV (UTF-8)."
+        "If that is garbled, choose another encoding, or save the file as CSV (UTF-8)."
     )

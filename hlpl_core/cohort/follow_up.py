@@ -1,22 +1,24 @@
-"""Each patient's follow-up time and status, from whichever columns the file keeps them in."""
+"""Each patient's follow-up time and status, checked against each other and against the rest of the file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.units import MONTHS_PER
-from hlpl_core.cohort.columns import checked_numbers
-from hlpl_core.cohort.dates import day_comes_first, looks_like_dates, read_days
-from hlpl_core.cohort.endpoints import unit_in_name
+from hlpl_core.clinical.vocabulary import meanings
+from hlpl_core.cohort.cells import read_levels, read_numbers
+from hlpl_core.cohort.clues import OVERALL, UNNAMED, clues_of, topic_of, unit_in_name
+from hlpl_core.cohort.notice import Notice, rows_notice, without_rows
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.status import Status, read_status
 from hlpl_core.cohort.table import Table
+from hlpl_core.cohort.times import LONGEST_MONTHS, Times, checked_unit, closing_question, read_durations, read_spans
 from hlpl_core.errors import InputError, Mend, Question
 from hlpl_core.outcome import Outcome
-from hlpl_core.wording import count, number
+from hlpl_core.wording import count, listing
 
-_LONGEST_MONTHS = 720
+_FEW_CONFLICTS = 0.2  # of the patients with a time of the event; more than this is no slip of the pen
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class FollowUp:
     outcome: Outcome  # of every row; see `faults` for those that cannot be used
     faults: dict[str, Bools]  # by reason
     settings: CohortSettings
+    notices: tuple[Notice, ...]
 
 
 def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
@@ -32,87 +35,153 @@ def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
         raise InputError(f"'{settings.event}' cannot be both the time and the status. Choose two different columns.")
     if settings.time and (settings.start or settings.end):
         raise InputError("Give either a follow-up time or start and end dates, not both.")
-    status = read_status(table, settings.event, settings) if settings.event else None
-    settings = status.settings if status else settings
-    clocks = [name for name in (clock, settings.last_contact) if name and settings.timed]
-    times: list[Floats] = [np.ones(len(table.frame))]
-    if clocks and settings.end:
-        times, settings = _days_between(table, clocks, settings)
-    elif clocks:
-        times = [_times(table, name) for name in clocks]
-    months = np.where(np.isnan(times[0]), times[-1], times[0])
-    if status is None:
-        status = Status(~np.isnan(times[0]), np.zeros(len(months), bool), np.ones(len(months), bool), settings)
-    _refuse_one_sided(np.isnan(months), status, str(clock))
-    if clocks and settings.end:
-        months = months * MONTHS_PER["days"]
-    elif clocks:
-        unit = _time_unit(table, clocks, months[~np.isnan(months)], settings)
-        months, settings = months * MONTHS_PER[unit], settings.changed(time_unit=unit)
+    if not (clock and settings.timed):
+        assert settings.event
+        status = read_status(table, settings.event, settings, None, None)
+        return _assembled(np.ones(len(table.frame)), status, {})
+    names = [name for name in (clock, settings.last_contact) if name]
+    times = (read_spans if settings.end else read_durations)(table, names, settings)
+    witness, dated = _witness(table, times)
+    if settings.event:
+        status = read_status(table, settings.event, times.settings, times.either, dated)
+    else:
+        status = Status(~np.isnan(times.first), np.zeros(len(table.frame), bool), ~times.unreadable, times.settings)
+    follow_up = times.either
+    if witness and dated is not None and settings.event:
+        status = _reconciled(table, status, witness, dated)
+        if witness == clock:  # for someone who did not have the event, its time is a slip
+            follow_up = np.where(status.event | np.isnan(times.last_contact), follow_up, times.last_contact)
+    _check_absent_times(table, np.isnan(follow_up), status)
+    if settings.end:
+        months = follow_up * MONTHS_PER["days"]
+    else:
+        unit = checked_unit(times, clock)
+        months, status = follow_up * MONTHS_PER[unit], replace(status, settings=status.settings.changed(time_unit=unit))
+    _check_zero_times(table, months, status)
+    notices = (*times.notices, *status.notices, *_other_clocks(table, months, settings))
     faults = {
         "no follow-up time": np.isnan(months),
         "a negative follow-up time": months < 0,
-        "an impossibly long follow-up time": months > 2 * _LONGEST_MONTHS,
-        "no status": ~status.known,
+        **times.impossible,
+        "an impossibly long follow-up time": months > 2 * LONGEST_MONTHS,
     }
-    return FollowUp(
-        Outcome(months, status.event, status.competing if status.competing.any() else None), faults, settings
-    )
+    return _assembled(months, replace(status, notices=notices), faults)
 
 
-def _times(table: Table, name: str) -> Floats:
-    if looks_like_dates(table.frame[name]):
-        raise InputError(f"'{name}' holds dates, not a time. Give the follow-up as start and end dates instead.")
-    times = checked_numbers(table, table.frame[name]).values
-    if np.isnan(times).all():
-        raise InputError(f"'{name}' holds no numbers. Choose the column with each patient's follow-up time.")
-    return times
+def _assembled(months: Floats, status: Status, faults: dict[str, Bools]) -> FollowUp:
+    outcome = Outcome(months, status.event, status.competing if status.competing.any() else None)
+    return FollowUp(outcome, faults | {"no status": ~status.known}, status.settings, status.notices)
 
 
-def _time_unit(table: Table, names: list[str], present: Floats, settings: CohortSettings) -> str:
-    stated = {unit_in_name(name) or unit_in_name(table.labels.get(name, "")) for name in names} - {None}
-    if len(stated) > 1:
-        raise InputError(f"'{names[0]}' and '{names[1]}' are in different units. Put both in the same one.")
-    unit: str | None = settings.time_unit
-    unit = unit or next(iter(stated), None)
-    # One slip of the keyboard is left out with its row; many long times mean the wrong unit.
-    longest = float(np.quantile(present, 0.99, method="lower" if settings.time_unit else "higher"))
-    limit = _LONGEST_MONTHS * (2 if settings.time_unit else 1)
-    if unit is None or longest * MONTHS_PER[unit] > limit:
-        doubt = f"'{names[0]}' is said to be in {unit}, but it reaches" if unit else f"'{names[0]}' runs up to"
+def _witness(table: Table, times: Times) -> tuple[str | None, Bools | None]:
+    """A column that holds the date or time of the event for those who had it, and who has one there."""
+    settings = times.settings
+    clock, dated = settings.time or settings.end or "", ~np.isnan(times.first)
+    if (settings.last_contact or settings.closed_on) and meanings(clock) & {"death", "recurrence", "progression"}:
+        return (None, None) if dated.mean() > 0.97 or "follow_up" in meanings(clock) else (clock, dated)
+    if {topic_of(clock), topic_of(settings.event or "")} <= {OVERALL, UNNAMED}:
+        for name, own in clues_of(table).items():
+            if name != clock and own.said >= {"death"} and own.plain and own.holds_dates and own.filled.mean() < 0.97:
+                return name, read_levels(table.frame[name]).codes >= 0
+    return None, None
+
+
+def _reconciled(table: Table, status: Status, witness: str, dated: Bools) -> Status:
+    """A date of death outranks a status, which is often left stale; a mere count of days does not, unless asked to."""
+    settings, frame = status.settings, table.frame
+    stale = dated & ~status.event & ~status.competing
+    undated = status.event & ~dated
+    is_clock = witness in (settings.time, settings.end)
+    answers = [
+        Mend(f"'{witness}' is right", {"event_time_decides": True}),
+        Mend(f"'{settings.event}' is right", {"event_time_decides": False}),
+    ]
+    decides = settings.event_time_decides
+    if decides is None and (stale & status.known).sum() > max(3, _FEW_CONFLICTS * dated.sum()):
         raise Question(
-            f"{doubt} {number(present.max())}. Which unit is it in?",
-            "Give it with --time-unit (days, weeks, months or years).",
-            [
-                Mend(name.title(), {"time_unit": name})
-                for name, size in MONTHS_PER.items()
-                if longest * size <= 2 * _LONGEST_MONTHS
-            ],
+            f"{count(stale.sum(), 'patient')} without the event in '{settings.event}' have its time in '{witness}' "
+            f"(row {listing(frame.index[stale], 4)}). Which column is right?",
+            "Check --event-value, or give --event-time-decides or --status-decides.",
+            answers,
+            [settings.event, witness, settings.last_contact],
+            frame.index[stale],
         )
-    return unit
+    decides = (is_clock and bool(settings.end)) if decides is None else decides
+    notices = list(status.notices)
+    if stale.any():
+        counted = "count" if decides else "do not count"
+        what = f"a value though '{settings.event}' records no event; such rows {counted} as events"
+        mends = (answers[decides], without_rows(frame.index[stale]))
+        notices.append(rows_notice("ask", "Status and times disagree", frame[witness][stale], what, mends))
+    if undated.any():
+        what = f"the event but nothing in '{witness}'" + ", so the last contact is taken as its time" * is_clock
+        cells = frame[settings.event][undated]
+        notices.append(rows_notice("ask", "Status and times disagree", cells, what, (without_rows(cells.index),)))
+    changed = stale & decides
+    return replace(status, event=status.event | changed, known=status.known | changed, notices=tuple(notices))
 
 
-def _days_between(table: Table, names: list[str], settings: CohortSettings) -> tuple[list[Floats], CohortSettings]:
-    if not settings.start:
-        raise InputError("An end date needs a start date. Name the column with the date on which follow-up began.")
-    columns = [table.frame[name] for name in (settings.start, *names)]
-    day_first = day_comes_first(columns) if settings.day_first is None else settings.day_first
-    start, *ends = (read_days(column, day_first) for column in columns)
-    for column, days in zip(columns, (start, *ends), strict=True):
-        if np.isnan(days).all():
-            raise InputError(f"'{column.name}' holds no dates that can be read. Write them as 2020-12-31.")
-    return [end - start for end in ends], settings.changed(day_first=day_first)
-
-
-def _refuse_one_sided(untimed: Bools, status: Status, clock: str) -> None:
-    """Dropping the rows with no time would leave a cohort in which nearly everyone, or no one, has the event."""
+def _check_absent_times(table: Table, untimed: Bools, status: Status) -> None:
+    """Leaving out the rows with no time falsifies survival if they are mostly of one status."""
+    settings = status.settings
+    clock = settings.time or settings.end
     groups = {"with": status.known & status.event, "without": status.known & ~status.event}
     for side, other in (("with", "without"), ("without", "with")):
         timed, lacking = groups[side], groups[other]
-        if timed.any() and lacking.any() and untimed[lacking].mean() > 0.5 + untimed[timed].mean() / 2 + 1e-9:
+        if not (timed.any() and lacking.any()):
+            continue
+        lost, usual = untimed[lacking].mean(), untimed[timed].mean()
+        if lost > 0.5 + usual / 2 + 1e-9:
+            if settings.end and side == "with" and not settings.last_contact:
+                raise closing_question(table, settings)
             raise InputError(
                 f"Only patients {side} the event have a time in '{clock}': {int((timed & ~untimed).sum()):,} of them "
                 f"have one, while {count(int((lacking & untimed).sum()), 'patient')} {other} the event have none. "
                 "Leaving those out would give false survival. Fill in every patient's time to the event or to the "
-                "last contact, or name a second column that holds the time of last contact."
+                "last contact, or name a second column that holds the time of last contact.",
+                "Use --last-contact for that.",
             )
+        if lost > usual + 0.15 and (lacking & untimed).sum() >= 5 and "absent-times" not in settings.accept:
+            raise Question(
+                f"{lost:.0%} of the patients {other} the event have no time in '{clock}', against {usual:.0%} of the "
+                "rest. Leaving them out would bias survival. Can their times be filled in?",
+                "Fill them in, name a column with --last-contact, or give --accept absent-times.",
+                [Mend("No: leave them out", {"accept": "absent-times"})],
+                [clock, settings.last_contact, settings.event],
+                table.frame.index[lacking & untimed],
+            )
+
+
+def _check_zero_times(table: Table, months: Floats, status: Status) -> None:
+    """Survivors who were never followed leave the deaths to speak for everyone."""
+    settings, living = status.settings, status.known & ~status.event & ~status.competing
+    unfollowed = living & (months == 0)
+    if unfollowed.sum() < 5 or "zero-times" in settings.accept:
+        return
+    if unfollowed.sum() / living.sum() > 0.2 + (status.event & (months == 0)).sum() / max(status.event.sum(), 1):
+        raise Question(
+            f"{unfollowed.sum():,} of the {living.sum():,} patients without the event have a follow-up of 0. If their "
+            "later visits were not entered, survival will look far too short. Are these times right?",
+            "Correct them, or give --accept zero-times.",
+            [Mend("Yes, they were not followed", {"accept": "zero-times"})],
+            [settings.time, settings.start, settings.end, settings.last_contact, settings.event],
+            table.frame.index[unfollowed],
+        )
+
+
+def _other_clocks(table: Table, months: Floats, settings: CohortSettings) -> list[Notice]:
+    """Rows at which another time belies this one: a copy in a second unit, or a recurrence after follow-up ended."""
+    clock, notices = settings.time or settings.end or "", []
+    if topic_of(clock) not in (OVERALL, UNNAMED):
+        return []
+    for name, own in clues_of(table).items():
+        unit = unit_in_name(own.header) if own.topic != UNNAMED and name not in (clock, settings.last_contact) else None
+        if unit and own.plain and not own.holds_dates and own.distinct > 6:
+            excess = read_numbers(table.frame[name], table.decimal).plain * MONTHS_PER[unit] - months
+            allowed = 0.05 * months + max(1, MONTHS_PER[unit])
+            at_odds = (np.abs(excess) if own.topic == OVERALL else excess) > allowed
+            if 0 < at_odds.sum() <= 0.3 * np.count_nonzero(~np.isnan(excess)):
+                cells = table.frame[name][at_odds]
+                what = f"a time that does not fit '{clock}', which is the one used"
+                notices.append(rows_notice("ask", "Times disagree", cells, what, (without_rows(cells.index),)))
+    return notices

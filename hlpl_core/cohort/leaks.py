@@ -7,20 +7,12 @@ import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.columns import Column
+from hlpl_core.cohort.ranks import association, correlation, ranks
 from hlpl_core.outcome import Outcome
 
 _SAMPLE = 4000
+_GROWTH, _GROWTH_Z = 0.3, 3.7
 _BEYOND_CHANCE = np.log(1e-7)
-
-
-def _ranks(values: Floats) -> Floats:
-    _, position, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return (sizes.cumsum() - (sizes - 1) / 2)[position]
-
-
-def _correlation(first: Floats, second: Floats) -> float:
-    first, second = first - first.mean(), second - second.mean()
-    return float(first @ second / max(np.sqrt((first @ first) * (second @ second)), 1e-12))
 
 
 class LeakTest:
@@ -49,7 +41,7 @@ class LeakTest:
             return None
         if few:
             return "derived from the follow-up time" if self._bands_time(values, outcome) else None
-        if abs(_correlation(_ranks(values), _ranks(outcome.months))) > 0.985:
+        if abs(correlation(ranks(values), ranks(outcome.months))) > 0.985:
             return "restates the follow-up time"
         return "the time of another endpoint" if self._shares_clock(column.values[self.rows]) else None
 
@@ -71,23 +63,52 @@ class LeakTest:
 
     def strength(self, values: Floats) -> tuple[float, float]:
         """How closely a column follows the outcome: a correlation from 0 to 1, and its z statistic."""
-        values = values[self.rows]
+        found, z = association(values[self.rows], self._excess)
+        return abs(found), abs(z)
+
+    def grows_with_follow_up(self, column: Column) -> bool:
+        """Whether patients with higher values stay longer under observation, as when treatments are counted.
+
+        This is a log-rank test of the censoring. A baseline predictor, however strong, has no bearing on that.
+        """
+        variable, censored = column.variable, ~self.outcome.event
+        if not self.timed or variable is None or (variable.kind == "category" and len(variable.levels) > 2):
+            return False
+        values = column.values[self.rows]
+        among_censored, _ = association(values[censored], ranks(self.outcome.months[censored]))
+        return among_censored > _GROWTH and association(values, self._censoring_excess)[1] < -_GROWTH_Z
+
+    @cached_property
+    def _censoring_excess(self) -> Floats:
+        leaving = Outcome(self.outcome.months, ~self.outcome.event)
+        return leaving.event - leaving.cumulative_hazard(leaving.months)
+
+    def has_pure_level(self, column: Column) -> bool:
+        """Levels with no exception: a cause of death or a composite endpoint, but perhaps only a grave stage."""
+        values = column.values[self.rows]
         present = ~np.isnan(values)
-        if present.sum() < 15:
-            return 0, 0
-        correlation = abs(_correlation(_ranks(values[present]), self._excess[present]))
-        return correlation, correlation * np.sqrt(present.sum())
+        if self._is_one_sided(present.astype(float), self.outcome.event):
+            return True
+        return len(np.unique(values[present])) <= 12 and self._is_one_sided(
+            values[present], self.outcome.event[present]
+        )
 
     @staticmethod
     def _gives_away(values: Floats, event: Bools) -> bool:
-        """The status or its complement; or levels with no exception, as in a cause of death or a composite endpoint."""
+        """The status or its complement."""
         _, position, sizes = np.unique(values, return_inverse=True, return_counts=True)
         rarer = min(event.sum(), (~event).sum())
         if len(sizes) < 2 or rarer < 3:
             return False
         events = np.bincount(position, event)
-        if np.minimum(events, sizes - events).sum() <= 0.08 * rarer and len(sizes) < len(values) / 5:
-            return True
+        return bool(np.minimum(events, sizes - events).sum() <= 0.08 * rarer and len(sizes) < len(values) / 5)
+
+    @staticmethod
+    def _is_one_sided(values: Floats, event: Bools) -> bool:
+        _, position, sizes = np.unique(values, return_inverse=True, return_counts=True)
+        if len(sizes) < 2 or min(event.sum(), (~event).sum()) < 3:
+            return False
+        events = np.bincount(position, event)
         for side, share in ((events, event.mean()), (sizes - events, 1 - event.mean())):
             pure = sizes[(side == sizes) & (sizes >= 5)].sum()
             if pure >= 0.5 * side.sum() and pure * np.log(share) < _BEYOND_CHANCE:
@@ -99,7 +120,7 @@ class LeakTest:
         events, others = event.sum(), (~event).sum()
         if min(events, others) < 8:
             return False
-        area = (_ranks(values)[event].mean() - (events + 1) / 2) / others
+        area = (ranks(values)[event].mean() - (events + 1) / 2) / others
         return bool(abs(area - 0.5) > 0.49)
 
     @staticmethod

@@ -7,10 +7,13 @@ import numpy as np
 from hlpl_core.arrays import Floats
 from hlpl_core.clinical.dictionary import Concept, Range
 from hlpl_core.clinical.units import CELLS, Unit
+from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.notice import Notice, column_mend, leave_out
 from hlpl_core.cohort.variable import Conversion, Variable
 from hlpl_core.wording import count, number, significant
 
+_PLACEHOLDERS = (-9999, -999, -99, -9, 999, 999.9, 9999, 99999, 999999)
+_LEAST_CONVERTED = 3
 _LEAST_SECONDS = 7  # no usual INR is this high, and no prothrombin time is lower
 
 
@@ -28,7 +31,8 @@ def likely_units(concept: Concept, values: Floats) -> list[Unit]:
     if concept.key in ("afp", "dcp"):
         return list(concept.units)
     shares = {unit: share_within(values, span(concept.usual, unit)) for unit in concept.units}
-    if concept.units == CELLS and shares[CELLS[0]] > 0.1:  # these scales never overlap, so the usual one can lead
+    shares = {unit: share for unit, share in shares.items() if not unit.only_if_stated}
+    if concept.units[:2] == CELLS and shares[CELLS[0]] > 0.1:  # these scales never overlap, so the usual one can lead
         return [CELLS[0]]
     return [unit for unit, share in shares.items() if share >= max(0.5, max(shares.values()) - 0.25)]
 
@@ -38,26 +42,45 @@ def in_unit(concept: Concept, unit: Unit, values: Floats) -> dict[str, Any]:
     low, high = span(concept.possible, unit)
     if concept.key == "inr" and np.mean(values > _LEAST_SECONDS) >= 0.02:
         high = _LEAST_SECONDS
-    conversions = []
-    for other in concept.units:
+    conversions, inferred = [], [other for other in concept.units if not other.only_if_stated]
+    for other in inferred:
         usual_low, usual_high = span(concept.usual, other)
-        rivals = [span(concept.usual, rival) for rival in concept.units if rival != other]
+        rivals = [span(concept.usual, rival) for rival in inferred if rival != other]
         # Only where a value can be in no other unit, and is impossible as it stands.
         if (usual_low > high or usual_high < low) and not any(a < usual_high and b > usual_low for a, b in rivals):
             lowest, highest = span(concept.possible, other)
-            reach = (max(lowest, high), highest) if usual_low > high else (lowest, min(highest, low * (1 - 1e-9)))
-            factor = other.in_base / unit.in_base
-            conversions.append(Conversion(low=reach[0], high=reach[1], factor=factor, unit=other.name))
+            if usual_low > high:
+                reach = max(lowest, high, usual_low / 4), highest
+            else:
+                reach = lowest, min(highest, low * (1 - 1e-9))
+            # A lone value is as likely a slip, or a code, as another unit.
+            if len(np.unique(values[(values > reach[0]) & (values <= reach[1])])) >= _LEAST_CONVERTED:
+                factor = other.in_base / unit.in_base
+                conversions.append(Conversion(low=reach[0], high=reach[1], factor=factor, unit=other.name))
     return {"low": low, "high": high, "conversions": tuple(conversions)}
+
+
+def placeholders(values: Floats) -> tuple[str, ...]:
+    """Codes for unknown, such as 999: far from every real value, or much commoner than their neighbours."""
+    coded = np.isin(values, _PLACEHOLDERS)
+    real, found = values[~coded], []
+    for code in np.unique(values[coded]) if len(real) > 10 else ():
+        times = np.count_nonzero(values == code)
+        neighbours = np.unique(real[np.abs(real - code) < 0.3 * abs(code)], return_counts=True)[1]
+        far = code < 0 <= real.min() or (code > 5 * np.abs(real).max() and times > 1)
+        if far or (abs(code) > 99 and times >= max(4, 4 * neighbours.max(initial=0))):
+            found.append(tidy(code))
+    return tuple(found)
 
 
 def ask_unit(variable: Variable, concept: Concept, values: Floats) -> Notice:
     answers = likely_units(concept, values) or list(concept.units)
+    until = f"keeps the unit that it states, {variable.unit}, which is odd" if variable.unit else "has no unit"
     return Notice(
         "ask",
         "Unit",
         f"Which unit is '{variable.name}' in? Its median is {number(float(np.median(values)))}. "
-        "Until you say, it is shown without a unit and its range is not checked.",
+        f"Until you say, it {until}, and its range is not checked.",
         variable.name,
         tuple(column_mend(unit.name, variable.name, concept=concept.key, unit=unit.name) for unit in answers),
     )
@@ -76,7 +99,7 @@ def two_scales(variable: Variable, concept: Concept | None, values: Floats) -> N
     cut = int(between.argmax())
     apart = np.median(logs[cut + 1 :]) - np.median(logs[: cut + 1])
     within = np.sqrt(max(logs.var() - between[cut], 1e-12))
-    units = concept.units if concept else ()
+    units = [unit for unit in concept.units if not unit.only_if_stated] if concept else []
     factors = [a.in_base / b.in_base for a in units for b in units if a.in_base > 5 * b.in_base] if concept else [1000]
     if not factors or variable.concept == "dcp":  # a tumour marker has a normal heap and a raised one
         return None

@@ -8,9 +8,11 @@ import pandas as pd
 
 from hlpl_core.cohort.cells import tidy
 from hlpl_core.errors import Mend
+from hlpl_core.wording import listing
 
 # Worst first: it prevents training; it needs a decision; it was dealt with and can be undone; it is worth knowing.
 Severity = Literal["stop", "ask", "changed", "note"]
+_MOST_ROWS = 12
 SEVERITIES: tuple[Severity, ...] = ("stop", "ask", "changed", "note")
 
 
@@ -41,3 +43,14 @@ def column_mend(label: str, column: str, **change: Any) -> Mend:
 
 def leave_out(*columns: str) -> Mend:
     return Mend("Leave it out" if len(columns) == 1 else "Leave them out", {"exclude": columns})
+
+
+def without_rows(rows: Sequence[int]) -> Mend:
+    label = "Leave that row out" if len(rows) == 1 else "Leave those rows out"
+    return Mend(label, {"rows": {row: {"exclude": True} for row in rows}})
+
+
+def rows_notice(severity: Severity, topic: str, cells: pd.Series, what: str, mends: tuple[Mend, ...] = ()) -> Notice:
+    """Names the rows of `cells`, which are part of one column and all have `what`."""
+    rows = f"row {cells.index[0]} has" if len(cells) == 1 else f"rows {listing(cells.index, _MOST_ROWS)} have"
+    return Notice(severity, topic, f"In '{cells.name}', {rows} {what}.", str(cells.name), mends, cells)

@@ -8,10 +8,13 @@ import numpy as np
 from hlpl_core.clinical.headers import readable
 from hlpl_core.cohort import roles
 from hlpl_core.cohort.columns import Column, read_column
+from hlpl_core.cohort.endpoints import find_endpoints
 from hlpl_core.cohort.leaks import LeakTest
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import InputError, Mend, Question
+
+YOUR_CHOICE, NOT_SAVED = "your choice", "not among the saved predictors"
 
 
 @dataclass(frozen=True)
@@ -28,30 +31,48 @@ def choose_predictors(table: Table, settings: CohortSettings, leaks: LeakTest, d
         raise InputError(f"'{forced.pop()}' is part of the outcome, so it cannot be a predictor. Do not include it.")
     columns = {name: read_column(table, name, settings.column(name)) for name in table.frame if name not in outcome}
     columns |= derived
-    by_name = {name: roles.reason_by_name(column) for name, column in columns.items()}
+    for name, members in settings.one_hot.items():
+        if members and (column := columns.get(name)) and column.variable:
+            columns[name] = replace(column, variable=column.variable.model_copy(update={"one_hot": members}))
+    endpoints = {name for endpoint in find_endpoints(table) if endpoint.clock.time for name in endpoint.columns}
+    by_name = {
+        name: roles.OTHER_OUTCOME if name in endpoints else roles.reason_by_name(column, settings)
+        for name, column in columns.items()
+    }
     # Another endpoint's time is tested even where its name gives it away, since it leads to that endpoint's status.
     leaking = {name: reason for name, column in columns.items() if (reason := leaks.restates(column))}
-    for name in (name for name, reason in by_name.items() if reason == roles.OTHER_OUTCOME):
+    for name in (name for name, reason in by_name.items() if reason in (roles.OTHER_OUTCOME, roles.MAY_BE_OUTCOME)):
         leaks.note_endpoint(columns[name])
     plausible = [c for name, c in columns.items() if not (c.unusable or by_name[name] or name in leaking)]
     leaking |= {c.name: "the status of another endpoint" for c in plausible if leaks.is_other_status(c)}
-    for name in _not_applicable([c for c in plausible if c.name not in leaking]):
+    plausible = [column for column in plausible if column.name not in leaking]
+    for name in _not_applicable(plausible):
         if settings.column(name).kind is None and name not in derived:
             columns[name] = read_column(table, name, settings.column(name).model_copy(update={"kind": "optional"}))
+    by_data = {column.name: _doubt_from_data(column, leaks) for column in plausible}
     settings = _with_roles(settings, columns, by_name)
     left_out = {}
     for name, column in columns.items():
-        reason = _reason(column, settings, by_name[name] or leaking.get(name))
-        if reason:
+        # What the data prove comes before what a name suggests.
+        suspicion = by_name[name] if by_name[name] not in roles.DOUBTS else None
+        if reason := _reason(column, settings, suspicion or leaking.get(name), by_name[name] or by_data.get(name)):
             left_out[name] = reason
     leaking = {name: reason for name, reason in leaking.items() if left_out.get(name, reason) == reason}
     return Choice(_with_distinct_labels(columns), left_out, leaking, settings)
 
 
-def _reason(column: Column, settings: CohortSettings, suspicion: str | None) -> str | None:
+def _doubt_from_data(column: Column, leaks: LeakTest) -> str | None:
+    if roles.is_in_dictionary(column) and column.variable and column.variable.concept != "treatment":
+        return None
+    if leaks.has_pure_level(column):
+        return roles.TOO_TELLING
+    return roles.GROWS if not roles.is_in_dictionary(column) and leaks.grows_with_follow_up(column) else None
+
+
+def _reason(column: Column, settings: CohortSettings, certain: str | None, doubt: str | None) -> str | None:
     name = column.name
     if name in settings.exclude:
-        return "your choice"
+        return YOUR_CHOICE
     if name == settings.id:
         return roles.IDENTIFIER
     if column.unusable:
@@ -61,24 +82,34 @@ def _reason(column: Column, settings: CohortSettings, suspicion: str | None) -> 
                 "Do not include it.",
                 [Mend("Leave it out", {"exclude": [name]})],
             )
-        return column.unusable if column.unusable != "free text" else suspicion or column.unusable
+        return column.unusable if column.unusable != "free text" else certain or column.unusable
     if name in settings.include:
         return None
+    if name in settings.known_later:
+        return roles.LATER
     if settings.predictors is not None:
         if name in (*settings.predictors, *settings.derived):
             return None
-        return suspicion or roles.reason_by_moment(column, settings) or "not among the saved predictors"
+        return certain or roles.reason_by_moment(column, settings) or NOT_SAVED
     role = {settings.centre: roles.CENTRE, settings.date: roles.DATE}.get(name)
-    return role or suspicion or roles.reason_by_moment(column, settings) or roles.reason_by_look(column)
+    by_look = roles.reason_by_look(column)
+    if by_look not in roles.DOUBTS:
+        certain = certain or by_look
+    return role or certain or roles.reason_by_moment(column, settings) or doubt or by_look
 
 
 def _with_roles(settings: CohortSettings, columns: dict[str, Column], by_name: dict[str, str | None]) -> CohortSettings:
     usable = {name: column.variable for name, column in columns.items() if column.variable and not column.unusable}
-    dated = [name for name, c in columns.items() if roles.DATE in (c.unusable, by_name[name])]
+    dated = [
+        name
+        for name, column in columns.items()
+        if roles.marks_entry(name)
+        and roles.DATE in (column.unusable, by_name[name], name in usable and roles.reason_by_look(column))
+    ]
     proposals = {
         "treatment": [name for name, variable in usable.items() if variable.concept == "treatment"],
         "centre": [name for name in columns if by_name[name] == roles.CENTRE],
-        "date": [settings.start] if settings.start else [name for name in dated if roles.marks_entry(name)],
+        "date": [settings.start] if settings.start else dated,
     }
     return settings.changed(
         **{role: names[0] for role, names in proposals.items() if names and getattr(settings, role) is None}

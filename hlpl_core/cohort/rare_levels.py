@@ -9,6 +9,7 @@ from hlpl_core.arrays import Floats, Ints
 from hlpl_core.clinical.stages import main_stage
 from hlpl_core.cohort.cells import level_key
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.one_hot import level_of
 from hlpl_core.cohort.variable import OTHER_LEVEL, Variable
 
 FEWEST_SHOWN = 5  # no smaller group of patients is named, counted or drawn
@@ -98,7 +99,7 @@ def without_rare_levels(cohort: Cohort) -> Cohort:
             if len(groups) < 2:
                 left_out[variable.name] = TOO_RARE
                 continue
-            if variable.kind == "category":
+            if variable.kind == "category" and not variable.cuts:
                 variable, values = _pooled(variable, groups), grouped(values, groups)
         variables.append(variable)
         columns.append(values)
@@ -110,4 +111,11 @@ def without_rare_levels(cohort: Cohort) -> Cohort:
 
 def _pooled(variable: Variable, groups: list[list[int]]) -> Variable:
     levels = tuple(group_name(variable, group) for group in groups)
-    return variable.model_copy(update={"levels": levels, "pools_rare": len(groups[-1]) > 1})
+    # A rare level's name must not live on among the ways in which it may be written.
+    gone = {level_key(level) for level in variable.levels} - set(map(level_key, levels))
+    shaping = {
+        "labels": {value: label for value, label in variable.labels.items() if level_key(label) not in gone},
+        "one_hot": tuple(name for name in variable.one_hot if level_key(level_of(variable.name, name)) not in gone),
+        "reference": variable.reference if variable.reference in levels else None,
+    }
+    return variable.model_copy(update={"levels": levels, "pools_rare": len(groups[-1]) > 1} | shaping)

@@ -1,31 +1,32 @@
 """`read_cohort`: a file and the user's choices in, a checked Cohort out."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hlpl_core.arrays import Bools
 from hlpl_core.cohort import rows
-from hlpl_core.cohort.cells import tidy
+from hlpl_core.cohort.cells import tidy, to_number
 from hlpl_core.cohort.checks import check
 from hlpl_core.cohort.cohort import SIMULATED_COLUMN, Cohort
-from hlpl_core.cohort.endpoints import complete_endpoint
+from hlpl_core.cohort.endpoints import NoTimeFound
 from hlpl_core.cohort.files import Source, read_table
-from hlpl_core.cohort.follow_up import read_follow_up
 from hlpl_core.cohort.leaks import LeakTest
-from hlpl_core.cohort.notice import Notice
+from hlpl_core.cohort.one_hot import with_proposed_sets, with_sets_combined
+from hlpl_core.cohort.patients import enrol
+from hlpl_core.cohort.portal import row_per_patient
 from hlpl_core.cohort.predictors import choose_predictors
-from hlpl_core.cohort.roles import propose_id
+from hlpl_core.cohort.repeats import propose_id
 from hlpl_core.cohort.score_inputs import derived_columns, find_inputs, read_inputs
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
 from hlpl_core.cohort.settings_file import load_settings
 from hlpl_core.cohort.table import Table
-from hlpl_core.errors import InputError, Mend
+from hlpl_core.errors import InputError, Mend, Question
 from hlpl_core.storage import FilePath
-from hlpl_core.wording import listing, quoted
 
-_ROLES = ("time", "event", "start", "end", "last_contact", "id", "treatment", "centre", "date")
+_BOUND = re.compile(r"(.*[^=<>])(>=|<=|>|<)\s*(-?[\d.]+|\d{4}-\d\d-\d\d)")
+_KINDS_OF_BOUND = {">=": "min", "<=": "max", ">": "above", "<": "below"}
 
 
 def read_cohort(
@@ -39,69 +40,84 @@ def read_cohort(
     if not isinstance(settings, CohortSettings):
         settings = CohortSettings() if settings is None else load_settings(settings).cohort
     options = {name: value for name, value in options.items() if value is not None}
-    if "where" in options:
-        options["where"] = _filters(options["where"])
+    if "where" in options and not isinstance(options["where"], dict):
+        options |= _filters(options["where"])
     if options.get("event", settings.event) != settings.event and settings.event:
         settings = settings.changed(**OUTCOME_SETTINGS)
-    settings = settings.changed(**options, **({"censored_value": ()} if "event_value" in options else {}))
-    table = read_table(source, settings)
+    if (
+        options.keys() & {"time", "start", "end"} or options.get("timed") is False
+    ):  # another clock replaces the saved one
+        unnamed = ("time", "time_unit") if "time" not in options else ("start", "end")
+        settings = settings.changed(**dict.fromkeys(unnamed), timed=True)
+    if "event_value" in options:
+        options.setdefault("censored_value", ())
+    settings = settings.changed(**options)
+    table, settings = whole_table(read_table(source, settings), settings, join)
+    try:
+        return _build(table, settings)
+    except NoTimeFound:
+        # Naming a status, and no time, in a file that has nothing like one is choosing a yes-or-no outcome.
+        if "event" not in options:
+            raise
+        return _build(table, settings.changed(timed=False))
+
+
+def whole_table(table: Table, settings: CohortSettings, join: Source | None) -> tuple[Table, CohortSettings]:
+    """With the columns of any second file; and the settings, with the patient's ID."""
+    table = row_per_patient(table)
     if settings.id is None:
         settings = settings.changed(id=SIMULATED_COLUMN if SIMULATED_COLUMN in table.frame else propose_id(table))
     if (second := settings.join if join is None else join) is not None:
         table = rows.joined(table, read_table(second, CohortSettings(sheet=settings.join_sheet)), settings)
-    return _build(table, settings)
+    return table, settings
 
 
-def _filters(where: Any) -> Any:
-    """'COLUMN=VALUE' texts as a mapping; values for one column are alternatives."""
-    if isinstance(where, dict):
-        return where
-    filters: dict[str, list[str]] = {}
+def _filters(where: Any) -> dict[str, Any]:
+    """Texts such as 'bclc=A' and 'age>=18' as settings. Values for one column are alternatives."""
+    filters: dict[str, Any] = {"where": {}, "between": {}}
     for text in [where] if isinstance(where, str) else where:
+        if bound := _BOUND.fullmatch(text.strip()):
+            limit = bound[3] if bound[3].count("-") == 2 else to_number(bound[3], ".")
+            filters["between"].setdefault(bound[1].strip(), {})[_KINDS_OF_BOUND[bound[2]]] = limit
+            continue
         name, equals, value = text.rpartition("=") if text.count("=") > 1 else text.partition("=")
         if not equals:
-            raise InputError(f"The filter '{text}' has no '='. Write it as COLUMN=VALUE.")
-        filters.setdefault(name.strip(), []).append(value.strip())
-    return filters
+            raise InputError(f"The filter '{text}' compares nothing. Write it as COLUMN=VALUE or as COLUMN>=NUMBER.")
+        filters["where"].setdefault(name.strip(), []).append(value.strip())
+    return {key: own for key, own in filters.items() if own}
+
+
+def _spelt_as_in_file(table: Table, settings: CohortSettings) -> CohortSettings:
+    """Refuses, by name, a column that the settings speak of and the file lacks."""
+    made = {*settings.derived, *(name for name, columns in settings.one_hot.items() if columns)}
+
+    def found(name: str, role: str, without: dict[str, Any]) -> str:
+        try:
+            return name if name in made else table.require(name, role)
+        except InputError as error:
+            raise Question(error.message, "Correct the settings.", [Mend(f"Do without '{name}'", without)]) from None
+
+    spelt: dict[str, Any] = {
+        role: found(name, role, {role: ""})
+        for role in ("treatment", "centre", "date")
+        if (name := getattr(settings, role))
+    }
+    for key in ("include", "exclude", "known_later", "predictors"):
+        if (names := getattr(settings, key)) is not None:
+            spelt[key] = tuple(found(name, key, {"forget": name}) for name in names)
+    spelt["columns"] = {found(name, "columns", {"forget": name}): own for name, own in settings.columns.items()}
+    return settings.model_copy(update=spelt)
 
 
 def _build(table: Table, settings: CohortSettings) -> Cohort:
-    named: dict[str, Any] = {role: table.require(name, role) for role in _ROLES if (name := getattr(settings, role))}
-    named |= {
-        key: [name if name in settings.derived else table.require(name, key) for name in getattr(settings, key)]
-        for key in ("include", "exclude")
-    }
-    settings = complete_endpoint(table, settings.model_copy(update={"include": (), "exclude": ()}).changed(**named))
-    notices = [Notice("note", "Layout", note) for note in table.notes]
-    dropped: dict[str, int] = {}
-
-    def drop(faults: dict[str, Bools], mend: Mend | None = None) -> Bools:
-        nonlocal table
-        keep = np.ones(len(table.frame), bool)
-        for reason, faulty in faults.items():
-            if (newly := faulty & keep).any():
-                dropped[reason] = int(newly.sum())
-                notices.append(rows.dropped_notice(reason, table.frame.index[newly], mend))
-                keep &= ~faulty
-        if not keep.any():
-            raise InputError(f"No patient is left: every row has {listing(dropped, last='or')}. Check those columns.")
-        table = table if keep.all() else replace(table, frame=table.frame[keep])
-        return keep
-
-    drop(rows.filtered_out(table, settings), Mend("Remove the filters", {"where": {}}))
-    follow_up = read_follow_up(table, settings)
-    settings = follow_up.settings
-    outcome = follow_up.outcome[drop(follow_up.faults)]
-    outcome = outcome[drop({"repeating a patient": rows.repeats(table, settings)})]
-
+    # Proposed sets are found first, so that settings may speak of the variable that a set becomes.
+    settings = _spelt_as_in_file(table, with_proposed_sets(table, settings))
+    enrolment, outcome, settings = enrol(table, settings)
+    table, combinations = with_sets_combined(enrolment.table, settings)
     leaks = LeakTest(outcome, settings.timed)
     origins, _ = find_inputs(table, settings)
     inputs = read_inputs(table, origins)
     choice = choose_predictors(table, settings, leaks, derived_columns(table, settings.derived, origins, inputs))
-    if absent := [
-        name for name in settings.predictors or () if name not in choice.columns and name not in settings.exclude
-    ]:
-        notices.append(Notice("ask", "Predictors absent", f"The settings name {quoted(absent)}, not in this file."))
     chosen = [column for name, column in choice.columns.items() if name not in choice.left_out]
     settings, frame = choice.settings, table.frame
     cohort = Cohort(
@@ -114,8 +130,8 @@ def _build(table: Table, settings: CohortSettings) -> Cohort:
         ids=np.array([tidy(cell) for cell in frame[settings.id].tolist()], object) if settings.id else None,
         columns=choice.columns,
         left_out=choice.left_out,
-        dropped=dropped,
-        notices=tuple(notices),
+        dropped=enrolment.dropped,
+        notices=(*enrolment.notices, *combinations),
         roles=frame[list(dict.fromkeys(filter(None, (settings.centre, settings.date))))],
         score_inputs=inputs,
         score_origins=origins,

@@ -1,57 +1,66 @@
 """Columns that their names, or their look, mark as something other than a predictor."""
 
-import re
-
 import numpy as np
 
+from hlpl_core.clinical import headers
 from hlpl_core.clinical.dictionary import CONCEPTS
-from hlpl_core.clinical.vocabulary import words
+from hlpl_core.clinical.vocabulary import meanings, terms
+from hlpl_core.cohort.clues import STATUS_WORDS
 from hlpl_core.cohort.columns import Column
-from hlpl_core.cohort.endpoints import UNNAMED, topic_of
+from hlpl_core.cohort.dates import could_be_dates
+from hlpl_core.cohort.repeats import names_the_patient
 from hlpl_core.cohort.settings import CohortSettings
-from hlpl_core.cohort.table import Table
 
 IDENTIFIER, DATE, CENTRE = "an identifier", "a date", "the centre"
 OTHER_OUTCOME, LATER = "another outcome", "recorded after the prediction is made"
-_PATIENT_ID = re.compile(
-    r"^((patient|pat|pt|subject|case|study|record|participant|hospital) ?(id|identifier|no|number|code)"
-    r"|mrn|id|pid|usubjid|(\w+ )?(patient )?barcode|patient|subject|住院号|编号)$"
-)
-_BY_NAME = {
-    IDENTIFIER: r"\b(id|ids|uuid|identifier|barcode|mrn|ssn|gsm|accession|surname|initials|phone|email|address"
-    r"|postcode)\b|^((patient|first|last|full|given|family) )?name$|^(order|index|row|unnamed \d+)$|姓名",
-    DATE: r"\b(date|dob|birth|birthday|year of)\b|^((entry|diagnosis|surgery|enrol\w+|calendar) )?year$|日期",
-    CENTRE: r"^(\w+ )?(centre|center|hospital|institution|clinic|country)( name| code| no)?$|\b(source|study) site\b"
-    r"|^site$",
-    OTHER_OUTCOME: r"\b(follow ?up|last contact|(days|time|months) to|days|response|responder|outcome"
-    r"|new (tumour|neoplasm) event|(tumour|cancer|neoplasm|disease) status|censor\w*|events?|m?recist)\b"
-    r"|^(status|time|months)$",
-    "about the record, not the patient": r"\b((norm\w*|ref\w*) range|(upper|lower) limit|uln|lln|edition|version"
-    r"|collection|consent|icd|project|batch|dataset|cohort|split|fold|form|comments?|notes?|remarks?)\b",
-    LATER: r"\b(adjuvant|subsequent|salvage|second line|discharge|length of stay|readmission)\b",
-}
-_PAST = re.compile(r"\b(history|prior|previous|family|predicted|signature|neo adjuvant)\b")
-_AFTER_SURGERY = re.compile(
-    r"\b(post ?op\w*|intra ?op\w*|patholog\w+|explant|viable|margin|blood loss|p[tnm]|p tnm|ptnm)\b"
-)
+# Only the user can settle these, and until then the column stays out.
+MAY_BE_OUTCOME = "may be an outcome, by its name"
+MAY_BE_LATER = "may be recorded after the prediction is made, by its name"
+MAY_BE_RECORD = "may be about the record and not the patient, by its name"
+MAY_BE_IDENTIFIER = "may be an identifier"
+MAY_BE_CENTRE = "may be the centre"
+GROWS = "rises with follow-up, so it may have been recorded later"
+TOO_TELLING = "has a level in which all patients have the same status"
+DOUBTS = (MAY_BE_OUTCOME, MAY_BE_LATER, MAY_BE_RECORD, MAY_BE_IDENTIFIER, MAY_BE_CENTRE, GROWS, TOO_TELLING)
 
 
-def propose_id(table: Table) -> str | None:
-    """The column that names the patient, preferring 'patient_id' to a bare 'id'."""
-    named = [name for name in table.frame if _PATIENT_ID.match(words(name))]
-    return min(named, key=lambda name: "patient" not in words(name), default=None)
+def is_in_dictionary(column: Column) -> bool:
+    """By the user's word, or by a header that says nothing else."""
+    variable = column.variable
+    return bool(variable and (variable.confirmed or variable.derived_from or headers.candidates(column.name)))
 
 
-def reason_by_name(column: Column) -> str | None:
-    if column.variable and (column.variable.concept or column.variable.derived_from):
+def reason_by_name(column: Column, settings: CohortSettings) -> str | None:
+    if is_in_dictionary(column):
         return None
-    text = words(column.name)
-    if _PATIENT_ID.match(text):
+    said, parts = meanings(column.name), terms(column.name)
+    present = column.values[~np.isnan(column.values)][:5000]
+    is_number = bool(column.variable and not column.variable.levels and len(present))
+    only = {name for name in said if all(term.means(f"header.{name}", "header.filler") for term in parts)}
+    if names_the_patient(column.name) or "personal" in only:
         return IDENTIFIER
-    reason = next((reason for reason, pattern in _BY_NAME.items() if re.search(pattern, text)), None)
-    reason = reason or (OTHER_OUTCOME if topic_of(column.name) != UNNAMED else None)
-    about_the_past = _PAST.search(text) or re.search(r"\b(age|per|prothrombin)\b", text)
-    return None if about_the_past and reason in (OTHER_OUTCOME, LATER) else reason
+    if only & {"years", "months"} or (said & {"date", "birth"} and is_number and could_be_dates(present)):
+        return DATE
+    if "centre" in said and all(
+        term.means("header.centre", "header.identifier", "header.nominal", "header.personal", "header.filler")
+        for term in parts
+    ):
+        return MAY_BE_CENTRE if all(term.means("header.nominal") for term in parts) else CENTRE
+    if said & {"identifier", "personal"}:
+        return IDENTIFIER if column.variable is None else MAY_BE_IDENTIFIER
+    if "record" in said:
+        return MAY_BE_RECORD
+    if "centre" in said and not any(term.means("header.nominal") for term in parts):
+        return MAY_BE_CENTRE
+    if "past" in said:
+        return None
+    interval = said & {"days", "weeks", "months"} or (
+        "time" in said and (said & {"start", "since"} or any(term.text == "to" for term in parts))
+    )
+    if said & (STATUS_WORDS - {"status"} | {"follow_up"}) or interval or only & {"status", "time"}:
+        return MAY_BE_OUTCOME
+    from_surgery = all(term.means("header.from_surgery") for term in parts if term.means("header.later"))
+    return MAY_BE_LATER if "later" in said and not (from_surgery and settings.moment == "after surgery") else None
 
 
 def reason_by_look(column: Column) -> str | None:
@@ -64,23 +73,28 @@ def reason_by_look(column: Column) -> str | None:
     if column.variable.levels or column.variable.concept or len(sample) < 20 or (sample != sample.round()).any():
         return None
     steps = np.diff(np.sort(sample))
-    if steps.min() > 0 and ((np.diff(sample) > 0).all() or np.median(steps) <= 2 or sample.min() > 1e5):
+    if steps.min() > 0 and ((np.diff(sample) > 0).all() or np.median(steps) <= 2):
         return IDENTIFIER
-    return DATE if sample.min() >= 1960 and sample.max() <= 2050 else None
+    if sample.min() >= 1900 and sample.max() <= 2050:
+        return DATE
+    # Record numbers are all different, and all of about one length.
+    return MAY_BE_IDENTIFIER if np.mean(steps > 0) > 0.98 and 1000 <= sample.min() > sample.max() / 12 else None
 
 
 def reason_by_moment(column: Column, settings: CohortSettings) -> str | None:
-    if column.name in settings.known_later:
-        return LATER
     if settings.moment in (None, "after surgery") or column.variable is None:
         return None
     concept = CONCEPTS.get(column.variable.concept or "")
-    text = words(column.name)
-    from_surgery = (concept and concept.from_pathology) or (_AFTER_SURGERY.search(text) and "diagnosis" not in text)
+    parts = terms(column.name)
+    if concept and is_in_dictionary(column) and concept.form == "measure":  # such as PT, the prothrombin time
+        parts = ()
+    named = any(term.means("header.from_surgery") or "pathologic" in term.text for term in parts)
+    from_surgery = (concept and concept.from_pathology) or (named and not any(t.text == "diagnosis" for t in parts))
     too_early = settings.moment == "at diagnosis" and column.name == settings.treatment
     return f"not known {settings.moment}" if from_surgery or too_early else None
 
 
 def marks_entry(name: str) -> bool:
     """Whether a date column says when follow-up began, as a split by date needs."""
-    return re.search(r"diagnos|entry|enrol|surg|operat|resect|treat|start|^(year|date)$", words(name)) is not None
+    said = meanings(name) - {"filler"}
+    return "start" in said or (said in ({"date"}, {"years"}) and len(terms(name)) == 1)

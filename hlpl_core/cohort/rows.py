@@ -1,27 +1,30 @@
-"""Choosing the rows: a joined file, filters and repeated patients."""
+"""Choosing the rows: a joined file, the user's corrections, and filters."""
 
+import hashlib
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from hlpl_core.arrays import Bools
-from hlpl_core.cohort.cells import is_missing, read_levels, tidy
-from hlpl_core.cohort.notice import Notice
+from hlpl_core.arrays import Bools, Floats
+from hlpl_core.cohort.cells import read_levels, read_numbers, tidy
+from hlpl_core.cohort.columns import read_column
+from hlpl_core.cohort.dates import day_comes_first, looks_like_dates, read_days
+from hlpl_core.cohort.notice import Notice, rows_notice
+from hlpl_core.cohort.repeats import patient_keys, surplus_rows
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table, check_size
 from hlpl_core.errors import InputError, Mend, Question
 from hlpl_core.wording import count, listing, quoted
 
-
-def _keys(column: pd.Series) -> pd.Series:
-    """Patient IDs for comparison; a blank matches nothing."""
-    if column.dtype.kind in "fiu":
-        column = column.map(tidy)
-    keys = column.astype(str).str.strip().str.upper().mask(column.isna())
-    return keys.mask(
-        keys.isin([key for key in keys[keys.duplicated() | (keys == "")].dropna().unique() if is_missing(key)])
-    )
+NO_FILTERS = Mend("Remove the filters", {"where": {}, "between": {}})
+_BOUNDS = {
+    "min": (np.greater_equal, "under"),
+    "max": (np.less_equal, "over"),
+    "above": (np.greater, "not over"),
+    "below": (np.less, "not under"),
+}
+_AS_NUMBERS = {"kind": "number", "cuts": (), "quantiles": None, "reference": None}
 
 
 def joined(table: Table, second: Table, settings: CohortSettings) -> Table:
@@ -36,8 +39,8 @@ def joined(table: Table, second: Table, settings: CohortSettings) -> Table:
             [Mend(name, {"join_on": name}) for name in shared[:6]],
         )
     on, theirs = table.require(on, "to join on"), second.require(on, "to join on")
-    keys, their_keys = _keys(table.frame[on]), _keys(second.frame[theirs])
-    surplus = _surplus(their_keys, on, second, settings)
+    keys, their_keys = patient_keys(table.frame[on]), patient_keys(second.frame[theirs])
+    surplus = surplus_rows(their_keys, on, second, settings)
     added = second.frame.drop(columns=theirs).set_axis(their_keys)[~surplus & their_keys.notna().to_numpy()]
     matched = keys.isin(added.index)
     if not matched.any():
@@ -67,44 +70,77 @@ def filtered_out(table: Table, settings: CohortSettings) -> dict[str, Bools]:
             raise Question(
                 f"No row has {quoted(values, last='or')} in '{name}'. It holds {quoted(levels.labels, 10)}.",
                 "Correct the filter.",
-                [Mend("Remove the filters", {"where": {}})],
+                [NO_FILTERS],
             )
         failing[f"'{name}' other than {quoted(values, last='or')}"] = ~chosen
+    for name, bounds in settings.between.items():
+        name = table.require(name, "a row filter")
+        limits = bounds.model_dump(exclude_none=True)
+        numbers, edges = _comparable(table, name, list(limits.values()), settings)
+        for (kind, limit), edge in zip(limits.items(), edges, strict=True):
+            keeps, fails = _BOUNDS[kind]
+            failing[f"'{name}' {fails} {tidy(limit)}, or unknown"] = ~keeps(numbers, edge)
     return failing
 
 
-def repeats(table: Table, settings: CohortSettings) -> Bools:
-    """Rows to drop so that each patient has one."""
-    if not settings.id:
-        copies: Bools = (
-            table.frame.duplicated().to_numpy() if settings.repeated != "refuse" else np.zeros(len(table.frame), bool)
+def _comparable(table: Table, name: str, limits: list[float | str], settings: CohortSettings) -> tuple[Floats, Floats]:
+    """A column and its limits, as numbers or as days."""
+    column, edges = table.frame[name], pd.Series(limits, dtype=object)
+    if looks_like_dates(edges):
+        day_first = day_comes_first([column]) if settings.day_first is None else settings.day_first
+        values, numbers = read_days(column, day_first), read_days(edges, day_first)
+    else:
+        # The limits are in the unit in which the column is shown.
+        read = read_column(table, name, settings.column(name).model_copy(update=_AS_NUMBERS))
+        values, numbers = read.values if read.variable else read.values * np.nan, read_numbers(edges, ".").plain
+    if np.isnan(numbers).any() or np.isnan(values).all():
+        raise InputError(
+            f"'{name}' cannot be compared with {quoted(map(tidy, limits))}. Give a number for a column of numbers, or "
+            "a date such as 2020-12-31 for a column of dates."
         )
-        return copies
-    column = table.frame[settings.id]
-    if column.dtype.kind in "fiu" and column.is_unique:
-        return np.zeros(len(column), bool)
-    return _surplus(_keys(column), settings.id, table, settings)
+    return values, numbers
 
 
-def _surplus(keys: pd.Series, name: str, table: Table, settings: CohortSettings) -> Bools:
-    surplus: Bools = (keys.duplicated("last" if settings.repeated == "last" else "first") & keys.notna()).to_numpy()
-    if surplus.any() and settings.repeated == "refuse":
-        rows = keys.index[keys == keys[surplus].iloc[0]]
+def edited(table: Table, settings: CohortSettings) -> tuple[Table, CohortSettings, Bools, list[Notice]]:
+    """The table with the user's corrections; settings that can find those rows again; and the rows to leave out."""
+    excluded = np.zeros(len(table.frame), bool)
+    if not settings.rows:
+        return table, settings, excluded, []
+    frame, edits, notices = table.frame.copy(deep=False), {}, []
+    for written, edit in settings.rows.items():
+        row = _find_row(table, written, edit.check, settings.id)
+        edits[str(row)] = edit.model_copy(update={"check": _digest(table.frame.loc[row], settings.id)})
+        excluded |= (frame.index == row) & edit.exclude
+        for name, value in edit.values.items():
+            name = table.require(name, f"corrected in row {row}")
+            was = frame[name].loc[[row]]
+            frame[name] = frame[name].astype(object).mask(frame.index == row, value)
+            undo = Mend("Undo this row's changes", {"rows": {written: None}})
+            notices.append(rows_notice("changed", "Corrected", was, f"'{value}' for '{tidy(was[row])}'", (undo,)))
+    return replace(table, frame=frame), settings.model_copy(update={"rows": edits}), excluded, notices
+
+
+def _digest(row: pd.Series, id_column: str | None) -> str:
+    """Of the patient's ID or, with none, of the whole row."""
+    cells = [row[id_column]] if id_column else row.tolist()
+    return hashlib.sha256("\t".join(map(tidy, cells)).encode()).hexdigest()[:10]
+
+
+def _find_row(table: Table, written: str, check: str, id_column: str | None) -> int:
+    frame, row = table.frame, int(written)
+    if row in frame.index and check in ("", _digest(frame.loc[row], id_column)):
+        return row
+    searched = frame[[id_column]] if id_column else frame
+    found = [number for number, cells in searched.iterrows() if _digest(cells, id_column) == check] if check else []
+    if len(found) != 1:
         raise Question(
-            f"{count(keys[surplus].nunique(), 'patient')} in '{name}' of {table.name} "
-            f"{'has' if keys[surplus].nunique() == 1 else 'have'} more than one row (for one, rows "
-            f"{listing(rows, 4)}). "
-            "Each patient must count once. Which row should be kept?",
-            'Set repeated = "first" or "last" in the settings file, or choose rows with --where.',
-            [
-                Mend("Keep each patient's first row", {"repeated": "first"}),
-                Mend("Keep the last row", {"repeated": "last"}),
-                Mend("It is not the patient ID", {"id": ""}),
-            ],
+            f"The settings change row {row}, but {table.name} has no such patient now. Should that change be dropped?",
+            f"Remove [cohort.rows.{row}] from the settings file.",
+            [Mend("Drop that change", {"rows": {written: None}})],
         )
-    return surplus
+    return int(found[0])
 
 
 def dropped_notice(reason: str, rows: pd.Index, mend: Mend | None = None) -> Notice:
-    message = f"{count(len(rows), 'row')} left out for {reason}: row {listing(rows, 5)}."
+    message = f"{count(len(rows), 'row')} left out for {reason}: row {listing(rows, 12)}."
     return Notice("changed", "Rows left out", message, mends=(mend,) if mend else (), cells=pd.Series(reason, rows))

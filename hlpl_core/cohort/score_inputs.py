@@ -18,8 +18,9 @@ from hlpl_core.clinical.positions import position
 from hlpl_core.clinical.scores import INPUTS, SCORES, Input
 from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort import measures
-from hlpl_core.cohort.cells import read_levels, read_numbers
+from hlpl_core.cohort.cells import read_levels, read_numbers, recoded
 from hlpl_core.cohort.columns import Column
+from hlpl_core.cohort.one_hot import combined
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Origin, Variable
@@ -47,7 +48,9 @@ def find_inputs(table: Table, settings: CohortSettings) -> tuple[dict[str, Origi
         proposed = [] if chosen.concept == "none" else headers.candidates(name)
         for concept, unit in [match for match in proposed if not named or match[0] is named[0][0]] or named:
             if concept.key in INPUTS:
-                origin = Origin(column=name, unit=chosen.unit or (unit.name if unit else ""))
+                stated = chosen.unit or (unit.name if unit else "")
+                coded = measures.placeholders(read_numbers(table.frame[name].head(20_000), table.decimal).present)
+                origin = Origin(column=name, unit=stated, labels=chosen.labels, missing=chosen.missing + coded)
                 if doubt := _doubt(table, INPUTS[concept.key], origin, bool(named or chosen.unit)):
                     doubts[name] = doubt
                 else:
@@ -82,18 +85,25 @@ def _doubt(table: Table, entry: Input, origin: Origin, vouched: bool) -> str | N
 
 
 def _read_number(table: Table, entry: Input, origin: Origin, column: pd.Series) -> Floats:
-    numbers, concept = read_numbers(column, table.decimal, origin.unit), CONCEPTS.get(entry.concept or "")
+    numbers, concept = read_numbers(column, table.decimal), CONCEPTS.get(entry.concept or "")
     if concept is None:
-        return numbers.values
+        return numbers.plain
     unit = concept.unit(origin.unit) or concept.units[0]
     limits = measures.in_unit(concept, unit, np.nan_to_num(numbers.values))
-    return Variable(name="", label="", kind="number", **limits).from_numbers(numbers).values * unit.in_base
+    return (
+        Variable(name="", label="", kind="number", concept=concept.key, unit=unit.name, **limits)
+        .from_numbers(numbers)
+        .values
+        * unit.in_base
+    )
 
 
 def read_inputs(table: Table, origins: Mapping[str, Origin]) -> dict[str, Floats]:
     values = {}
     for key, origin in origins.items():
-        column = table.frame[table.require(origin.column, "an input of a score")]
+        column = recoded(
+            table.frame[table.require(origin.column, "an input of a score")], origin.labels, origin.missing
+        )
         if INPUTS[key].levels:
             levels, graded = read_levels(column), "grade" in origin.column.casefold()
             values[key] = np.array([*(position(key, level, graded) for level in levels.keys), None], float)[
@@ -146,6 +156,11 @@ def with_derived(table: Table, variables: Sequence[Variable]) -> Table:
         variable.name: SCORES[variable.name].compute(read_inputs(table, variable.derived_from)).value
         for variable in variables
         if variable.derived_from and not table.find(variable.name)
+    }
+    added |= {
+        variable.name: combined(table, variable.name, variable.one_hot).to_numpy()
+        for variable in variables
+        if variable.one_hot and not table.find(variable.name) and all(map(table.find, variable.one_hot))
     }
     return replace(table, frame=table.frame.assign(**added)) if added else table
 

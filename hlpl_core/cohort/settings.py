@@ -1,15 +1,19 @@
 """The choices that turn a file into a cohort. Whatever is left unset is proposed from the file, or asked."""
 
+import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from hlpl_core.clinical.dictionary import CONCEPTS
+from hlpl_core.cohort.cells import is_missing, level_key
 from hlpl_core.errors import invalid_settings
 
 TimeUnit = Literal["days", "weeks", "months", "years"]
 Moment = Literal["at diagnosis", "before surgery", "after surgery"]
 KindChoice = Literal["number", "ordered", "category", "optional"]
+# Doubts that the user can dismiss, each of which otherwise stops the reading.
+Doubt = Literal["alike-rows", "long-times", "zero-times", "absent-times", "typed-dates"]
 NO_CONCEPT = "none"
 
 
@@ -32,14 +36,50 @@ class Rescale(_Settings):
     factor: float = Field(gt=0)
 
 
+class Bounds(_Settings):
+    """The values to keep. Each limit is a number, or a date written as 2020-12-31."""
+
+    min: float | str | None = None
+    max: float | str | None = None
+    above: float | str | None = None
+    below: float | str | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _dates_as_text(cls, limit: Any) -> Any:
+        return limit.isoformat() if isinstance(limit, datetime.date) else limit
+
+
+class RowEdit(_Settings):
+    exclude: bool = False
+    values: dict[str, str] = {}  # by column, in place of the file's
+    check: str = ""  # a digest by which the row is found again in a later export
+
+
 class ColumnSettings(_Settings):
     kind: KindChoice | None = None
     label: str | None = None
     concept: str | None = None  # a dictionary key, which confirms the match, or "none"
     unit: str | None = None
-    levels: Texts | None = None  # their order; the first is the reference
+    missing: Texts = ()  # codes that mean unknown
+    labels: dict[str, str] = {}  # by value in the file; values with one label are merged
+    cuts: tuple[float, ...] = ()  # a number becomes the bands up to, between and over these
+    quantiles: int | None = Field(None, ge=2, le=10)  # or this many bands of equal size
+    levels: Texts | None = None  # their order
+    reference: str | None = None  # for hazard ratios; by default the first level
     rescale: Rescale | None = None
     as_is: bool = False  # no conversion and no range check
+
+    @field_validator("labels")
+    @classmethod
+    def _read_one_way(cls, labels: dict[str, str]) -> dict[str, str]:
+        keyed = {level_key(value): level_key(label) for value, label in labels.items()}
+        for label in labels.values():
+            if is_missing(label):
+                raise ValueError(f"the label '{label}' would be read as missing; list that value under missing")
+            if keyed.get(level_key(label), level_key(label)) != level_key(label):
+                raise ValueError(f"'{label}' is both a label and a value with another label")
+        return labels
 
     @field_validator("concept")
     @classmethod
@@ -59,7 +99,10 @@ class CohortSettings(_Settings):
     join_on: str | None = None
     join_sheet: str | None = None
     where: dict[str, Texts] = {}
+    between: dict[str, Bounds] = {}
+    rows: dict[str, RowEdit] = {}  # by row number in the file
     repeated: Literal["refuse", "first", "last"] = "refuse"
+    accept: tuple[Doubt, ...] = ()
 
     timed: bool = True  # False for a yes/no outcome with no follow-up time
     time: str | None = None
@@ -68,6 +111,8 @@ class CohortSettings(_Settings):
     end: str | None = None
     day_first: bool | None = None
     last_contact: str | None = None  # stands in where `time` or `end` is blank
+    closed_on: str | None = None  # a date that stands in where both of those are blank
+    event_time_decides: bool | None = None  # where `time` or `end` is filled in but the status says no event
     event: str | None = None
     event_value: Texts = ()
     competing_value: Texts = ()
@@ -82,19 +127,44 @@ class CohortSettings(_Settings):
     moment: Moment | None = None
     known_later: Texts = ()
     predictors: Texts | None = None  # exactly these, in place of the proposal
+    one_hot: dict[str, Texts] = {}  # a variable, and the yes-or-no columns of its levels; none keeps them apart
     derived: Texts = ()  # published scores to compute and add as predictors
     exclude: Texts = ()
     include: Texts = ()
     columns: dict[str, ColumnSettings] = {}
 
+    @field_validator("accept", mode="before")
+    @classmethod
+    def _one_or_several(cls, doubts: Any) -> Any:
+        return _texts(doubts)
+
+    @field_validator("rows", mode="before")
+    @classmethod
+    def _by_row_number(cls, rows: Any) -> Any:
+        if isinstance(rows, dict) and not all(str(row).isdecimal() for row in rows):
+            raise ValueError("each entry must be named by its row number")
+        return {str(row): edit for row, edit in rows.items()} if isinstance(rows, dict) else rows
+
     def column(self, name: str) -> ColumnSettings:
         return self.columns.get(name) or _UNSET
 
     def changed(self, **changes: Any) -> Self:
-        """A validated copy. `columns` merges by column; `include` and `exclude` add to, and override, earlier ones."""
+        """A validated copy.
+
+        `columns` and `rows` merge entry by entry, and None removes an entry. `one_hot`, `accept`, `include` and
+        `exclude` add to earlier ones. `forget` names a column of which nothing more is to be said.
+        """
         values = self.model_dump()
-        for name, column in changes.pop("columns", {}).items():
-            values["columns"][name] = values["columns"].get(name, {}) | dict(column)
+        for key in ("columns", "rows"):
+            for name, entry in changes.pop(key, {}).items():
+                earlier = values[key].pop(str(name), {})
+                values[key] |= {} if entry is None else {str(name): earlier | dict(entry)}
+        if (forgotten := changes.pop("forget", None)) is not None:
+            values["columns"].pop(forgotten, None)
+            for key in ("include", "exclude", "known_later", "predictors"):
+                values[key] = values[key] and tuple(name for name in values[key] if name != forgotten)
+        values["one_hot"] |= changes.pop("one_hot", {})
+        values["accept"] = tuple(dict.fromkeys(values["accept"] + _texts(changes.pop("accept", ()))))
         for key, opposites in (("exclude", ("include",)), ("include", ("exclude", "known_later"))):
             names = _texts(changes.pop(key, ()))
             values[key] = tuple(dict.fromkeys(values[key] + names))
@@ -110,7 +180,7 @@ _UNSET = ColumnSettings()
 OUTCOME_SETTINGS = {
     name: CohortSettings.model_fields[name].default
     for name in (
-        *("timed", "time", "time_unit", "start", "end", "day_first", "last_contact"),
+        *("timed", "time", "time_unit", "start", "end", "day_first", "last_contact", "closed_on", "event_time_decides"),
         *("event", "event_value", "competing_value", "censored_value"),
     )
 }

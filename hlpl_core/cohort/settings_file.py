@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.settings import CohortSettings
+from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError, invalid_settings
 from hlpl_core.storage import FilePath, read_bytes
 
@@ -58,22 +59,39 @@ def settings_text(
     seed: int,
     card: dict[str, Any] | None = None,
     earlier: StudySettings | None = None,
+    shared: bool = False,
 ) -> str:
     """The predictors are listed by name, so that new columns in a later export do not slip in.
 
-    What `earlier` settings say of an external cohort is carried over.
+    What `earlier` settings say of an external cohort is carried over. Text that is to be `shared` leaves out the
+    changes to single rows, which are patients' data.
     """
     fixed = cohort.settings.model_copy(
         update={"predictors": tuple(variable.name for variable in cohort.variables), "include": (), "exclude": ()}
     )
     fixed = fixed.changed(
-        columns={variable.name: {"kind": "optional"} for variable in cohort.variables if variable.optional},
+        columns={variable.name: _as_read(variable) for variable in cohort.variables if _as_read(variable)},
         join=fixed.join and Path(fixed.join).name,
     )
-    document = {"format": FORMAT, "seed": seed, "cohort": fixed.model_dump(mode="json", exclude_defaults=True)}
+    document: dict[str, Any] = {
+        "format": FORMAT,
+        "seed": seed,
+        "cohort": fixed.model_dump(mode="json", exclude_defaults=True),
+    }
     earlier = earlier or StudySettings()
     second = earlier.external.changed(join=earlier.external.join and Path(earlier.external.join).name)
     external = earlier.model_copy(update={"external": second}).model_dump(
         mode="json", include={"external", "external_place"}, exclude_defaults=True
     )
-    return tomli_w.dumps(document | {"protocol": protocol} | ({"card": card} if card else {}) | external)
+    withheld = shared and [
+        own.pop("rows") for own in (document["cohort"], external.get("external", {})) if "rows" in own
+    ]
+    remark = "# Changes to single rows are left out here. They are in the settings that the study saves.\n"
+    return remark * bool(withheld) + tomli_w.dumps(
+        document | {"protocol": protocol} | ({"card": card} if card else {}) | external
+    )
+
+
+def _as_read(variable: Variable) -> dict[str, Any]:
+    """What was found from these patients' values, and must not be found afresh from another export's."""
+    return ({"kind": "optional"} if variable.optional else {}) | ({"cuts": variable.cuts} if variable.cuts else {})

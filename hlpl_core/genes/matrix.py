@@ -97,7 +97,7 @@ def _numbers(table: Table) -> Matrix:
         numbers = read_numbers(frame[name], table.decimal)
         faulty = numbers.unreadable | numbers.interpreted
         if faulty.sum() <= len(frame) / 2:
-            columns[name], unreadable = np.where(faulty, np.nan, numbers.values), unreadable + int(faulty.sum())
+            columns[name], unreadable = np.where(faulty, np.nan, numbers.plain), unreadable + int(faulty.sum())
     values = np.array(list(columns.values())).T
     if not np.isfinite(values).any():
         raise InputError(f"{table.name} holds no expression values. Choose the file with a number for each gene.")

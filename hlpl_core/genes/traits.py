@@ -12,10 +12,11 @@ from hlpl_core.clinical.headers import candidates, readable
 from hlpl_core.clinical.stages import natural_order, not_assessed
 from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import level_key, read_levels
+from hlpl_core.cohort.clues import UNNAMED, topic_of
 from hlpl_core.cohort.cohort import SIMULATED_COLUMN
-from hlpl_core.cohort.endpoints import UNNAMED, complete_endpoint, find_endpoints, topic_of
+from hlpl_core.cohort.endpoints import complete_endpoint, find_endpoints
 from hlpl_core.cohort.follow_up import read_follow_up
-from hlpl_core.cohort.roles import propose_id
+from hlpl_core.cohort.repeats import propose_id
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import Mend, Question
@@ -83,7 +84,11 @@ class Survival:
 
 def endpoint_settings(table: Table, settings: ExpressionSettings) -> dict[str, CohortSettings]:
     """By label: the endpoint that the user named, or else overall survival, comes first."""
-    found = [CohortSettings().changed(**endpoint.change) for endpoint in find_endpoints(table) if endpoint.time]
+    found = [
+        CohortSettings().changed(**endpoint.change)
+        for endpoint in find_endpoints(table)
+        if endpoint.clock.time and endpoint.event
+    ]
     if named := {role: table.require(name, role) for role in ("time", "event") if (name := getattr(settings, role))}:
         try:
             first = complete_endpoint(table, CohortSettings().changed(**named))

@@ -83,6 +83,7 @@ class Card(Part):
     seed: int
     fingerprint: str
     version: str
+    other_columns: tuple[str, ...] = ()  # of the cohort, which an eligibility test may name
     text: CardText = CardText()
     evidence: tuple[Evidence, ...] = ()
     origins: tuple[Origin, ...] = ()  # the earliest first

@@ -5,6 +5,7 @@ A test compares columns with values, joined by "and" and "or" ("and" binds first
 `a|b = no` applies to whichever of the two the file has. A number beside a dictionary key is in that entry's base unit.
 """
 
+import difflib
 import operator
 import re
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, field_validator
 
 from hlpl_core.arrays import Floats
-from hlpl_core.clinical.dictionary import Concept
+from hlpl_core.clinical.dictionary import CONCEPTS, Concept
 from hlpl_core.clinical.headers import candidates
 from hlpl_core.clinical.positions import position
 from hlpl_core.clinical.scores import INPUTS
@@ -22,7 +23,9 @@ from hlpl_core.clinical.stages import not_assessed
 from hlpl_core.clinical.units import Unit
 from hlpl_core.cohort.cells import level_key, read_levels, read_numbers
 from hlpl_core.cohort.table import Table
+from hlpl_core.errors import InputError
 from hlpl_core.model.part import Part
+from hlpl_core.wording import quoted
 
 _COMPARISON = re.compile(r"([^<>=!]+?)\s*(<=|>=|!=|<|>|=)\s*([^<>=!]+)")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -55,6 +58,20 @@ class Rule(BaseModel):
         if test := test.strip():
             _parsed(test)
         return test
+
+
+def refuse_unknown_names(rules: Sequence[Rule], columns: Sequence[str]) -> None:
+    """A misspelt name would never fail its test, and so would let everyone in."""
+    known = {name.casefold(): name for name in (*columns, *CONCEPTS)}
+    for rule in rules:
+        for names, _, _ in (part for option in (_parsed(rule.test) if rule.test else ()) for part in option):
+            if not any(name.strip().casefold() in known for name in names.split("|")):
+                close = [known[name] for name in difflib.get_close_matches(names.casefold(), known)]
+                raise InputError(
+                    f"The test of '{rule.statement}' names '{names}', which is neither one of the cohort's columns "
+                    "nor in the dictionary. "
+                    + (f"Did you mean {quoted(close, last='or')}?" if close else "Correct it.")
+                )
 
 
 def judge(rules: Sequence[Rule], table: Table) -> Floats:
@@ -100,11 +117,11 @@ def _columns(table: Table, matches: Matches, name: str) -> list[tuple[str, float
 
 def _numbers(cells: pd.Series, decimal: str | None, concepts: list[str]) -> Floats:
     if "ecog" not in concepts:
-        return read_numbers(cells, decimal).values
+        return read_numbers(cells, decimal).plain
     levels = read_levels(cells)  # often written as "PS 2"
     grades = [position("ecog", key) for key in levels.keys]
     written = np.array([*grades, None], float)[levels.codes]
-    return np.where(np.isnan(written), read_numbers(cells, decimal).values, written)
+    return np.where(np.isnan(written), read_numbers(cells, decimal).plain, written)
 
 
 def _same(key: str, wanted: str, concepts: list[str]) -> bool | None:

@@ -62,7 +62,8 @@ class Equation:
                 rows += [(variable.title, *term) for term in zip(_number_terms(encoding), slopes, strict=True)]
             else:
                 effects = self.contribution(p, np.arange(len(variable.levels), dtype=float))
-                reference = effects[~np.isnan(effects)][0]
+                usable = [(level == variable.reference, e) for level, e in zip(variable.levels, effects, strict=True)]
+                _, reference = max((pair for pair in usable if not np.isnan(pair[1])), key=lambda pair: pair[0])
                 constant += reference
                 levels = zip(variable.levels, effects - reference, strict=True)
                 rows += [(variable.title, f"is {level}", effect) for level, effect in levels if not np.isnan(effect)]

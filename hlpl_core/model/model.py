@@ -14,13 +14,13 @@ from pydantic import ValidationError
 from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.files import read_parts, read_table
-from hlpl_core.cohort.roles import propose_id
+from hlpl_core.cohort.repeats import propose_id
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError, invalid_settings
 from hlpl_core.model.card import Card, CardText
-from hlpl_core.model.eligibility import judge, remarks
+from hlpl_core.model.eligibility import judge, refuse_unknown_names, remarks
 from hlpl_core.model.ensemble import ENSEMBLE, Ensemble
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.part import Part, Vector
@@ -138,6 +138,8 @@ class Model(Part):
             written = CardText.model_validate(self.card.text.model_dump() | text)
         except ValidationError as error:
             raise invalid_settings(error) from None
+        added = [rule for rule in written.eligibility if rule not in self.card.text.eligibility]
+        refuse_unknown_names(added, [*(variable.name for variable in self.variables), *self.card.other_columns])
         return self.model_copy(update={"card": self.card.model_copy(update={"text": written})})
 
     def _estimates(self, values: Floats, horizons: Floats) -> pd.DataFrame:

@@ -44,6 +44,7 @@ def read_patients(variables: tuple[Variable, ...], preparation: Preparation, tab
         faults = {
             f"is {'an unseen level' if variable.levels else 'not a number'}, treated as unknown": unreadable,
             "is impossible, treated as unknown": reading.impossible,
+            "is the cohort's code for unknown": reading.coded,
             "was converted from another unit": reading.converted,
             f"is a rare or unseen level, treated as '{OTHER_LEVEL}'": reading.interpreted & variable.pools_rare,
         }

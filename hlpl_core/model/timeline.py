@@ -66,10 +66,10 @@ class Timeline(Part):
         if self.yes_or_no and (asked != self.limit).any():
             raise InputError(f"This model has one horizon, {self.limit:g} months. Ask for that, or leave months out.")
         if (asked > self.limit).any():
-            raise InputError(
-                f"Too few patients were followed for {asked.max():g} months to predict that far. "
-                f"Choose a horizon of at most {self.limit:g} months."
-            )
+            cause = f"Too few patients were followed for {asked.max():g} months to predict that far."
+            if self.limit in self.offered:
+                cause = f"This model's protocol does not predict as far as {asked.max():g} months."
+            raise InputError(f"{cause} Choose a horizon of at most {self.limit:g} months.")
         return asked
 
     def blend(self, months: ArrayLike) -> tuple[Ints, Floats]:

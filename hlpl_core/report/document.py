@@ -53,7 +53,7 @@ def study_document(study: Study, external: Validation | None = None, trials: Exp
     with one_thread():
         chapters = _study_chapters(study, external, trials)
     read_as = StudySettings(external=external.cohort.settings) if external else None
-    settings = settings_text(study.source, study.protocol.settings(), study.seed, earlier=read_as)
+    settings = settings_text(study.source, study.protocol.settings(), study.seed, earlier=read_as, shared=True)
     simulated = study.cohort.simulated or bool(external and external.cohort.simulated)
     return Document(
         f"A model of {survival_name(study.cohort, study.protocol).lower()} in {study.cohort.name}",
@@ -194,7 +194,7 @@ def validation_document(external: Validation) -> Document:
                 patients, external.evaluation.seed, {"The model's data fingerprint": card.fingerprint}
             ),
         }
-    settings = settings_text(patients, {}, external.evaluation.seed)
+    settings = settings_text(patients, {}, external.evaluation.seed, shared=True)
     return Document(f"External validation on {patients.name}", patients.simulated or card.simulated, chapters, settings)
 
 

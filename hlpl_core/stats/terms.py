@@ -49,6 +49,7 @@ def terms_of(variable: Variable, values: Floats, floor: float | None = None, lea
     present = values[~np.isnan(values)]
     if variable.levels:
         groups = pool_levels(variable, level_counts(variable, values), least) or [[0]]
+        groups.sort(key=lambda group: variable.reference not in [variable.levels[level] for level in group])
         names = [group_name(variable, group) for group in groups]
         return Terms(variable, tuple(names[1:]), groups=tuple(map(tuple, groups)), reference=names[0])
     if floor is not None:

@@ -191,6 +191,7 @@ def _model(stages: Stages, ensemble: Ensemble, fusion: Fusion, timeline: Timelin
         simulated=cohort.simulated,
         competing_events=cohort.outcome.competing is not None,
         text=CardText(credit=cohort.credit),
+        other_columns=tuple(name for name in cohort.left_out if not cohort.columns[name].unusable),
         id_column=cohort.settings.id or None,
         treatment_column=cohort.settings.treatment or None,
         moment=cohort.settings.moment or stages.protocol.patients.moment,

@@ -9,21 +9,32 @@ from typing import Any
 import streamlit as st
 
 from hlpl_core.clinical.units import MONTHS_PER
-from hlpl_core.cohort.cells import answers_to, level_key, read_levels
+from hlpl_core.cohort.cells import answers_to, level_key
 from hlpl_core.cohort.endpoints import complete_endpoint, find_endpoints
 from hlpl_core.cohort.files import Upload, read_table
-from hlpl_core.cohort.rows import joined
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
 from hlpl_core.cohort.settings_file import parse_settings
 from hlpl_core.cohort.status import status_levels
 from hlpl_core.cohort.table import Table
-from hlpl_core.errors import InputError, Mend, Question
+from hlpl_core.errors import InputError
 from hlpl_core.protocols import get_protocol
 from hlpl_ui.controls import bound, guarded, named, uploader
 from hlpl_ui.desk import Desk, OpenFile
 from hlpl_ui.text import plain
+from hlpl_ui.views import cohort_rows
+from hlpl_ui.views.cohort_question import cells
 from hlpl_ui.workspace import Workspace
 
+_ENCODINGS = {
+    "utf-8": "Unicode (UTF-8)",
+    "cp1252": "Western (Windows-1252)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "gb18030": "Simplified Chinese (GB18030)",
+    "big5": "Traditional Chinese (Big5)",
+    "cp932": "Japanese (Shift JIS)",
+    "cp949": "Korean (Windows-949)",
+}
 _FORMS = {"time": "A time", "dates": "Start and end dates", "none": "No time"}
 
 
@@ -32,30 +43,6 @@ def cohort_uploader(desk: Desk, settings: CohortSettings | None = None) -> None:
         "Cohort file: one row for each patient, as CSV, Excel, ODS, SPSS, Stata, SAS or Parquet",
         lambda upload: desk.open(OpenFile.read(upload, settings or CohortSettings())),
     )
-
-
-def mend_buttons(desk: Desk, mends: tuple[Mend, ...], key: str) -> None:
-    with st.container(horizontal=True, width="content"):
-        for place, mend in enumerate(mends):
-            st.button(plain(mend.label), key=f"mend:{key}:{place}", on_click=guarded(desk.change, **mend.change))
-
-
-def problem(desk: Desk, error: InputError) -> None:
-    if isinstance(error, Question):
-        st.warning(plain(error.message), icon=":material/help:")
-        mend_buttons(desk, error.answers, "question")
-    else:
-        st.error(plain(error.message), icon=":material/error:")
-
-
-def _whole_table(desk: Desk, file: OpenFile) -> Table:
-    """With the columns of any joined file."""
-    if second := file.second:
-        with suppress(InputError):
-            key = ("joined", file.table, id(second), file.settings.model_dump_json())
-            settings = file.cohort.settings if file.cohort else file.settings
-            return desk.memory.remember(key, lambda: joined(file.table, read_table(second), settings))
-    return file.table
 
 
 def _proposed(table: Table, file: OpenFile) -> CohortSettings:
@@ -67,7 +54,7 @@ def _proposed(table: Table, file: OpenFile) -> CohortSettings:
 
 
 def outcome_form(desk: Desk, file: OpenFile) -> None:
-    table = _whole_table(desk, file)
+    table = file.whole
     shown, columns = _proposed(table, file), list(table.frame)
 
     def change(**changes: Any) -> None:
@@ -84,19 +71,25 @@ def outcome_form(desk: Desk, file: OpenFile) -> None:
     top = st.container(horizontal=True, gap="large")
     with top:
         form = "none" if not shown.timed else "dates" if shown.start is not None or shown.end else "time"
-        clean = {"time": None, "time_unit": None, "start": None, "end": None, "last_contact": None}
+        clean = dict.fromkeys(("time", "time_unit", "start", "end", "last_contact", "closed_on"))
         bound(
             st.segmented_control,
             "Follow-up is recorded as",
             form,
-            lambda new: change(**clean | {"timed": new != "none", "start": "" if new == "dates" else None}),
+            lambda new: change(
+                **clean
+                | {"timed": new != "none", "start": "" if new == "dates" else None}
+                | ({"time": ""} if new == "time" else {})
+            ),
             **named(_FORMS),
             required=True,
         )
         endpoints = {e.label: e for e in desk.memory.remember(("endpoints", table), lambda: find_endpoints(table))}
         if len(endpoints) > 1:
+            clock = (shown.time, shown.end, shown.last_contact)
             now = next(
-                (label for label, e in endpoints.items() if (e.event, e.time) == (shown.event, shown.time)), None
+                (label for label, e in endpoints.items() if e.event == shown.event and e.clock.columns[-1] in clock),
+                None,
             )
             bound(
                 st.selectbox,
@@ -153,11 +146,16 @@ def outcome_form(desk: Desk, file: OpenFile) -> None:
             status("Values that mean a competing event", "competing_value", placeholder="None")
         if form != "none" and (shown.last_contact or not file.cohort or file.cohort.dropped or form == "dates"):
             column("Where blank, use last contact", "last_contact", placeholder="None")
+        if form == "dates" and (shown.closed_on or not (file.cohort or shown.last_contact)):
+            save = lambda new: change(closed_on=new.strip() or None)  # noqa: E731
+            bound(
+                st.text_input, "Or the day that follow-up closed", shown.closed_on or "", save, placeholder="2020-12-31"
+            )
 
 
 def file_form(desk: Desk, file: OpenFile, workspace: Workspace | None = None) -> None:
     """Saved settings set the protocol too, if `workspace` is given."""
-    table, settings = _whole_table(desk, file), file.settings
+    table, settings = file.whole, file.settings
     with st.grid(3, min_column_width=220):
         if len(table.sheets) > 1:
             # Another sheet has other columns, so the choices start afresh.
@@ -167,36 +165,25 @@ def file_form(desk: Desk, file: OpenFile, workspace: Workspace | None = None) ->
             st.number_input,
             "Row with the column names",
             settings.header_row,
-            lambda new: desk.open(file.with_settings(CohortSettings(sheet=settings.sheet, header_row=new))),
+            lambda new: desk.open(
+                file.with_settings(CohortSettings(sheet=settings.sheet, encoding=settings.encoding, header_row=new))
+            ),
             min_value=0,
             max_value=100,
             placeholder="Found automatically",
             help="0 if the file has none.",
         )
-        filtered = st.multiselect(
-            "Filter rows by",
-            list(table.frame),
-            [name for name in settings.where if name in table.frame],
-            placeholder="No filter",
-        )
-        if set(settings.where) - set(filtered):
-            desk.change(where={name: values for name, values in settings.where.items() if name in filtered})
-            st.rerun()
-        for name in filtered:
-            levels = read_levels(table.frame[name]).labels[:200]
-
-            def keep(values: list[str], name: str = name) -> None:
-                desk.change(where={key: kept for key, kept in (settings.where | {name: values}).items() if kept})
-
-            chosen = [level for level in levels if level in settings.where.get(name, ())]
+        if table.encoding:
+            names = {name: name for name in (table.encoding, settings.encoding) if name} | _ENCODINGS
+            # The headers change with the encoding, so the choices start afresh.
             bound(
-                st.multiselect,
-                f"Keep rows where {plain(name)} is",
-                chosen,
-                keep,
-                options=levels,
-                placeholder="Anything",
+                st.selectbox,
+                "Text encoding",
+                settings.encoding or table.encoding,
+                lambda new: desk.open(file.with_settings(CohortSettings(encoding=new))),
+                **named(names),
             )
+    cohort_rows.filters(desk, file)
 
     def join(second: Upload | None) -> None:
         if second:
@@ -219,4 +206,4 @@ def file_form(desk: Desk, file: OpenFile, workspace: Workspace | None = None) ->
             uploader("Join a second file on the patient ID", join)
     with right:
         uploader("Apply saved settings", apply, type="toml")
-    st.dataframe(table.frame.iloc[:5, :100].astype(str).replace("nan", ""), alt="The first rows of the file")
+    cells(table, list(table.frame)[:100], [])

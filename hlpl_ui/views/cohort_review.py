@@ -8,6 +8,7 @@ import streamlit as st
 
 from hlpl_core.clinical.dictionary import CONCEPTS
 from hlpl_core.clinical.scores import SCORES
+from hlpl_core.cohort.checks import DOUBTFUL
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.columns import Column
 from hlpl_core.cohort.notice import Notice, changed_cells
@@ -15,10 +16,11 @@ from hlpl_core.cohort.score_inputs import derivable
 from hlpl_core.cohort.settings import NO_CONCEPT, KindChoice, Moment
 from hlpl_core.wording import listing, number
 from hlpl_ui import display
-from hlpl_ui.controls import bound, guarded, named, pick_variable
+from hlpl_ui.controls import bound, guarded, named
 from hlpl_ui.desk import Desk
 from hlpl_ui.text import plain
-from hlpl_ui.views.cohort_file import mend_buttons
+from hlpl_ui.views import cohort_rows
+from hlpl_ui.views.cohort_question import mend_buttons
 from hlpl_ui.workspace import Workspace
 
 _BADGES: dict[str, Any] = {
@@ -34,7 +36,8 @@ _KINDS: dict[KindChoice, str] = {
     "optional": "Blank means none",
 }
 _MATCHES = {NO_CONCEPT: "–"} | {key: concept.label for key, concept in CONCEPTS.items()}
-_MOST_NOTICES = 40
+_MOST_NOTICES, _FEW_DOUBTS = 40, 4
+_WIDTHS = (2.2, 6, 2.3)
 
 
 def checks(desk: Desk, cohort: Cohort) -> None:
@@ -44,7 +47,7 @@ def checks(desk: Desk, cohort: Cohort) -> None:
         with left:
             bound(
                 st.segmented_control,
-                "**When will the prediction be made?**",
+                "When will the prediction be made?",
                 settings.moment,
                 lambda new: desk.change(moment=new),
                 **named({moment: moment.capitalize() for moment in get_args(Moment)}),
@@ -55,7 +58,7 @@ def checks(desk: Desk, cohort: Cohort) -> None:
             ]
             bound(
                 st.multiselect,
-                "**Which columns are not yet known then?**",
+                "Which columns are not yet known then?",
                 [name for name in settings.known_later if name in offered],
                 lambda new: desk.change(known_later=new),
                 options=list(dict.fromkeys(offered)),
@@ -66,7 +69,16 @@ def checks(desk: Desk, cohort: Cohort) -> None:
             "better than it is."
         )
     notes = [notice for notice in cohort.notices if notice.severity == "note"]
-    _notices(desk, [notice for notice in cohort.notices if notice not in notes], "check")
+    doubts = [notice for notice in cohort.notices if notice.topic == DOUBTFUL]
+    rest = [notice for notice in cohort.notices if notice not in notes and notice not in doubts]
+    _notices(desk, [notice for notice in rest if notice.severity != "changed"], "check")
+    if len(doubts) > _FEW_DOUBTS:
+        _doubts(desk, cohort, [notice.column or "" for notice in doubts])
+    else:
+        _notices(desk, doubts, "doubt")
+    _notices(desk, [notice for notice in rest if notice.severity == "changed"], "change")
+    if desk.file:
+        cohort_rows.corrections(desk, desk.file, cohort)
     if notes:
         with st.expander(f"Worth knowing: {listing(dict.fromkeys(notice.topic.lower() for notice in notes))}"):
             _notices(desk, notes, "note")
@@ -78,14 +90,30 @@ def checks(desk: Desk, cohort: Cohort) -> None:
         st.success("The checks found nothing to mend.", icon=":material/check:")
 
 
+def _doubts(desk: Desk, cohort: Cohort, names: list[str]) -> None:
+    """Many columns' questions as one."""
+    topic, finding, mends = st.columns(_WIDTHS, vertical_alignment="center")
+    topic.badge(DOUBTFUL, icon=":material/help:", color="orange")
+    with finding:
+        bound(
+            st.multiselect,
+            f"{len(names)} columns may be outcomes, later values or clerical. They stay out unless you pick them.",
+            [],
+            lambda new: desk.change(include=new),
+            **named({name: f"{name}: {cohort.left_out[name]}" for name in names}),
+            placeholder=listing(names, 2),
+        )
+    mends.button("Use none of these", on_click=guarded(desk.change, exclude=names))
+
+
 def _notices(desk: Desk, notices: list[Notice], key: str) -> None:
     for place, notice in enumerate(notices[:_MOST_NOTICES]):
         colour, icon = _BADGES[notice.severity]
-        topic, finding, mends = st.columns([2.2, 6, 2.3], vertical_alignment="center")
+        topic, finding, mends = st.columns(_WIDTHS, vertical_alignment="center")
         topic.badge(notice.topic, icon=f":material/{icon}:", color=colour)
         finding.markdown(plain(notice.message))
         with mends:
-            mend_buttons(desk, notice.mends, f"{key}{place}")
+            mend_buttons(desk, notice.mends, f"{key}{place}:{notice.message}")
     if rest := notices[_MOST_NOTICES:]:
         display.table(
             pd.DataFrame([(n.topic, n.message) for n in rest], columns=["Topic", "Finding"]), f"Further {key}s"
@@ -112,8 +140,8 @@ def _row(cohort: Cohort, column: Column) -> dict[str, Any]:
 
 def predictors(desk: Desk, cohort: Cohort) -> None:
     rows = pd.DataFrame([_row(cohort, column) for column in cohort.columns.values()])
-    turn = st.session_state.setdefault("editor turn", 0)
-    key = f"predictors:{turn}:{hash(tuple(cohort.columns))}"
+    # The editor remembers its edits, so each state of the settings gets an editor of its own.
+    key = f"predictors:{len(desk.earlier)}:{hash((cohort.settings.model_dump_json(), *cohort.columns))}"
 
     def apply_edits() -> None:
         changes: dict[str, Any] = {"include": [], "exclude": [], "columns": {}}
@@ -167,20 +195,6 @@ def predictors(desk: Desk, cohort: Cohort) -> None:
             placeholder="None",
             help="Offered where the columns that a score needs are present, with confirmed units.",
         )
-    if levelled := [p for p, variable in enumerate(cohort.variables) if variable.levels]:
-        with st.expander("Order of levels, and the reference level"):
-            variable = cohort.variables[pick_variable("Variable", cohort.variables, levelled, "reordered")]
-            with st.form(f"order:{variable.name}", border=False):
-                order = st.multiselect(
-                    "From first (the reference) to last; any not picked follow",
-                    variable.levels,
-                    placeholder=listing(variable.levels, 8),
-                )
-                if st.form_submit_button("Use this order") and order:
-                    desk.change(
-                        columns={variable.name: {"levels": order + [v for v in variable.levels if v not in order]}}
-                    )
-                    st.rerun()
 
 
 def downloads(workspace: Workspace, cohort: Cohort) -> None:

@@ -14,7 +14,7 @@ from hlpl_core.study.matching import propose_columns
 from hlpl_ui import display
 from hlpl_ui.controls import bound, named
 from hlpl_ui.text import plain
-from hlpl_ui.views import cohort_file, performance
+from hlpl_ui.views import cohort_file, cohort_question, performance
 from hlpl_ui.workspace import Workspace
 
 _CONSTANT = "\0constant"
@@ -46,7 +46,7 @@ def show(workspace: Workspace, model: Model) -> None:
         problem = error
     with st.container():
         if problem:
-            cohort_file.problem(desk, problem)
+            cohort_question.problem(desk, problem)
     with st.expander(
         plain(f"{file.upload.name}: {file.cohort.summary}" if file.cohort else file.upload.name),
         expanded=file.cohort is None,

@@ -68,9 +68,10 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
             return compare(evaluation, {}, (ENSEMBLE, PLAIN_COX))
         return compare(evaluation, rankings(cohort, moment))
 
+    measure = survival_name(cohort, workspace.protocol)
     sections: dict[str, Callable[[], list[Block]]] = {
-        "Summary": lambda: validation.summary(evaluation, rivals(), cohort.simulated),
-        "Risk groups": lambda: validation.risk_groups(evaluation, survival_name(cohort, workspace.protocol)),
+        "Summary": lambda: validation.summary(evaluation, rivals(), cohort.simulated, measure),
+        "Risk groups": lambda: validation.risk_groups(evaluation, measure),
         "Comparison": lambda: validation.comparison(rivals()),
         "Subgroups": lambda: validation.by_group(f"Performance by {divisions[by]}", parts, months),
     }
@@ -79,6 +80,8 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
         if tab in sections and (evaluation.metrics or tab == "Summary"):
             return sections[tab]()
         if tab in _AT_A_HORIZON and months in evaluation.horizons:
+            if tab == "Calibration":
+                return validation.calibration(evaluation, months, measure=measure)
             return _AT_A_HORIZON[tab](evaluation, months)
         return [Text("These patients have too few events, or too little follow-up, for this.", "finding")]
 

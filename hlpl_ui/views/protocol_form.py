@@ -4,8 +4,8 @@ from typing import Any, get_args
 
 import streamlit as st
 
+from hlpl_core.cohort.clues import topic_of
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.endpoints import topic_of
 from hlpl_core.cohort.settings import Moment
 from hlpl_core.learners import LABELS
 from hlpl_core.protocols import NAMES, get_protocol

@@ -1,0 +1,85 @@
+"""The options that say how to read a cohort. Every question that the reader asks can be answered by one of them."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Context, Option
+
+from hlpl_core.errors import InputError
+
+if TYPE_CHECKING:
+    from hlpl_core.cohort.cohort import Cohort
+
+_PANEL = "Reading the cohort"
+
+
+def _one(metavar: str, text: str) -> Any:
+    return Annotated[str | None, Option(metavar=metavar, help=text, rich_help_panel=_PANEL)]
+
+
+def _several(metavar: str, text: str) -> Any:
+    return Annotated[list[str] | None, Option(metavar=metavar, help=f"{text} Repeatable.", rich_help_panel=_PANEL)]
+
+
+def _switch(flags: str, text: str) -> Any:
+    return Annotated[bool | None, Option(flags, help=text, rich_help_panel=_PANEL, show_default=False)]
+
+
+# By the name of the setting, but for the last two.
+_OPTIONS = {
+    "time": _one("COLUMN", "Follow-up time."),
+    "time_unit": _one("UNIT", "days, weeks, months or years."),
+    "start": _one("COLUMN", "The date on which follow-up began."),
+    "end": _one("COLUMN", "The date of the event, or of the end of follow-up."),
+    "last_contact": _one("COLUMN", "The time or date to use where that is blank."),
+    "closed_on": _one("DATE", "The day to which all other patients were traced."),
+    "day_first": _switch("--day-first/--month-first", "Whether 03/04 is 3 April."),
+    "event": _one("COLUMN", "Status at the end of follow-up."),
+    "event_value": _several("VALUE", "A status that means the event."),
+    "competing_value": _several("VALUE", "A status that means a competing event."),
+    "censored_value": _several("VALUE", "A status that means neither."),
+    "event_time_decides": _switch("--event-time-decides/--status-decides", "Where the two disagree."),
+    "id": _one("COLUMN", "Patient ID."),
+    "repeated": _one("WHICH", "Of a patient's several rows, keep the first or the last."),
+    "where": _several("TEST", "Keep only these rows: COLUMN=VALUE, or a limit such as 'age>=18'."),
+    "accept": _several("DOUBT", "Go on despite a doubt that the reader has named."),
+    "treatment": _one("COLUMN", "Treatment group."),
+    "exclude": _several("COLUMN", "Leave out of the predictors."),
+    "include": _several("COLUMN", "Put back among the predictors."),
+    "sheet": _one("NAME", "The workbook's sheet, by name or number."),
+    "encoding": _one("NAME", "Of a text file, such as cp1252 or gbk."),
+    "decimal": _one("MARK", "The decimal mark: . or ,"),
+    "missing": _several("COLUMN=VALUE", "A code that means unknown."),
+    "no_time": _switch("--no-time", "The outcome is only yes or no."),
+}
+
+
+def with_cohort_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options to a command, which reads them from its context by `open_cohort`."""
+
+    @wraps(command)
+    def extended(**arguments: Any) -> None:
+        command(**{name: value for name, value in arguments.items() if name not in _OPTIONS})
+
+    signature, keyword = inspect.signature(command), inspect.Parameter.KEYWORD_ONLY
+    added = [inspect.Parameter(name, keyword, default=None, annotation=hint) for name, hint in _OPTIONS.items()]
+    vars(extended)["__signature__"] = signature.replace(parameters=[*signature.parameters.values(), *added])
+    extended.__annotations__ = command.__annotations__ | _OPTIONS
+    return extended
+
+
+def open_cohort(file: Path, settings: Path | None, context: Context) -> "Cohort":
+    from hlpl_core.cohort.reading import read_cohort
+
+    given = {name: value for name in _OPTIONS if (value := context.params[name]) not in (None, (), [])}
+    if given.pop("no_time", False):
+        given["timed"] = False
+    for text in given.pop("missing", ()):
+        column, equals, code = text.rpartition("=")
+        if not equals:
+            raise InputError(f"--missing takes COLUMN=VALUE, not '{text}'.")
+        given.setdefault("columns", {}).setdefault(column, {"missing": []})["missing"].append(code)
+    return read_cohort(file, settings=settings, **given)

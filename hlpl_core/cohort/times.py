@@ -1,0 +1,208 @@
+"""Follow-up times as numbers, from a column of durations or from columns of dates."""
+
+import datetime
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from hlpl_core.arrays import Bools, Floats
+from hlpl_core.clinical.units import MONTHS_PER
+from hlpl_core.cohort.cells import Numbers, tidy
+from hlpl_core.cohort.clues import status_meanings, unit_in_name
+from hlpl_core.cohort.columns import checked_numbers
+from hlpl_core.cohort.dates import (
+    date_of,
+    day_comes_first,
+    days_of,
+    looks_like_dates,
+    read_dates,
+    read_days,
+    were_swapped,
+)
+from hlpl_core.cohort.notice import Notice, column_mend, rows_notice
+from hlpl_core.cohort.settings import CohortSettings
+from hlpl_core.cohort.table import Table
+from hlpl_core.errors import InputError, Mend, Question
+from hlpl_core.wording import count, number
+
+LONGEST_MONTHS = 720
+_USUAL_MONTHS = 20
+_CODES = (99, 888, 999, 999.9, 8888, 9999, 99999, 999999)
+
+
+@dataclass(frozen=True)
+class Times:
+    """To the event or the end (`first`), and to the last contact; in `unit`, which is None until it is known."""
+
+    first: Floats
+    last_contact: Floats
+    unit: str | None
+    settings: CohortSettings
+    unreadable: Bools  # the first column holds something, but not a time
+    impossible: dict[str, Bools] = field(default_factory=dict)  # by reason
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def either(self) -> Floats:
+        return np.where(np.isnan(self.first), self.last_contact, self.first)
+
+
+def read_durations(table: Table, names: list[str], settings: CohortSettings) -> Times:
+    read = {name: _numbers(table, name) for name in names}
+    stated = {unit_in_name(name) or unit_in_name(table.labels.get(name, "")) for name in names} - {None}
+    if len(stated) > 1:
+        raise InputError(f"'{names[0]}' and '{names[1]}' are in different units. Put both in the same one.")
+    written = {unit_in_name(word) for numbers in read.values() for word in numbers.written} - {None}
+    # Cells that all give their own unit need no other. Where only some do, the rest are in the column's.
+    bare = any(
+        (~np.isnan(own.values) & ~np.any([*own.written.values(), own.unreadable], axis=0)).any()
+        for own in read.values()
+    )
+    from_cells = "months" if written and not bare else None
+    in_header = stated.pop() if stated else None
+    unit = settings.time_unit or in_header or from_cells
+    if written and unit is None:
+        raise unit_question(names[0], read[names[0]].values, "has some cells with a unit and some without, up to")
+    columns, notices = [], []
+    for name, numbers in read.items():
+        values = numbers.values.copy()
+        for word, cells in numbers.written.items():
+            own = unit_in_name(word) or _letter_unit(word, unit)
+            values[cells] *= MONTHS_PER[own] / MONTHS_PER[unit] if own and unit else np.nan
+        if numbers.interpreted.any():
+            what = "a bound, such as '{}', that is read as the time itself"
+            cells = table.frame[name][numbers.interpreted]
+            notices.append(rows_notice("ask", "Inexact times", cells, what.format(tidy(cells.iloc[0]))))
+        _refuse_codes(table.frame[name], values, settings)
+        columns.append(values)
+    unreadable = np.isnan(columns[0]) & (read[names[0]].unreadable | ~np.isnan(read[names[0]].values))
+    second = columns[1] if len(columns) > 1 else np.full(len(table.frame), np.nan)
+    return Times(columns[0], second, unit, settings, unreadable, notices=tuple(notices))
+
+
+def _letter_unit(word: str, unit: str | None) -> str | None:
+    """'14 m' is in months where the column is."""
+    return unit if unit and word == unit[0] else None
+
+
+def _numbers(table: Table, name: str) -> Numbers:
+    if looks_like_dates(table.frame[name]):
+        raise InputError(
+            f"'{name}' holds dates, not a time. Give the follow-up as start and end dates instead.",
+            "Use --start and --end.",
+        )
+    numbers = checked_numbers(table, table.frame[name])
+    if np.isnan(numbers.values).all():
+        raise InputError(f"'{name}' holds no numbers. Choose the column with each patient's follow-up time.")
+    return numbers
+
+
+def _refuse_codes(column: pd.Series, values: Floats, settings: CohortSettings) -> None:
+    """A run of nines that stands far above the other times, or is much commoner than its neighbours, is a code."""
+    real = values[~np.isin(values, _CODES) & ~np.isnan(values)]
+    for code in _CODES if len(real) and "long-times" not in settings.accept else ():
+        coded = values == code
+        neighbours = np.unique(real[np.abs(real - code) < 0.2 * code], return_counts=True)[1]
+        apart = code > 1.5 * real.max() and coded.sum() >= (1 if code > 3 * real.max() else 2)
+        if apart or coded.sum() >= max(5, 4 * neighbours.max(initial=0)):
+            name = str(column.name)
+            known = [*settings.column(name).missing, tidy(float(code))]
+            raise Question(
+                f"In '{name}', {count(coded.sum(), 'patient')} {'has' if coded.sum() == 1 else 'have'} a time of "
+                f"{tidy(float(code))}, which looks like a code for unknown. Is it?",
+                f'If so, give --missing "{name}={known[-1]}"; if not, --accept long-times.',
+                [
+                    column_mend("Yes: leave those patients out", name, missing=known),
+                    Mend("No, it is a time", {"accept": "long-times"}),
+                ],
+                [name, settings.event],
+                column.index[coded],
+            )
+
+
+def checked_unit(times: Times, name: str) -> str:
+    present = times.either[~np.isnan(times.either)]
+    chosen = times.settings.time_unit
+    # One slip of the keyboard is left out with its row; many long times mean the wrong unit.
+    longest = float(np.quantile(present, 0.99, method="lower" if chosen else "higher"))
+    if times.unit is None:
+        raise unit_question(name, present, "runs up to")
+    if longest * MONTHS_PER[times.unit] > LONGEST_MONTHS * (2 if chosen else 1):
+        raise unit_question(name, present, f"is said to be in {times.unit}, but it reaches")
+    return times.unit
+
+
+def unit_question(name: str, values: Floats, doubt: str) -> Question:
+    longest = float(np.nanquantile(values, 0.99, method="lower"))
+    possible = [unit for unit, months in MONTHS_PER.items() if longest * months <= 2 * LONGEST_MONTHS]
+    typical = max(float(np.nanmedian(values)), 1e-9)
+    possible.sort(key=lambda unit: abs(np.log(typical * MONTHS_PER[unit] / _USUAL_MONTHS)))
+    return Question(
+        f"'{name}' {doubt} {number(float(np.nanmax(values)))}. Which unit is it in?",
+        "Give it with --time-unit (days, weeks, months or years).",
+        [Mend(unit.title(), {"time_unit": unit}) for unit in possible],
+        [name],
+    )
+
+
+def read_spans(table: Table, names: list[str], settings: CohortSettings) -> Times:
+    """Days from the start date to each of the dates in `names`."""
+    if not settings.start:
+        raise InputError(
+            "An end date needs a start date. Name the column with the date on which follow-up began.", "Use --start."
+        )
+    columns = [table.frame[name] for name in (settings.start, *names)]
+    day_first = day_comes_first(columns) if settings.day_first is None else settings.day_first
+    if were_swapped(columns) and "typed-dates" not in settings.accept:
+        raise Question(
+            "Every date that could be read with day and month exchanged is stored as a date, and no other is. A "
+            "spreadsheet set to another country does that, and exchanges them. Import the dates again as text.",
+            "If they are right as they are, give --accept typed-dates.",
+            [Mend("They are right as they are", {"accept": "typed-dates"})],
+            [settings.start, *names],
+        )
+    read, notices = [read_dates(column, day_first) for column in columns], []
+    for column, dates in zip(columns, read, strict=True):
+        if np.isnan(dates.days).all():
+            raise InputError(f"'{column.name}' holds no dates that can be read. Write them as 2020-12-31.")
+        remarks = {"other words beside the date, which are ignored": dates.annotated}
+        remarks["no day of the month, so the 15th is taken"] = dates.month_only
+        notices += [
+            rows_notice("ask", "Inexact dates", column[rows], what) for what, rows in remarks.items() if rows.any()
+        ]
+    start, end, *last = (dates.days for dates in read)
+    last_contact = last[0] if last else np.full(len(start), np.nan)
+    if settings.closed_on:
+        closing = read_days(pd.Series([settings.closed_on]), day_first)[0]
+        if np.isnan(closing):
+            raise InputError(f"'{settings.closed_on}' is not a date. Write the close of follow-up as 2020-12-31.")
+        last_contact = np.where(np.isnan(last_contact), closing, last_contact)
+    used = np.where(np.isnan(end), last_contact, end)
+    today = days_of(datetime.date.today())
+    # Where many dates are still to come, all were shifted to hide who the patients are.
+    future = (used > today + 1) & (np.mean(used > today + 1) < 0.1)
+    if (later := last_contact > end + 31).any() and len(names) > 1:
+        what = f"a date that is later than '{names[0]}', which is the one used"
+        notices.append(rows_notice("ask" if later.mean() < 0.1 else "note", "Dates disagree", columns[2][later], what))
+    # A word such as 'alive' in place of a date of death says that there is none.
+    unreadable = read[1].unreadable.copy()
+    unreadable[unreadable] = [
+        not status_meanings(tidy(cell)) & {"alive", "free", "censored"} for cell in columns[1][unreadable]
+    ]
+    impossible = {"a date that is still to come": future}
+    resolved = settings.changed(day_first=day_first)
+    return Times(end - start, last_contact - start, "days", resolved, unreadable, impossible, tuple(notices))
+
+
+def closing_question(table: Table, settings: CohortSettings) -> Question:
+    """For a date of the event with nothing to say how long the others were followed."""
+    names = [name for name in (settings.start, settings.end) if name]
+    latest = date_of(float(np.nanmax([read_days(table.frame[name], settings.day_first) for name in names])))
+    return Question(
+        f"'{settings.end}' is filled in only for patients with the event. Until when were the others known to be "
+        "without it? Name a column with the date of last contact or, if everyone was traced up to one day, give that.",
+        "Use --last-contact COLUMN or --closed-on DATE.",
+        [Mend(f"All were traced to {latest}, the latest date here", {"closed_on": str(latest)})],
+        names,
+    )
