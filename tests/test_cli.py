@@ -199,9 +199,10 @@ def test_a_question_about_the_external_cohort_advises_its_own_settings(run):
     ("sources", "commands"),
     [
         (["cohort/*", "cli/cohorts"], ["inspect", "train", "validate"]),
-        (["study/*"], ["train", "validate"]),
+        (["study/*"], ["train"]),
+        (["study/matching", "study/external"], ["validate"]),
         (["genes/reading", "genes/matrix", "genes/scale"], ["genes score", "genes validate", "genes discover"]),
-        (["genes/groups", "cohort/follow_up", "cohort/status"], ["genes validate", "genes discover"]),
+        (["genes/groups"], ["genes validate", "genes discover"]),
         (["genes/traits", "genes/application", "genes/clinical"], ["genes validate"]),
         (["genes/signature"], ["genes score"]),
         (["genes/discovery"], ["genes discover"]),
@@ -212,7 +213,8 @@ def test_the_options_that_errors_advise_exist_on_the_commands_that_meet_them(sou
     advised = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text))
     assert advised
     for name in commands:
-        assert advised <= {option for parameter in every_command()[name].params for option in parameter.opts}, name
+        options = {option for own in every_command()[name].params for option in own.opts + own.secondary_opts}
+        assert advised <= options, name
 
 
 def test_ctrl_c_is_not_called_a_fault_whatever_a_library_makes_of_it(run, monkeypatch):

@@ -180,9 +180,9 @@ def test_identifiers_text_dates_and_centres_are_left_out():
 
 
 def test_the_moment_of_prediction_decides_what_is_known():
-    frame = table(200, mvi=["yes", "no", "no"], sessions=[1, 2, 3, 4])
+    frame = table(200, mvi=["yes", "no", "no"], doses=[1, 2, 3, 4])
     assert not hlpl.read_cohort(frame, moment="after surgery").left_out
-    assert set(hlpl.read_cohort(frame, moment="before surgery", known_later="sessions").left_out) == {"mvi", "sessions"}
+    assert set(hlpl.read_cohort(frame, moment="before surgery", known_later="doses").left_out) == {"mvi", "doses"}
 
 
 def test_missingness_that_predicts_the_outcome_is_reported():

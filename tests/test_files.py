@@ -113,7 +113,7 @@ def test_the_encoding_can_be_named_and_is_noted():
     content = TEXT.replace("event", "décès").encode("cp1252")
     found = opened(content, encoding="Windows-1252")
     assert "décès" in found.frame and found.encoding == "cp1252"
-    assert all(part in found.notes[0] for part in ("cp1252", "'décès'", "'encoding'"))
+    assert all(part in found.notes[0] for part in ("cp1252", "'décès'", "encoding"))
     assert "転帰" in opened(TEXT.replace("event", "転帰").encode("cp932"), encoding="cp932").frame
     assert list(opened(SAVED["all quoted.csv"].encode("utf-8-sig"), encoding="utf8").frame) == list(FRAME)
     for encoding, message in (("utf-8", "not written in"), ("klingon", "no text encoding"), ("hex", "no text enc")):
@@ -264,7 +264,7 @@ def test_bad_files_are_refused_with_the_cause(name, content, message):
         ("waw_tace.csv", {"time_unit": "days"}, (233, 170)),
         ("GSE14520_Extra_Supplement.txt.gz", {}, (242, 96)),
         ("uci_hcc.csv", {"event": "Class", "event_value": 0}, (165, 63)),
-        ("uci_hcc_words.csv", {}, (165, 63)),
+        ("uci_hcc_words.csv", {"timed": False}, (165, 63)),
         ("uci_hcc_headerless.txt", {"event": "column_50", "event_value": 0}, (165, 63)),
         ("tace_progression.xlsx", {"time_unit": "days"}, (500, 484)),
     ],

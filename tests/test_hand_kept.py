@@ -104,7 +104,7 @@ def test_each_slip_in_a_sheet_of_dates_is_named():
     cohort = hlpl.read_cohort(changed(sheet, "date_of_death", DIED[5], None))
     assert (len(cohort), cohort.outcome.events) == (199, DEAD.sum())
     assert named_rows(cohort, "Inexact dates") == DIED[:2].tolist()
-    assert named_rows(cohort, "Status and times disagree") == DIED[[2, 5]].tolist()
+    assert named_rows(cohort, "Status disagrees") == DIED[[2, 5]].tolist()
     assert named_rows(cohort, "Rows left out") == [LIVING[0]]
     with pytest.raises(Question, match="may mean the same as 'Dead'"):
         hlpl.read_cohort(sheet, event_value="Dead")

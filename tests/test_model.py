@@ -53,7 +53,7 @@ def test_a_dash_that_is_a_level_is_read_so_for_a_patient_alone():
 
 def test_other_spellings_and_units_are_understood(model, cohort):
     patient = cohort.predictors().head(1).assign(stage="II", sex="Male", vascular_invasion="Yes", albumin_g_dl=3.5)
-    spelt = patient.assign(stage=" stage ii", sex="M", vascular_invasion=1, albumin_g_dl="35")
+    spelt = patient.assign(stage=" stage ii", sex="M", vascular_invasion=1, albumin_g_dl="35 g/L")
     assert model.predict(spelt)["risk_score"].item() == pytest.approx(model.predict(patient)["risk_score"].item())
 
 

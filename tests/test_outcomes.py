@@ -64,12 +64,19 @@ def test_dates_in_any_form(date, form):
         (FRAME.assign(event=DEAD + 1), "'2'"),
         (FRAME.drop(columns="event").assign(censored=1 - DEAD), "'0'"),
         (FRAME.drop(columns="event").assign(alive=np.where(DEAD, "no", "yes")), "'no'"),
-        (FRAME.drop(columns="months"), "'1'"),
         (FRAME.assign(event=np.where(DEAD, "Dead", None)), "blank means no event"),
     ],
 )
 def test_a_doubtful_status_is_asked_about(frame, label):
     assert (answered(frame, label).outcome.event == DEAD).all()
+
+
+def test_no_time_is_only_ever_the_users_choice():
+    untimed = FRAME.drop(columns="months")
+    assert not answered(untimed, "no follow-up time", event_value=1).settings.timed
+    assert not hlpl.read_cohort(untimed, event="event", event_value=1).settings.timed
+    with pytest.raises(Question, match="It may be 'zzz'"):
+        hlpl.read_cohort(FRAME.rename(columns={"months": "zzz"}), event="event", event_value=1)
 
 
 def test_four_statuses_with_a_composite_or_a_competing_event():
@@ -135,9 +142,7 @@ def test_row_filters():
 def test_repeated_patients_never_count_twice():
     frame = FRAME.assign(patient_id=np.arange(120) // 2)
     assert answered(frame, "last row").outcome.months.tolist() == FRAME["months"][1::2].tolist()
-    doubled = hlpl.read_cohort(pd.concat([FRAME, FRAME[:9]]))
-    mend = next(notice for notice in doubled.notices if notice.topic == "Repeated patients").mends[0]
-    assert len(hlpl.read_cohort(pd.concat([FRAME, FRAME[:9]]), **mend.change)) == 120
+    assert len(answered(pd.concat([FRAME, FRAME[:9]]), "first row")) == 120
 
 
 def test_joining_a_second_file():

@@ -27,6 +27,7 @@ _MONTH_ONLY = re.compile(rf"{_MONTH}[-/ .,]*\d{{4}}|\d{{1,2}}[-/]\d{{4}}|\d{{4}}
 _SPOILT = re.compile(rf"\d{{1,2}}-{_MONTH}|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d 00:00:00|\d+月\d+日", re.IGNORECASE)
 _EPOCH = datetime.date(1899, 12, 30)  # a spreadsheet's day 0
 _SERIALS = (10_000, 70_000)  # 1927 to 2091
+_RECENT_SERIALS = (30_000, 55_000)  # 1982 to 2050
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,10 @@ def looks_like_dates(column: pd.Series) -> bool:
     return dated > 0.5 * len(texts)
 
 
-def could_be_dates(values: Floats) -> bool:
+def could_be_dates(values: Floats, recent: bool = False) -> bool:
     """Numbers that a spreadsheet's day counts, or dates written as 20201231, could be."""
-    serial = (values >= _SERIALS[0]) & (values <= _SERIALS[1])
+    low, high = _RECENT_SERIALS if recent else _SERIALS
+    serial = (values >= low) & (values <= high)
     packed = (values >= 1900_01_01) & (values <= 2100_00_00) & (values % 1_00_00 <= 12_31)
     return bool(len(values) and max(serial.mean(), packed.mean()) > 0.9)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hlpl_core.cohort.clues import OVERALL, STATUS_WORDS, TIME_WORDS, UNNAMED, Clues, clues_of, unit_in_name
-from hlpl_core.cohort.dates import read_days
+from hlpl_core.cohort.dates import could_be_dates, read_days
 from hlpl_core.cohort.ranks import association
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
 from hlpl_core.cohort.table import Table
@@ -182,6 +182,8 @@ def _with_last_contact(clock: Clock, own: Clues, others: list[Clues]) -> Clock:
 
 def _date_clocks(clues: dict[str, Clues]) -> list[Clock]:
     dated = [own for own in clues.values() if own.holds_dates and "birth" not in own.said]
+    if not dated:  # two or more columns of a spreadsheet's day counts, whatever they are called
+        dated = [own for own in clues.values() if own.distinct > 20 and could_be_dates(own.present, recent=True)]
     ends = [own for own in dated if own.said & {*STATUS_WORDS, "follow_up"}]
     starts = [own for own in dated if own not in ends and own.filled.mean() > 0.8]
     if not ends and len(dated) > 1:  # the headers say nothing, so the dates' own order is all there is
@@ -250,6 +252,8 @@ def _distinct(endpoints: list[Endpoint], clues: dict[str, Clues]) -> list[Endpoi
     """Less those that repeat another: the same time in a second unit, or the same status in other words."""
 
     def same(first: Endpoint, second: Endpoint) -> bool:
+        if first.topic != second.topic:
+            return False
         if first.event != second.event:
             codes = [clues[event].levels.codes if event else np.arange(2) for event in (first.event, second.event)]
             if len(codes[0]) != len(codes[1]) or (codes[0] != codes[1]).any():

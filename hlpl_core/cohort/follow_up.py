@@ -112,11 +112,11 @@ def _reconciled(table: Table, status: Status, witness: str, dated: Bools) -> Sta
         counted = "count" if decides else "do not count"
         what = f"a value though '{settings.event}' records no event; such rows {counted} as events"
         mends = (answers[decides], without_rows(frame.index[stale]))
-        notices.append(rows_notice("ask", "Status and times disagree", frame[witness][stale], what, mends))
+        notices.append(rows_notice("ask", "Status disagrees", frame[witness][stale], what, mends))
     if undated.any():
         what = f"the event but nothing in '{witness}'" + ", so the last contact is taken as its time" * is_clock
         cells = frame[settings.event][undated]
-        notices.append(rows_notice("ask", "Status and times disagree", cells, what, (without_rows(cells.index),)))
+        notices.append(rows_notice("ask", "Status disagrees", cells, what, (without_rows(cells.index),)))
     changed = stale & decides
     return replace(status, event=status.event | changed, known=status.known | changed, notices=tuple(notices))
 

@@ -23,7 +23,7 @@ _LEGEND_ENTRY = re.compile(
     r"([^\s=:：,;/()\[\]（）]+)\s*[=:：]\s*([^=:：,;/()\[\]（）]+?)(?=\s*(?:[,;/)\]）]|$|\s\S+\s*[=:]))"
 )
 _HOW = "Name it with --event-value (repeat the option for several)."
-_AGAINST = -1.0  # a z statistic below which the data speak against the usual coding
+_AGAINST, _IN_FAVOUR = -1.0, 2.0  # z statistics beyond which the data speak against, or for, the usual coding
 
 
 @dataclass(frozen=True)
@@ -139,19 +139,20 @@ def _by_codes(
     answers = [level_key(legend[key]) if key in legend else YES_OR_NO.get(key, key) for key in levels.keys]
     names_event = bool(own.said & {"death", "event", "recurrence", "progression"})
     neutral = "status" in own.said or own.header.strip().casefold() in ("os", "dfs", "rfs", "pfs", "dss", "pfi", "dfi")
-    either_way = own.said & {"alive", "censored"} or not own.plain or not (names_event or neutral)
-    if either_way or times is None or not set(answers) <= {"yes", "no"} or len(set(answers)) < len(answers):
+    if own.said & {"alive", "censored"} or times is None or not set(answers) <= {"yes", "no"}:
         return [], "", False
     events = [label for label, answer in zip(levels.labels, answers, strict=True) if answer == "yes"]
     if not events:
         raise _no_events(name, levels)
-    if names_event:
+    if names_event and own.plain:
         return events, "", False
-    if not set(levels.keys) <= {"0", "1"}:  # yes to what?
+    if not set(levels.keys) <= {"0", "1"} or ("survival" in own.said and not neutral):  # yes to what?
         return [], "", False
-    if _evidence(levels.among(events), times, clues, own) < _AGAINST:
+    evidence = _evidence(levels.among(events), times, clues, own)
+    if evidence < _AGAINST:
         return [], "Usually 1 does, but here the patients marked 1 seem to have done better.", False
-    return events, "", len(levels.keys) == 2
+    # Under a header whose words are unknown, the usual coding needs the data's support.
+    return (events, "", len(levels.keys) == 2) if (neutral and own.plain) or evidence > _IN_FAVOUR else ([], "", False)
 
 
 def _legend(header: str) -> dict[str, str]:

@@ -110,7 +110,13 @@ def endpoint_settings(table: Table, settings: ExpressionSettings) -> dict[str, C
 
 
 def read_survival(table: Table, rows: Ints, label: str, settings: CohortSettings) -> Survival:
-    follow_up = read_follow_up(replace(table, frame=table.frame.iloc[rows]), settings)
+    try:
+        follow_up = read_follow_up(replace(table, frame=table.frame.iloc[rows]), settings)
+    except Question as asked:
+        if set(re.findall(r"--[a-z-]+", asked.how)) <= {"--event-value", "--time-unit"}:
+            raise
+        # The commands for genes have none of a cohort's other options.
+        raise Question(asked.message, "Correct the sample sheet.", asked.answers) from None
     usable = ~np.any(list(follow_up.faults.values()), axis=0)
     outcome = follow_up.outcome
     return Survival(label, rows[usable], Outcome(outcome.months, outcome.event)[usable], follow_up.settings)

@@ -1,0 +1,57 @@
+"""Answering the reader's questions and shaping a cohort, in Chromium, with no settings file."""
+
+from driving import choose, click, downloaded, idle, nav, see, tab, upload
+from test_hand_kept import DEAD, DIED, SHEET, changed
+
+import hlpl_core as hlpl
+
+
+def trained(page):
+    nav(page, "Train")
+    page.get_by_role("button", name="Train").click()
+    see(page, "Model trained")
+    return hlpl.load_model(downloaded(page, "Save the model"))
+
+
+def type_into(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+    idle(page)
+
+
+def test_a_sheet_of_dates_is_shaped_and_trained_on(page, tmp_path):
+    sheet = changed(SHEET, "status", DIED[0], "Alive").assign(sex=[1, 2] * 100)
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    page.goto("/cohort")
+    upload(page, tmp_path / "sheet.csv")
+    see(page, f"200 patients, {DEAD.sum()} deaths")
+    click(page, "Leave that row out")
+    see(page, f"199 patients, {DEAD.sum() - 1} deaths")
+    tab(page, "Shape")
+    choose(page, "Variable", "Sex")
+    page.get_by_label("Label for 1").fill("Female")
+    page.get_by_label("Label for 2").fill("Male")
+    click(page, "Use these labels")
+    see(page, "Female (")
+    choose(page, "Variable", "Age")
+    type_into(page, "Cut into bands at", "60")
+    see(page, ">60 years (")
+    model = trained(page)
+    assert {variable.levels for variable in model.variables} == {(), ("≤60 years", ">60 years"), ("Female", "Male")}
+    assert model.predict(sheet)["note"].eq("").all()
+
+
+def test_newcastle_needs_one_answer_and_one_filter(page, public):
+    page.goto("/cohort")
+    upload(page, public / "raw/newcastle.csv")
+    see(page, "Which unit is it in?")
+    see(page, "263 died; median survival 14 months")
+    click(page, "Months")
+    tab(page, "File and rows")
+    choose(page, "Filter rows by", "Cancer")
+    page.keyboard.press("Escape")
+    choose(page, "Keep rows where Cancer is", "Y")
+    page.keyboard.press("Escape")
+    see(page, "309 patients, 162 deaths")
+    model = trained(page)
+    assert model.card.patients == 309 and not any(v.name.startswith(("Time_", "Month")) for v in model.variables)
