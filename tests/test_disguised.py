@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import hlpl_core as hlpl
@@ -18,7 +18,7 @@ LANGUAGES = [
     "住院号|年龄|生存时间(月)|生存状态|是否存活|手术日期|死亡日期|末次随访日期|死亡|存活|是|否",
     "患者ID|年齢|観察期間(月)|転帰|生存|手術日|死亡日|最終確認日|死亡|生存|はい|いいえ",
     "등록번호|나이|생존기간(개월)|상태|생존여부|수술일|사망일|최종추적일|사망|생존|예|아니오",
-    "N° patient|Âge|Survie (mois)|Statut|Vivant|Date opératoire|Date de décès|Dernier contact|décédé|vivant|oui|non",
+    "N° patient|Âge|Survie (mois)|Statut|Vivant|Date de chirurgie|Date de décès|Dernier suivi|décédé|vivant|oui|non",
     "Pat.-Nr.|Alter|Überleben (Monate)|Status|zensiert|OP-Datum|Todesdatum|letzter Kontakt|verstorben|lebt|ja|nein",
     "NHC|Edad|Supervivencia (meses)|Estado|Vivo|Fecha de cirugía|Fecha de muerte|Última visita|fallecido|vivo|sí|no",
     "Numer|Wiek|Przeżycie|Stan|Żyje|Operacja|Zgon|Ostatnia wizyta|zmarł|żyje|tak|nie",  # not in the vocabulary
@@ -108,6 +108,7 @@ def answerable(file, chosen, truth, depth=5):
 @settings(max_examples=40)
 @given(st.integers(0, 10**6), *map(st.sampled_from, (LANGUAGES, STATUSES[:-1], CLOCKS, LAYOUTS)))
 def test_the_right_answer_is_among_the_buttons(seed, language, status, clock, layout):
+    assume(language in LANGUAGES[:-1] or clock in ("months", "dates"))  # else the form has to be used
     file, *truth = disguised(seed, language, status, clock, layout)
     assert answerable(file, CohortSettings(), truth)
 

@@ -128,7 +128,7 @@ def test_ambiguous_dates_are_asked_about():
 
 def test_the_user_chooses_among_endpoints_and_the_other_is_left_out():
     frame = FRAME.rename(columns={"months": "pfs_months", "event": "pfs_status"})
-    frame = frame.assign(dfs_months=FRAME["months"] / 2, dfs_status=1 - FRAME["event"])
+    frame = frame.assign(dfs_months=FRAME["months"] / 2, dfs_status=FRAME["event"])
     cohort = answered(frame, "Recurrence")
     assert (cohort.settings.time, set(cohort.left_out)) == ("dfs_months", {"pfs_months", "pfs_status"})
 

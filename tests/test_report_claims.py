@@ -81,7 +81,7 @@ def test_early_recurrence_calls_imputed_only_what_it_used():
 def test_one_year_without_times_claims_nothing_that_needs_them():
     search = {"imputations": ["mean"], "selectors": ["none"], "folds": 3}
     frame = table(150).drop(columns="months")
-    study = trained(frame, "one-year", {"event_value": 1}, learners=["logistic"], search=search)
+    study = trained(frame, "one-year", {"event_value": 1, "timed": False}, learners=["logistic"], search=search)
     text = said(study_document(study))
     for absent in ("Uno", "Harrell", "log-rank", "A curve of", "censor", "Kaplan", "Follow-up supports", "Cox model"):
         assert absent not in text

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -153,9 +154,17 @@ class Clues:
         return OVERALL if everything & {"dead", "alive"} else "recurrence" if "recurred" in everything else UNNAMED
 
 
+_FOUND: WeakKeyDictionary[Table, dict[str, Clues]] = WeakKeyDictionary()
+
+
 def clues_of(table: Table) -> dict[str, Clues]:
-    sample = table.frame.iloc[:: 1 + len(table.frame) // _SAMPLE_ROWS]
-    return {name: Clues(name, _header(table, name), cells, table.decimal) for name, cells in sample.items()}
+    """By column. Many checks ask, so they are kept for as long as the table is."""
+    if table not in _FOUND:
+        sample = table.frame.iloc[:: 1 + len(table.frame) // _SAMPLE_ROWS]
+        _FOUND[table] = {
+            name: Clues(name, _header(table, name), cells, table.decimal) for name, cells in sample.items()
+        }
+    return _FOUND[table]
 
 
 def _header(table: Table, name: str) -> str:

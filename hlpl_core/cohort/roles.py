@@ -21,6 +21,7 @@ MAY_BE_IDENTIFIER = "may be an identifier"
 MAY_BE_CENTRE = "may be the centre"
 GROWS = "rises with follow-up, so it may have been recorded later"
 TOO_TELLING = "has a level in which all patients have the same status"
+_UNITS = ("header.days", "header.weeks", "header.months")
 DOUBTS = (MAY_BE_OUTCOME, MAY_BE_LATER, MAY_BE_RECORD, MAY_BE_IDENTIFIER, MAY_BE_CENTRE, GROWS, TOO_TELLING)
 
 
@@ -54,9 +55,9 @@ def reason_by_name(column: Column, settings: CohortSettings) -> str | None:
         return MAY_BE_CENTRE
     if "past" in said:
         return None
-    interval = said & {"days", "weeks", "months"} or (
-        "time" in said and (said & {"start", "since"} or any(term.text == "to" for term in parts))
-    )
+    # A lone letter is a unit only beside a time, and not in 'vitamin D'.
+    in_units = any(len(term.text) > 1 or not term.text.isascii() for term in parts if term.means(*_UNITS))
+    interval = in_units or ("time" in said and (said & {"start", "since"} or any(term.text == "to" for term in parts)))
     if said & (STATUS_WORDS - {"status"} | {"follow_up"}) or interval or only & {"status", "time"}:
         return MAY_BE_OUTCOME
     from_surgery = all(term.means("header.from_surgery") for term in parts if term.means("header.later"))

@@ -35,7 +35,7 @@ def filters(desk: Desk, file: OpenFile) -> None:
     with st.grid(3, min_column_width=220):
         bound(st.multiselect, "Filter rows by", chosen, choose, options=list(table.frame), placeholder="No filter")
         for name in chosen:
-            clues = desk.memory.remember(("clues", table), partial(clues_of, table))[name]
+            clues = clues_of(table)[name]
             ranged = clues.holds_dates or (len(clues.present) and clues.distinct > _MOST_LISTED)
             (_range if name in settings.between or (ranged and name not in settings.where) else _levels)(
                 desk, file, name
