@@ -15,6 +15,7 @@ from hlpl_core.protocols import Protocol, get_protocol
 from hlpl_ui.desk import Desk
 from hlpl_ui.jobs import RUNNER, Job
 from hlpl_ui.memory import Recent
+from hlpl_ui.views.genes_history import GeneHistory
 from hlpl_ui.worker import train_and_explain
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Workspace:
     matched_columns: dict[str, str] = field(default_factory=dict)
     constants: dict[str, Any] = field(default_factory=dict)
     products: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)  # what other jobs made, and from what
-    genes: dict[str, Any] = field(default_factory=dict)  # what the Genes screens have open
+    genes: GeneHistory = field(default_factory=GeneHistory)  # what the Genes screens have open
     card: dict[str, Any] = field(default_factory=dict)  # the researcher's wording for the trained model
     applied: StudySettings = field(default_factory=StudySettings)  # the settings file last opened
     bedside: Bedside = field(default_factory=Bedside)

@@ -95,8 +95,8 @@ class Bench:
 
 
 def bench_of(workspace: Workspace) -> Bench:
-    bench: Bench = workspace.genes.setdefault("bench", Bench())
-    return bench
+    workspace.genes.bench = workspace.genes.bench or Bench()
+    return workspace.genes.bench
 
 
 def samples_key(data: Expression) -> Hashable:
