@@ -15,7 +15,7 @@ from hlpl_core.genes import screens
 from hlpl_core.genes.application import CIRRHOSIS, MAIN
 from hlpl_core.genes.lasso import fit_path
 from hlpl_core.genes.prognosis import prognose
-from hlpl_core.genes.signature import parse_signature
+from hlpl_core.genes.signature import FORMAT, parse_signature
 from hlpl_core.genes.simulator import PLANTED, simulation
 from hlpl_core.report.export import render
 from hlpl_core.report.genes_document import application_document, discovery_document
@@ -153,7 +153,7 @@ def test_damaged_signature_files_are_refused(discovery):
         with pytest.raises(InputError, match="damaged"):
             parse_signature(content, "s.json")
     with pytest.raises(InputError, match="newer"):
-        parse_signature(json.dumps(document | {"format": 2}).encode(), "s.json")
+        parse_signature(json.dumps(document | {"format": FORMAT + 1}).encode(), "s.json")
 
 
 def test_the_analyses_of_a_score(data):

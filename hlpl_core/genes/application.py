@@ -13,6 +13,7 @@ from hlpl_core.errors import InputError
 from hlpl_core.genes.diagnosis import LEAST_IN_GROUP, Diagnosis, diagnose
 from hlpl_core.genes.expression import Expression
 from hlpl_core.genes.groups import ROLES
+from hlpl_core.genes.overlap import find_samples
 from hlpl_core.genes.prognosis import Prognosis, prognose
 from hlpl_core.genes.signature import PUBLISHED, Signature
 from hlpl_core.genes.traits import Staging, read_response
@@ -47,10 +48,14 @@ class Response:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Application:
+    """A signature's scores in one cohort. They are all held-out scores, or all from the signature's formula."""
+
     signature: Signature
     data: Expression
     scores: Floats  # NaN where a sample has none
     called: Bools  # as tumour
+    seen: Bools  # the discovery used the sample, or another from its patient
+    compared: bool = False  # `seen` comes from the discovery's own samples; otherwise it holds suspects
     same_platform: bool = False
     folds: Ints | None = None  # where each score comes from a signature found without that fold
     seed: int = 0
@@ -67,17 +72,63 @@ class Application:
         return pd.DataFrame({"sample": self.data.samples, "score": self.scores})
 
     @property
+    def in_sample(self) -> bool:
+        """Whether the formula was applied to nothing but samples that helped to make it."""
+        return self.folds is None and bool(self.seen.all())
+
+    @property
+    def left_out(self) -> Bools:
+        """The samples that no analysis uses, because they would flatter the signature among unseen ones."""
+        if self.folds is not None or self.in_sample:
+            return np.zeros(len(self.data), bool)
+        return self.seen
+
+    @property
+    def analysed_scores(self) -> Floats:
+        """`scores`, with NaN for the samples left out."""
+        return np.where(self.left_out, np.nan, self.scores)
+
+    @property
     def own_source(self) -> bool:
         """Whether these scores may have helped to make the signature."""
         source = self.signature.cohort
         same_series = re.fullmatch(r"GSE\d+", source) and re.search(rf"{source}(?!\d)", self.data.name.upper())
-        return self.folds is None and bool(same_series or self.signature.fingerprint == self.data.fingerprint)
+        return self.in_sample or (self.folds is None and bool(same_series))
+
+    @property
+    def _overlap_warning(self) -> str:
+        """What is known of samples shared with the discovery, and what was done about them."""
+        signature = self.signature
+        source = signature.cohort
+        shared = count(self.seen.sum(), "sample")
+        if self.folds is not None:
+            used = f"The signature was discovered in {shared} of this cohort, so their held-out scores are shown."
+            others = (~self.seen).sum()
+            return f"{used} Left out for having none: {count(others, 'sample')}." if others else used
+        if self.in_sample:
+            return "The signature was discovered in these very samples, so every figure here flatters it."
+        if self.seen.any() and self.compared:
+            return f"Left out of every analysis: {shared} from patients of {source}, where the signature was found."
+        if self.seen.any():
+            return (
+                f"This cohort shares samples with {source}, where the signature was discovered. A signature does not "
+                f"say exactly which, so every analysis leaves out the {shared} that may be among them."
+            )
+        if self.own_source:
+            return f"The signature was discovered in {source}, so this is no independent test of it."
+        if signature.fingerprint and not signature.sample_filter and not self.compared:
+            return (
+                f"This signature's file is too old to recognise samples of {source}, where it was discovered. If any "
+                "are here, every figure flatters it."
+            )
+        return ""
 
     @cached_property
     def warnings(self) -> list[str]:
-        data, signature, found = self.data, self.signature, []
+        data, signature = self.data, self.signature
+        found = [self._overlap_warning] if self._overlap_warning else []
         if self.folds is not None:
-            return []
+            return found
         if signature.simulated and not data.simulated:
             found.append("This signature, or its reference, comes from simulated data. It says nothing of real tissue.")
         if unscored := [sample for sample, score in zip(data.samples, self.scores, strict=True) if np.isnan(score)]:
@@ -85,10 +136,6 @@ class Application:
             found.append(
                 f"No score for {quoted(unscored)}: a value of {listing(gaps.index[gaps], last='or')} is missing."
             )
-        if signature.fingerprint == data.fingerprint:
-            found.append("The signature was discovered in these very samples, so every figure here flatters it.")
-        elif self.own_source:
-            found.append(f"The signature was discovered in {signature.cohort}, so this is no independent test of it.")
         if self.same_platform:
             if (far := np.median(np.abs(signature.z_scores(data, True)), axis=1) > _FAR_OFF).any():
                 found.append(
@@ -100,7 +147,7 @@ class Application:
         return found
 
     def members(self, role: str) -> Bools:
-        return self.data.groups[role] & ~np.isnan(self.scores)
+        return self.data.groups[role] & ~np.isnan(self.analysed_scores)
 
     @property
     def by_group(self) -> dict[str, Floats]:
@@ -140,7 +187,7 @@ class Application:
         return Pairs(tumour, non_tumour, float(stats.wilcoxon(tumour, non_tumour).pvalue))
 
     def refuse_own_survival(self) -> None:
-        if self.folds is None and self.signature.fingerprint == self.data.fingerprint:
+        if self.in_sample:
             raise InputError(
                 "The signature's genes were screened on these patients' survival, so a test of it here would mislead. "
                 "Use the discovery's held-out scores, or another cohort."
@@ -157,7 +204,7 @@ class Application:
             )
         self.refuse_own_survival()
         survival = self.data.survival(endpoint)
-        scores = self.scores[survival.rows]
+        scores = self.analysed_scores[survival.rows]
         return prognose(scores[~np.isnan(scores)], survival.outcome[~np.isnan(scores)], cut, self.seed)
 
     def response(self) -> Response:
@@ -195,9 +242,53 @@ def _kruskal(groups: dict[str, Floats]) -> float:
     return float(stats.kruskal(*filled).pvalue) if len(filled) > 1 and np.ptp(np.concatenate(filled)) else np.nan
 
 
-def apply(data: Expression, signature: Signature = PUBLISHED, *, same_platform: bool = False) -> Application:
-    """Z-scores are taken within `data`; with `same_platform`, against the signature's saved reference."""
+def apply(
+    data: Expression,
+    signature: Signature = PUBLISHED,
+    *,
+    same_platform: bool = False,
+    held_out: Application | None = None,
+) -> Application:
+    """Score a cohort, keeping the samples that the signature was discovered in apart from the others.
+
+    Z-scores are taken within `data`; with `same_platform`, against the signature's saved reference. Given the
+    discovery's `held_out` scores, shared samples are found one by one, and a cohort made of them gets those scores.
+    """
     if not isinstance(data, Expression) or not isinstance(signature, Signature):
         raise InputError("Give a cohort from read_expression(), then a signature from load_signature() or discover().")
+    if held_out is None:
+        seen = signature.suspects(data)
+    else:
+        if not isinstance(held_out, Application) or held_out.folds is None:
+            raise InputError("These are not held-out scores. Give the `held_out` of the signature's discovery.")
+        if held_out.signature.weights != signature.weights:
+            raise InputError("These held-out scores are of another signature. Give those of its own discovery.")
+        rows = find_samples(data, held_out.data)
+        seen = (rows >= 0) & held_out.seen[rows]
+        folds = np.where(seen, held_out.folds[rows], -1)
+        if _suits_held_out_scores(data, folds, new=(rows < 0).sum()):
+            scores = np.where(seen, held_out.scores[rows], np.nan)
+            called = seen & held_out.called[rows]
+            return Application(signature, data, scores, called, seen, compared=True, folds=folds, seed=held_out.seed)
+        # The discovery cohort may also hold samples that the search did not use, from patients that it did.
+        seen = (rows >= 0) & _whole_patients(held_out.data, held_out.seen)[rows]
+    if seen.any():
+        seen = _whole_patients(data, seen)
     scores = signature.score(data, same_platform)["score"].to_numpy()
-    return Application(signature, data, scores, scores > signature.threshold, same_platform)
+    called = scores > signature.threshold
+    return Application(signature, data, scores, called, seen, held_out is not None, same_platform)
+
+
+def _whole_patients(data: Expression, samples: Bools) -> Bools:
+    """These samples, and all others of their patients."""
+    return np.isin(data.patients, data.patients[samples])
+
+
+def _suits_held_out_scores(data: Expression, folds: Ints, new: int) -> bool:
+    """Held-out scores are on a scale of their own, so either the shared samples are analysed or the `new` ones."""
+    shared = folds >= 0
+    if new >= min(shared.sum(), _STEADY_COHORT):
+        return False
+    # If the search did not know who the patients were, it trained on a held-out sample's partner.
+    folds_per_patient = pd.Series(folds[shared]).groupby(data.patients[shared]).nunique()
+    return bool(folds_per_patient.max() == 1)

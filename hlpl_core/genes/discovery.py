@@ -12,6 +12,7 @@ from hlpl_core.genes.application import MAIN, Application
 from hlpl_core.genes.diagnosis import call_measures, youden_threshold
 from hlpl_core.genes.expression import Expression
 from hlpl_core.genes.lasso import Lasso, fit_lasso, patient_folds
+from hlpl_core.genes.overlap import SampleFilter
 from hlpl_core.genes.scale import quantile_target, to_target
 from hlpl_core.genes.screens import Screening, aucs, screen
 from hlpl_core.genes.settings import DiscoverySettings
@@ -160,6 +161,7 @@ def _found(
     data: Expression, genes: np.ndarray, final: _Fit, lasso: Lasso, fits: list[_Fit], fold: Ints, seed: int
 ) -> Found:
     names, kept, used = genes[final.screening.candidates], lasso.weights != 0, fold >= 0
+    columns = [data.genes.index(gene) for gene in names[kept]]
     signature = Signature(
         name=f"The {kept.sum()}-gene signature from {data.label}",
         weights=dict(zip(names[kept].tolist(), lasso.weights[kept], strict=True)),
@@ -167,6 +169,7 @@ def _found(
         threshold=final.threshold,
         cohort=data.name,
         fingerprint=data.fingerprint,
+        sample_filter=SampleFilter.of(data.samples, data.logged[:, columns]),
         simulated=data.simulated,
         reference=Reference.of(data, final.candidates[used][:, kept], final.target),
     )
@@ -186,7 +189,7 @@ def _found(
             | {"auc": aucs(scores[test, None], tumour)[0] if 0 < tumour.mean() < 1 else np.nan}
             | {m: float(v) for m, v in call_measures(np.bincount(2 * tumour + called[test], minlength=4) * 1.0).items()}
         )
-    held_out = Application(signature, data, scores, called, folds=fold, seed=seed)
+    held_out = Application(signature, data, scores, called, seen=used, compared=True, folds=fold, seed=seed)
     signature = signature.model_copy(update={"metrics": held_out.diagnoses[MAIN].metrics})
     return Found(
         signature,

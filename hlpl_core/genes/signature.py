@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats
 from hlpl_core.errors import InputError, Mend, Question
 from hlpl_core.genes.expression import Expression
+from hlpl_core.genes.overlap import SampleFilter
 from hlpl_core.genes.scale import to_target
 from hlpl_core.genes.symbols import FAMILIAR, RENAMED
 from hlpl_core.model.card import Estimate
@@ -19,7 +20,7 @@ from hlpl_core.model.part import Part, require
 from hlpl_core.storage import FilePath, read_bytes, write_whole
 from hlpl_core.wording import count, listing, quoted
 
-FORMAT = 1
+FORMAT = 2
 _KIND, _MAX_BYTES = "hlpl-signature", 2_000_000
 _LEAST_FOR_Z_SCORES, _LEAST_FOR_REFERENCE = 5, 10
 _Number = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -62,6 +63,7 @@ class Signature(Part):
     threshold: _Number
     cohort: str = ""  # where it was discovered
     fingerprint: str = ""  # of that cohort's values
+    sample_filter: SampleFilter | None = None  # of that cohort's samples; format 1 has none
     simulated: bool = False
     metrics: dict[str, Estimate] = {}  # from nested cross-validation
     reference: Reference | None = None
@@ -78,7 +80,8 @@ class Signature(Part):
         return list(self.weights)
 
     def to_bytes(self) -> bytes:
-        return json.dumps({"kind": _KIND, "format": FORMAT, "signature": self.model_dump()}, indent=1).encode()
+        fields = self.model_dump(exclude=None if self.sample_filter else {"sample_filter"})
+        return json.dumps({"kind": _KIND, "format": FORMAT, "signature": fields}, indent=1).encode()
 
     def save(self, path: FilePath) -> None:
         write_whole(path, self.to_bytes())
@@ -95,6 +98,14 @@ class Signature(Part):
                 how,
             )
         return [place for place in found.values() if place is not None]
+
+    def suspects(self, data: Expression) -> Bools:
+        """The samples that may be from the discovery cohort, as far as the signature alone can tell."""
+        if self.fingerprint == data.fingerprint:
+            return np.ones(len(data), bool)
+        if self.sample_filter is None:
+            return np.zeros(len(data), bool)
+        return self.sample_filter.suspects(data.samples, data.logged[:, self._columns(data)])
 
     def z_scores(self, data: Expression, same_platform: bool = False) -> Floats:
         """(samples, genes): within `data`; or against the saved reference, if the user vouches for the platform."""

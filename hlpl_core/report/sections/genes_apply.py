@@ -76,13 +76,17 @@ def formula(signature: Signature, folds: dict[str, str] | None = None) -> list[B
 
 def scores(result: Application) -> list[Block]:
     """Needs no groups. For the screen only: a report holds no sample's row."""
-    scored = result.scores[~np.isnan(result.scores)]
-    table = result.table.round(3).set_axis(["Sample", "Score"], axis=1)
-    table["Call"] = pd.Series(np.where(result.called, "Tumour", "Not tumour")).mask(np.isnan(result.scores))
+    shown = result.analysed_scores
+    missing = np.isnan(shown)
+    scored = shown[~missing]
+    called = result.called & ~missing
+    heading = "Score" if result.folds is None else "Held-out score"
+    table = pd.DataFrame({"Sample": result.data.samples, heading: shown.round(3)})
+    table["Call"] = pd.Series(np.where(called, "Tumour", "Not tumour")).mask(missing)
     return [
         finding(
-            f"{count(len(scored), 'sample')} scored; the signature calls {result.called.sum():,} of them tumour."
-            if len(result.data) > 1 or not len(scored)
+            f"{count(len(scored), 'sample')} scored; the signature calls {called.sum():,} of them tumour."
+            if len(result.data) > 1 or not len(scored) or result.folds is not None
             else f"The sample scores {signed(scored[0])}, against a threshold of {signed(result.signature.threshold)}."
         ),
         Grid("Scores", table),
@@ -103,6 +107,19 @@ def _basis(result: Application) -> Text:
     )
     ours = " The paper gives no threshold; 0, an even chance, is our choice." * (signature.weights == PUBLISHED.weights)
     return note(f"{basis}{ours}")
+
+
+def _unchecked(result: Application) -> list[Text]:
+    """A signature alone recognises its samples only in bulk, so finding none does not prove that there are none."""
+    signature = result.signature
+    if result.compared or result.seen.any() or signature.sample_filter is None:
+        return []
+    return [
+        note(
+            f"There is no sign of samples from {signature.cohort}, where the signature was discovered. A small share "
+            "of them, or samples processed anew, would go unnoticed and flatter these figures."
+        )
+    ]
 
 
 def diagnosis(result: Application) -> list[Block]:
@@ -128,6 +145,7 @@ def diagnosis(result: Application) -> list[Block]:
         Plot("Score by group", plots.violins(result.by_group, threshold), half=True),
         Grid("Telling tumours apart", table),
         _basis(result),
+        *_unchecked(result),
         note(
             "Tumours are set against non-tumour tissue unless cirrhosis is named. Intervals are 95%, from resampling "
             "patients; for a faultless result, from the binomial distribution."
@@ -201,6 +219,7 @@ def survival(result: Application, endpoint: str, cut: str = "median") -> list[Bl
             f"{how} The score's C-index is {interval(own.c_index)} in {count(ratio.n, 'patient')} with "
             f"{count(own.outcome.events, 'event')}."
         ),
+        *_unchecked(result),
     ]
 
 
@@ -248,17 +267,22 @@ def one_sample(result: Application, sample: str) -> list[Block]:
 
 def cohorts(results: Sequence[Application]) -> list[Block]:
     rows, aucs = [], {}
+    # A signature's own source is listed, but is not pooled with fair tests of it.
+    only_sources = all(result.own_source for result in results)
     for place, result in enumerate(results, 1):
         name = result.data.label + " (simulated)" * (result.simulated and "simulated" not in result.data.label)
         name += " (held out)" * (result.folds is not None) + f" ({place})" * (name in aucs)
         name += " (its own source)" * result.own_source
+        if result.left_out.any():
+            name += f" ({result.left_out.sum():,} left out)"
         rows += [
             {"Cohort": name, "Comparison": _short(title)} | _measures(own) for title, own in result.diagnoses.items()
         ]
-        if MAIN in result.diagnoses:
-            aucs[name] = result.diagnoses[MAIN].metrics["auc"]
+        main = result.diagnoses.get(MAIN)
+        if main and "auc" in main.metrics and (only_sources or not result.own_source):
+            aucs[name] = main.metrics["auc"]
     if not aucs:
-        return [finding("No cohort has both tumours and non-tumour samples to compare.")]
+        return [finding("No independent cohort has both tumours and non-tumour samples to compare.")]
     low, high = (f"{pick(auc.value for auc in aucs.values()):.3f}" for pick in (min, max))
     span = f"is {low}" if low == high else f"runs from {low} to {high}"
     return [
