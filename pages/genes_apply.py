@@ -4,38 +4,42 @@ import streamlit as st
 
 from hlpl_core.errors import InputError, Question
 from hlpl_ui import display
-from hlpl_ui.controls import bound, named
+from hlpl_ui.controls import bound, named, uploader
 from hlpl_ui.frame import screen
 from hlpl_ui.text import plain
 from hlpl_ui.views import genes_files, genes_results
-from hlpl_ui.views.cohort_file import uploader
-from hlpl_ui.views.genes_bench import bench_of
+from hlpl_ui.views.genes_cohort import GeneCohort
+from hlpl_ui.views.genes_study import GeneStudy
 
 with screen("genes_apply", then="genes_discover") as workspace:
-    bench = bench_of(workspace)
-    genes_files.require_files(
-        bench, "Score tissue samples with the published ten-gene signature, or with your own, and see how well it does."
+    history = workspace.genes
+    study = genes_files.require_files(
+        history,
+        "Score tissue samples with the published ten-gene signature, or with your own, and see how well it does.",
     )
-    top, cohort, offered = st.container(), bench.current, genes_results.signatures(workspace, bench)
-    source = bench.source if bench.source in offered else "published"
-    signature, data = offered[source], cohort.data
+    cohort = study.shown
+    data = cohort.data
+    signature = study.signature
+    top = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = {key: own.name + " (file)" * (key == "file") for key, own in offered.items()}
-        bound(st.selectbox, "Signature", source, partial(setattr, bench, "source"), **named(names), width=400)
-        genes_files.pick_cohort(bench)
+        names = {key: f"{own.name} (file)" if key == "file" else own.name for key, own in study.signatures.items()}
+        bound(st.selectbox, "Signature", study.source, partial(history.do, GeneStudy.choose), **named(names), width=400)
+        genes_files.pick_cohort(history, study)
         with st.popover("Open a saved signature", icon=":material/folder_open:"):
-            uploader("Signature file", bench.load, type="json")
+            uploader("Signature file", partial(history.do, GeneStudy.load_signature), type="json")
+        genes_files.undo_button(history)
 
     def answer(same_platform: bool | None = None, **changes: object) -> None:
         if same_platform is None:
-            bench.change(**changes)
+            history.edit(cohort.id, GeneCohort.with_settings, **changes)
         else:
-            cohort.vouched = signature.reference if same_platform else None
+            history.edit(cohort.id, GeneCohort.with_reference, signature, same_platform)
 
-    result, problem, sheetless = None, genes_files.open_question(bench), genes_files.lacks_sheet(bench)
+    result = None
+    problem = genes_files.open_question(cohort)
     if data:
         try:
-            result = genes_results.applied(workspace, cohort, signature)
+            result = genes_results.applied(workspace, study, cohort)
         except InputError as refusal:
             problem = refusal
     with st.container():
@@ -43,19 +47,22 @@ with screen("genes_apply", then="genes_discover") as workspace:
             with top:
                 waiting = isinstance(problem, Question)
                 display.finding("One answer is needed before scoring." if waiting else "No score can be given yet.")
-        if result and sheetless:
+        if result and genes_files.lacks_sheet(cohort):
             if len(result.data) > 1:
                 st.info("Add a sample sheet to see how well the score tells tumours apart.", icon=":material/info:")
         elif problem:
-            genes_files.ask(problem, answer, "files")
+            genes_files.ask(problem, answer, f"files:{cohort.id}")
         for warning in data.warnings if data else ():
             st.warning(plain(warning), icon=":material/warning:")
 
     def signature_settings() -> None:
-        if signature.reference:
+        vouched = cohort.uses_reference(signature)
+        # With no result, the question above asks about the reference. Held-out scores use none.
+        has_choice = vouched if result is None else result.folds is None
+        if signature.reference and has_choice:
             label = f"Same platform and processing as {plain(signature.reference.cohort)}: use the saved reference"
-            bound(st.toggle, label, cohort.vouched is signature.reference, answer, "same platform")
+            bound(st.toggle, label, vouched, answer, "same platform")
 
-    genes_files.files_and_settings(bench, problem is not None, signature_settings)
+    genes_files.files_and_settings(history, cohort, problem is not None, signature_settings)
     if result:
-        genes_results.show(workspace, bench, result, top, grouped=problem is None)
+        genes_results.show(workspace, study, result, top, grouped=problem is None)
