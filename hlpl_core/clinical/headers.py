@@ -81,6 +81,8 @@ def _matches(header: str) -> list[tuple[Match, bool]]:
             _, unit, spelling = max(spelt, key=lambda entry: entry[0], default=(0, None, ""))
             said = terms(f" {words(text)} ".replace(f" {spelling} ", " ") if unit else text)
             in_full = _names(concept, said)
+            if not unit and any(term.means("header.needs_unit") for term in said):
+                continue
             # '(%)' turns a cell count into a share, which is another variable.
             if in_full is not None and (unit or " pct " not in whole):
                 found[key] = (concept, unit), in_full or (key in found and found[key][1])
@@ -100,7 +102,8 @@ def _names(concept: Concept, said: tuple[Term, ...]) -> bool | None:
         harmless.append("header.of_tumour")
     if concept.form == "stage" and concept.key not in ("stage", "grade"):
         harmless += ["variable.stage", "variable.grade"]
-    rest = [term for term in said if term not in own and not term.means(*harmless)]
+    others = [term for term in said if term not in own]
+    rest = [term for term in others if term.means("header.later") or not term.means(*harmless)]
     if not own:
         return None
     if not rest:

@@ -4,7 +4,8 @@ import re
 
 from hlpl_core.clinical.scores import INPUTS
 
-_NO, _YES = "no|0|none|absent|negative", "yes|1|present|positive"
+_NO = "no|0|none|absent|negative"
+_YES = "yes|1|present|positive"
 # Bare codes count only where they can mean one thing: 1 is no ascites in some files and mild ascites in others.
 _PATTERNS = {
     "sex": ("female", "male"),

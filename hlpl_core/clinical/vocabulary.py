@@ -14,6 +14,7 @@ _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|\d+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _LONGEST_TERM = 14  # tokens
+_OPPOSITES = {"dead": "alive", "alive": "dead", "recurred": "free", "event": "censored", "censored": "event"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def _index(in_cells: bool) -> dict[str, frozenset[str]]:
 @lru_cache(50_000)
 def terms(text: str, in_cells: bool = False) -> tuple[Term, ...]:
     """`text` cut into the longest terms that are known, from left to right."""
-    index, parts = _index(in_cells), tokens(text)
+    index = _index(in_cells)
+    parts = tokens(text)
     found: list[Term] = []
     start = 0
     while start < len(parts):
@@ -86,7 +88,8 @@ def terms(text: str, in_cells: bool = False) -> tuple[Term, ...]:
 def _run_together(word: str, index: dict[str, frozenset[str]]) -> list[Term]:
     """'osmonth' as 'os' and 'month'; nothing unless it is wholly two known terms, one of them a real word."""
     for cut in range(len(word) - 2, 1, -1):
-        first, second = word[:cut], word[cut:]
+        first = word[:cut]
+        second = word[cut:]
         if first in index and second in index and max(len(first), len(second)) >= 4:
             pair = [Term(first, index[first]), Term(second, index[second])]
             # A short filler ends too many words by chance, as in 'deathin' or 'tota'.
@@ -100,6 +103,18 @@ def meanings(text: str, in_cells: bool = False) -> frozenset[str]:
     section = "value." if in_cells else "header."
     found = (meaning for term in terms(text, in_cells) for meaning in term.meanings)
     return frozenset(meaning.removeprefix(section) for meaning in found if meaning.startswith(section))
+
+
+def status_meanings(label: str) -> set[str]:
+    """What a cell asserts: 'alive, no recurrence' gives alive and free."""
+    found = set()
+    said = terms(label, in_cells=True)
+    for place, term in enumerate(said):
+        negated = place > 0 and said[place - 1].means("value.not")
+        negated |= place == len(said) - 2 and said[-1].means("value.not")  # as in Japanese, or 'recurrence: no'
+        own = {meaning.removeprefix("value.") for meaning in term.meanings}
+        found |= {_OPPOSITES.get(meaning, "") for meaning in own} if negated else own
+    return found & {"dead", "alive", "recurred", "free", "censored", "event", "other_cause"}
 
 
 def familiarity(text: str) -> float:

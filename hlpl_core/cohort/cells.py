@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats, Ints
-from hlpl_core.clinical.vocabulary import spellings
+from hlpl_core.clinical.vocabulary import spellings, terms
 
 # "None" is absent on purpose: beside "Mild" and "Severe" it is a level.
 _SIGNS_OF_NOTHING = (
@@ -19,6 +19,7 @@ _SIGNS_OF_NOTHING = (
 MISSING = frozenset([*_SIGNS_OF_NOTHING.split("|"), *map(str.casefold, spellings("value.missing"))])
 _SAME_AS = {word.casefold(): key for key in ("yes", "no", "male", "female") for word in spellings(f"value.{key}")}
 YES_OR_NO = {"1": "yes", "0": "no"}
+_SPELT_OUT = {"h": "H (male)", "m": "M (female)"}  # hombre and mujer, or homem and mulher
 _STAGE = re.compile(r"^stage[ _-]+")
 _SIGN = r"[+-]?"
 _WRITTEN = {
@@ -28,6 +29,7 @@ _WRITTEN = {
 _MOST_UNITS = 12
 _BOUND = re.compile(r"[<>≤≥]=?\s*")
 _SUFFIX = re.compile(r"(?<=\d)\s*(%|[^\W\d_]+(?:/[^\W\d_]+)?)\.?$")
+_IN_BRACKETS = re.compile(r"\(([\d.,]+)\)")  # a negative number, in a spreadsheet's accounting format
 _SIDES = re.compile(r"(?<=[\dm])\s*[*x×]\s*(?=\d)")
 
 
@@ -104,6 +106,8 @@ class Levels:
 
     def among(self, values: Sequence[object]) -> Bools:
         """Which cells hold one of `values`."""
+        if _SPELT_OUT["m"] in self.labels:
+            values = [_spelt_out(tidy(value)) for value in values]
         return np.array([*(answers_to(key, values) for key in self.keys), False])[self.codes]
 
 
@@ -111,6 +115,8 @@ def read_levels(column: pd.Series, expected: Sequence[str] = ()) -> Levels:
     """A dash is a blank, unless it stands beside a plus or is an `expected` level."""
     positions, distinct = pd.factorize(column)
     texts = [tidy(cell) for cell in distinct.tolist()]
+    if _m_is_female(str(column.name), texts, expected):
+        texts = list(map(_spelt_out, texts))
     dash_is_level = "+" in texts or "-" in expected
     # Where some cells say yes or no and the others 1 or 0, those are the same two answers.
     keys = {level_key(text) for text in texts[:20] if not is_missing(text)}
@@ -134,11 +140,26 @@ def read_levels(column: pd.Series, expected: Sequence[str] = ()) -> Levels:
     return Levels(codes[positions], labels, list(found))
 
 
+def _m_is_female(name: str, texts: list[str], expected: Sequence[str]) -> bool:
+    """In a column of sexes, M beside H is a woman. Levels that the user has renamed go by the user's labels."""
+    if _SPELT_OUT["m"] in expected:
+        return "female" not in map(level_key, texts)
+    if not {"h", "m"} <= {text.casefold() for text in texts[:20]}:
+        return False
+    if expected:
+        return set(map(level_key, expected)) == {"male", "female"}
+    return any(term.means("variable.sex") for term in terms(name))
+
+
+def _spelt_out(text: str) -> str:
+    return _SPELT_OUT.get(text.casefold(), text)
+
+
 @dataclass(frozen=True)
 class Numbers:
     values: Floats  # NaN where missing or unreadable
     unreadable: Bools
-    interpreted: Bools  # a bound such as '>1210' read as 1210, or '4.3*3.6' as its longest side
+    interpreted: Bools  # a bound such as '>1210' read as 1210, '4.3*3.6' as its longest side, or '(2)' as -2
     written: dict[str, Bools] = field(default_factory=dict)  # the cells that have each word after their number
 
     @property
@@ -167,7 +188,8 @@ def read_numbers(column: pd.Series, decimal: str | None) -> Numbers:
         words = np.array([isinstance(cell, str) for cell in cells])
         values[words] = pd.to_numeric(cells[words], errors="coerce")
     values[np.isinf(values)] = np.nan
-    unreadable, interpreted = np.zeros((2, len(cells)), bool)
+    unreadable = np.zeros(len(cells), bool)
+    interpreted = np.zeros(len(cells), bool)
     units = np.full(len(cells), "", object)
     for position in np.flatnonzero(np.isnan(values)):
         text = _folded(tidy(cells[position]))
@@ -182,6 +204,8 @@ def read_numbers(column: pd.Series, decimal: str | None) -> Numbers:
 
 def _quantity(text: str, decimal: str | None) -> tuple[float, str, bool]:
     """The number in a cell, the word after it, and whether it was a bound or the longest of several sides."""
+    if negative := _IN_BRACKETS.fullmatch(text):
+        return -to_number(negative[1], decimal), "", True
     bare = (_BOUND.sub("", text, count=1) if _BOUND.match(text) else text).removesuffix("+")
     sides = _SIDES.split(bare)
     units = {found[1] for side in sides if (found := _SUFFIX.search(side))}

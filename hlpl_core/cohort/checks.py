@@ -16,7 +16,8 @@ from hlpl_core.errors import InputError, Mend
 from hlpl_core.wording import count, quoted
 
 LEAST_PATIENTS = 30
-LEAK, DOUBTFUL = "Leaks the outcome", "Known in time?"
+LEAK = "Leaks the outcome"
+DOUBTFUL = "Known in time?"
 
 
 def refuse_untrainable(cohort: Cohort) -> None:
@@ -131,7 +132,8 @@ def _optional(cohort: Cohort) -> Iterator[Notice]:
 
 
 def _few_events(cohort: Cohort) -> Iterator[Notice]:
-    events, predictors = cohort.outcome.events, len(cohort.variables)
+    events = cohort.outcome.events
+    predictors = len(cohort.variables)
     if LEAST_EVENTS <= events < 5 * predictors:
         message = (
             f"There are {count(events, 'event')} for {count(predictors, 'predictor')}. Shrinkage keeps the model "

@@ -8,15 +8,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.headers import candidates
 from hlpl_core.clinical.units import MONTHS_PER
-from hlpl_core.clinical.vocabulary import meanings, terms
+from hlpl_core.clinical.vocabulary import meanings, status_meanings, terms
 from hlpl_core.cohort.cells import Levels, read_levels, read_numbers
-from hlpl_core.cohort.dates import could_be_dates, looks_like_dates
+from hlpl_core.cohort.dates import could_be_dates, looks_like_dates, read_dates
 from hlpl_core.cohort.table import Table
 
-OVERALL, UNNAMED = "overall survival", "outcome"
+OVERALL = "overall survival"
+UNNAMED = "outcome"
 _TOPICS = {
     "recurrence": {"recurrence", "recurrence_free", "recurred"},
     "progression": {"progression", "progression_free"},
@@ -30,8 +31,6 @@ _LEGEND = re.compile(r"[(\[（][^)\]）]*[=:：/][^)\]）]*[)\]）]|[,:]?\s*\b\w
 _SAMPLE_ROWS = 3000
 MOST_WORDINGS = 200
 
-_OPPOSITES = {"dead": "alive", "alive": "dead", "recurred": "free", "event": "censored", "censored": "event"}
-
 
 def topic_of(text: str) -> str:
     """The endpoint that a header, or a status, speaks of."""
@@ -44,17 +43,6 @@ def unit_in_name(name: str) -> str | None:
     return next(iter(units)) if len(units) == 1 else None
 
 
-def status_meanings(label: str) -> set[str]:
-    """What a cell asserts: 'alive, no recurrence' gives alive and free."""
-    found, said = set(), terms(label, in_cells=True)
-    for place, term in enumerate(said):
-        negated = place > 0 and said[place - 1].means("value.not")
-        negated |= place == len(said) - 2 and said[-1].means("value.not")  # as in Japanese, or 'recurrence: no'
-        own = {meaning.removeprefix("value.") for meaning in term.meanings}
-        found |= {_OPPOSITES.get(meaning, "") for meaning in own} if negated else own
-    return found & {"dead", "alive", "recurred", "free", "censored", "event", "other_cause"}
-
-
 @dataclass(frozen=True, eq=False)
 class Clues:
     name: str
@@ -63,27 +51,30 @@ class Clues:
     decimal: str | None
 
     @cached_property
+    def title(self) -> str:
+        """The header, less any legend such as '(1 = dead)'."""
+        return _LEGEND.sub(" ", self.header)
+
+    @cached_property
     def said(self) -> frozenset[str]:
-        """The meanings of the header's words, less any legend such as '(1 = dead)'."""
-        return meanings(_LEGEND.sub(" ", self.header))
+        return meanings(self.title)
 
     @cached_property
     def topic(self) -> str:
-        return topic_of(_LEGEND.sub(" ", self.header))
+        return topic_of(self.title)
 
     @cached_property
     def plain(self) -> bool:
         """Whether every word is about an outcome: 'OS months' is, and 'prothrombin time' and 'ECOG status' are not."""
         about_outcome = self.topic != UNNAMED or "follow_up" in self.said
         since = False
-        for term in terms(_LEGEND.sub(" ", self.header)):
+        for term in terms(self.title):
             own = {meaning.removeprefix("header.") for meaning in term.meanings}
             if since and own & {"recurrence", "progression", "birth"}:
                 return False  # as in 'survival after recurrence'
             # What follow-up is counted from may be any word, once the header has named an outcome.
-            names_start = ("start" in own and (since or about_outcome or "date" in self.said)) or (
-                since and about_outcome
-            )
+            is_start_word = "start" in own and (since or about_outcome or "date" in self.said)
+            names_start = is_start_word or (since and about_outcome)
             if not (own & {*_OUTCOME_WORDS, "since", "filler", "of_tumour", "patient"} or names_start):
                 return False
             since |= "since" in own
@@ -91,7 +82,10 @@ class Clues:
 
     @cached_property
     def is_known_variable(self) -> bool:
-        return bool(candidates(self.header))
+        """'T' over a few levels is a stage, but over many numbers it may be a time."""
+        forms = {concept.form for concept, _ in candidates(self.header)}
+        is_continuous = self.distinct > 30 and len(self.present) > 0
+        return "measure" in forms or (bool(forms) and not is_continuous)
 
     @cached_property
     def levels(self) -> Levels:
@@ -119,7 +113,16 @@ class Clues:
         return bool(named) and could_be_dates(self.present)
 
     @cached_property
-    def filled(self) -> np.ndarray:
+    def days(self) -> Floats:
+        """Near enough to put columns of dates in order: where a date can be read two ways, the day is put first."""
+        day_first = read_dates(self.cells, True).days
+        month_first = read_dates(self.cells, False).days
+        return min(day_first, month_first, key=lambda days: np.isnan(days).sum())
+
+    @cached_property
+    def filled(self) -> Bools:
+        if self.holds_dates:
+            return read_dates(self.cells, True).filled
         return self.levels.codes >= 0
 
     @cached_property

@@ -67,7 +67,9 @@ def _form(content: bytes, name: str, settings: CohortSettings) -> _Form:
     lines = _LINE_END.split(text[:2_000_000], SAMPLE_ROWS)[:SAMPLE_ROWS]
     if gap := find_gap(lines):
         text = with_tabs(_LINE_END.split(text), gap, name)
-        content, codec, delimiter = text.encode(), "utf-8", "\t"
+        content = text.encode()
+        codec = "utf-8"
+        delimiter = "\t"
     else:
         delimiter = _delimiter(lines)
     try:

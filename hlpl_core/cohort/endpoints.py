@@ -3,14 +3,14 @@
 A proposal is *sure* when nothing else could be meant. Any other is only ever offered as an answer to a question.
 """
 
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from hlpl_core.clinical.vocabulary import status_meanings
+from hlpl_core.cohort.clocks import Clock, as_chosen, durations, find_clocks, is_belied_by_dates
 from hlpl_core.cohort.clues import OVERALL, STATUS_WORDS, TIME_WORDS, UNNAMED, Clues, clues_of, unit_in_name
-from hlpl_core.cohort.dates import could_be_dates, read_days
 from hlpl_core.cohort.ranks import association
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
 from hlpl_core.cohort.table import Table
@@ -18,44 +18,11 @@ from hlpl_core.errors import Mend, Question
 from hlpl_core.wording import listing, quoted
 
 _MOST_ANSWERS = 6
-_EVENT_WORDS = frozenset({"death", "recurrence", "progression"})
+_BORNE_OUT = 2.0  # a z statistic
 
 
 class NoTimeFound(Question):
     """Nothing in the file looks like a follow-up time."""
-
-
-@dataclass(frozen=True)
-class Clock:
-    """Where follow-up is kept: `time`, or from `start` to `end`; and `last_contact` where that is blank."""
-
-    topic: str
-    sure: bool
-    time: str | None = None
-    start: str | None = None
-    end: str | None = None
-    last_contact: str | None = None
-    marks_event: bool = False  # `time` or `end` is filled in only for those who had it, so it is a status too
-    rank: int = 0  # lower for a header that says more
-
-    @property
-    def columns(self) -> list[str]:
-        return [name for name in (self.time, self.start, self.end, self.last_contact) if name]
-
-    @property
-    def change(self) -> dict[str, Any]:
-        return {
-            "timed": True,
-            "time": self.time,
-            "start": self.start,
-            "end": self.end,
-            "last_contact": self.last_contact,
-        }
-
-    @property
-    def label(self) -> str:
-        span = f"'{self.time}'" if self.time else f"From '{self.start}' to '{self.end}'"
-        return span + (f", else '{self.last_contact}'" if self.last_contact else "")
 
 
 @dataclass(frozen=True)
@@ -88,16 +55,16 @@ class Endpoint:
 def find_endpoints(table: Table) -> list[Endpoint]:
     """Those that are sure. Overall survival comes first."""
     clues = clues_of(table)
-    return _paired(_statuses(clues), _clocks(clues))
+    return _paired(_statuses(clues), find_clocks(clues))
 
 
 def complete_endpoint(table: Table, settings: CohortSettings) -> CohortSettings:
     """`settings` with the outcome's columns named, where the user's choices and the file leave one answer."""
     has_clock = settings.time or (settings.start and settings.end) or not settings.timed
-    if has_clock and (settings.event or (settings.timed and (settings.last_contact or settings.closed_on))):
+    if has_clock and settings.event:
         return settings
     clues = clues_of(table)
-    statuses, clocks = _statuses(clues), _clocks(clues)
+    statuses = _statuses(clues)
     if settings.event:
         proposed = next((status for status in statuses if status.name == settings.event), None)
         statuses = [_Status(settings.event, (proposed or clues[settings.event]).topic, True)]
@@ -106,10 +73,20 @@ def complete_endpoint(table: Table, settings: CohortSettings) -> CohortSettings:
         if len(sure) != 1:
             raise _status_question(clues, statuses, None)
         return settings.changed(event=sure[0].name)
-    clocks = _as_chosen([clock for clock in clocks if settings.event not in clock.columns], clues, settings)
+    clocks = [clock for clock in find_clocks(clues) if settings.event not in clock.columns]
+    clocks = as_chosen(clocks, clues, settings)
     found = _distinct(_preferred(_paired(statuses, clocks)), clues)
     if len(found) == 1:
-        return settings.changed(**found[0].clock.change, event=found[0].event)
+        endpoint = found[0]
+        if is_belied_by_dates(endpoint.clock, clocks, clues):
+            doubt = f"'{endpoint.clock.time}' does not fit the dates."
+            raise _time_question(clues, clocks, endpoint.event, settings, doubt)
+        if settings.event or _belong_together(endpoint, clues):
+            return settings.changed(**endpoint.clock.change, event=endpoint.event)
+    if has_clock and (settings.last_contact or settings.closed_on) and len(found) <= 1:
+        return settings  # with no status, whoever has a time in the first column had the event
+    if len(found) == 1:
+        raise _status_question(clues, statuses, found[0].clock)
     if found:
         raise Question(
             "The file has several endpoints. Which is this study about? "
@@ -125,6 +102,25 @@ def complete_endpoint(table: Table, settings: CohortSettings) -> CohortSettings:
     raise _time_question(clues, clocks, sure_statuses[0].name if sure_statuses else None, settings)
 
 
+def _belong_together(endpoint: Endpoint, clues: dict[str, Clues]) -> bool:
+    """Where the headers do not tie a status to a time, the time must differ by status.
+
+    'Alive' and 'dead' may be a relative's, and a follow-up may run on past a recurrence.
+    """
+    if endpoint.event is None:
+        return True
+    status = clues[endpoint.event]
+    clock = clues[endpoint.clock.time or endpoint.clock.end or ""]
+    is_unnamed = not status.said & {*STATUS_WORDS, "follow_up"}
+    may_run_on = endpoint.topic not in (OVERALL, UNNAMED) and clock.topic == UNNAMED and "follow_up" in clock.said
+    if not (is_unnamed or may_run_on):
+        return True
+    said = [status_meanings(label) & {"dead", "recurred", "event"} for label in status.levels.labels]
+    events = [label for label, own in zip(status.levels.labels, said, strict=True) if own]
+    had_event = status.levels.among(events or ["1", "yes"])
+    return association(durations(endpoint.clock, clues), 1.0 * had_event)[1] < -_BORNE_OUT
+
+
 def _statuses(clues: dict[str, Clues]) -> list[_Status]:
     """The likeliest first."""
     found = []
@@ -136,7 +132,9 @@ def _statuses(clues: dict[str, Clues]) -> list[_Status]:
             about_another = own.said & {"qualifier", "nominal", "past", "birth"} or not timeless
             found.append(_Status(name, topic, not about_another, 0 if own.plain else 3))
         elif _could_be_coded_status(own):
-            rank = 4 if own.topic == UNNAMED and not own.plain else 2 if own.said & {"alive", "censored"} else 1
+            rank = 2 if own.said & {"alive", "censored"} else 1
+            if own.topic == UNNAMED and not own.plain:
+                rank = 4
             found.append(_Status(name, own.topic, own.plain and timeless, rank))
     return sorted(found, key=lambda status: (not status.sure, status.rank))
 
@@ -146,83 +144,9 @@ def _could_be_coded_status(own: Clues) -> bool:
     return bool(named and own.distinct <= 12 and not own.holds_dates and 0 < len(own.levels.keys) <= 6)
 
 
-def _clocks(clues: dict[str, Clues]) -> list[Clock]:
-    """The likeliest first."""
-    named = [own for own in clues.values() if own.said & {*TIME_WORDS, *STATUS_WORDS, "follow_up"}]
-    times = [own for own in named if _could_be_time(own)]
-    found = []
-    for own in times:
-        about_outcome = own.topic != UNNAMED or "follow_up" in own.said
-        sure = own.plain and not own.is_calendar and (about_outcome or own.shaped_like_time)
-        rank = 0 if own.topic != UNNAMED else 1 if about_outcome else 2
-        found.append(_with_last_contact(Clock(own.topic, sure, own.name, rank=rank), own, times))
-    stand_ins = {clock.last_contact for clock in found if clock.sure and clock.topic == OVERALL}
-    found = [clock for clock in found if clock.time not in stand_ins] + _date_clocks(clues)
-    return sorted(found, key=lambda clock: (not clock.sure, clock.topic == UNNAMED, clock.rank))
-
-
-def _could_be_time(own: Clues) -> bool:
-    if own.is_known_variable or own.holds_dates or not len(own.present):
-        return False
-    in_a_unit = own.said & TIME_WORDS and not own.said & {"status", "event", "censored"}
-    return bool(own.distinct > 6 or (in_a_unit and (own.distinct > 2 or own.present.max() > 2)))
-
-
-def _with_last_contact(clock: Clock, own: Clues, others: list[Clues]) -> Clock:
-    """A time to the event is blank for those who had none, whose time is then in another column."""
-    if own.filled.mean() >= 0.97 or ("follow_up" in own.said and not own.said & _EVENT_WORDS):
-        return clock
-    contacts = [other for other in others if other is not own and "follow_up" in other.said and other.plain]
-    covered = {other.name: (other.filled | own.filled).mean() for other in contacts if not other.said & _EVENT_WORDS}
-    best = max(covered, key=covered.__getitem__, default=None)
-    if best is None or covered[best] <= own.filled.mean():
-        return replace(clock, marks_event=bool(clock.end and own.said & _EVENT_WORDS))
-    return replace(clock, last_contact=best, marks_event=bool(own.said & _EVENT_WORDS))
-
-
-def _date_clocks(clues: dict[str, Clues]) -> list[Clock]:
-    dated = [own for own in clues.values() if own.holds_dates and "birth" not in own.said]
-    if not dated:  # two or more columns of a spreadsheet's day counts, whatever they are called
-        dated = [own for own in clues.values() if own.distinct > 20 and could_be_dates(own.present, recent=True)]
-    ends = [own for own in dated if own.said & {*STATUS_WORDS, "follow_up"}]
-    starts = [own for own in dated if own not in ends and own.filled.mean() > 0.8]
-    if not ends and len(dated) > 1:  # the headers say nothing, so the dates' own order is all there is
-        by_time = sorted(dated, key=lambda own: np.nanmedian(read_days(own.cells, True)))
-        full = [own for own in by_time if own.filled.mean() > 0.9]
-        return [
-            Clock(UNNAMED, False, None, start.name, end.name, last, marks_event=bool(last), rank=4)
-            for start, end in product(full[:2], by_time[::-1][:2])
-            if by_time.index(start) < by_time.index(end) or (end not in full and start is not full[-1])
-            for last in [None if end in full or full[-1] is start else full[-1].name]
-        ]
-    found = []
-    for start, end in product(starts, ends):
-        sure = "start" in start.said and end.plain and end.topic in (OVERALL, UNNAMED)
-        clock = Clock(end.topic, sure, None, start.name, end.name, rank=3 if end.topic == OVERALL else 4)
-        found.append(_with_last_contact(clock, end, ends))
-    stand_ins = {clock.last_contact for clock in found if clock.topic == OVERALL}
-    return [clock for clock in found if clock.end not in stand_ins]
-
-
-def _as_chosen(clocks: list[Clock], clues: dict[str, Clues], settings: CohortSettings) -> list[Clock]:
-    """Those that agree with what the user has named. A clock that they have named in full is sure."""
-    chosen = {key: name for key in ("time", "start", "end", "last_contact") if (name := getattr(settings, key))}
-    # An empty name says in which form follow-up is kept, but not yet where.
-    if settings.start is not None:
-        clocks = [clock for clock in clocks if clock.start]
-    elif settings.time is not None:
-        clocks = [clock for clock in clocks if clock.time]
-    fitting = [clock for clock in clocks if all(getattr(clock, key) == name for key, name in chosen.items())]
-    if settings.time or (settings.start and settings.end):
-        named = clues[settings.time or settings.end or ""]
-        return [replace(fitting[0] if fitting else Clock(named.topic, True, **chosen), sure=True)]
-    if settings.start and not fitting:
-        fitting = list(dict.fromkeys(replace(c, start=settings.start) for c in clocks if c.end != settings.start))
-    return fitting
-
-
 def _paired(statuses: list[_Status], clocks: list[Clock]) -> list[Endpoint]:
-    statuses, clocks = [status for status in statuses if status.sure], [clock for clock in clocks if clock.sure]
+    statuses = [status for status in statuses if status.sure]
+    clocks = [clock for clock in clocks if clock.sure]
     found = []
     for status in statuses:
         general = status.topic in (OVERALL, UNNAMED)
@@ -295,7 +219,7 @@ def _status_question(clues: dict[str, Clues], statuses: list[_Status], clock: Cl
 
 
 def _time_question(
-    clues: dict[str, Clues], clocks: list[Clock], event: str | None, settings: CohortSettings
+    clues: dict[str, Clues], clocks: list[Clock], event: str | None, settings: CohortSettings, doubt: str = ""
 ) -> Question:
     def shorter_with_event(own: Clues) -> float:
         """A z statistic. Until the event's code is known, shorter with either status will do."""
@@ -312,21 +236,22 @@ def _time_question(
         own.name: shorter_with_event(own)
         for own in clues.values()
         if own.name not in named and not own.is_known_variable and not own.holds_dates and own.distinct > 4
-        if own.shaped_like_time and len(own.present) > 0.9 * len(own.cells)
+        if "identifier" not in own.said and own.shaped_like_time and len(own.present) > 0.9 * len(own.cells)
     }
     # With no word to go by: a follow-up is short for some, and shorter for those with the event.
     unnamed = sorted((name for name in strengths if _falls_to_nothing(clues[name])), key=lambda name: -strengths[name])
     others = sorted(strengths.keys() - set(unnamed), key=lambda name: (-strengths[name], name))
     offered = [*clocks, *(Clock(UNNAMED, False, name) for name in unnamed + others)][: _MOST_ANSWERS - 1]
     likely = bool(clocks or any(strengths[name] > 2 for name in unnamed))
-    doubts = [
-        f" '{c.time}' looks like part of a calendar date." for c in clocks if c.time and clues[c.time].is_calendar
-    ]
+    sentences = ["Where is each patient's follow-up time?"]
+    if likely:
+        sentences.append(f"It may be {listing((clock.label for clock in offered), last='or')}.")
+    else:
+        sentences.append("No column's name or values suggest one.")
+    calendar = [clock.time for clock in clocks if clock.time and clues[clock.time].is_calendar]
+    sentences += [f"'{name}' looks like part of a calendar date." for name in calendar]
     return (Question if likely else NoTimeFound)(
-        "Where is each patient's follow-up time?"
-        + (f" It may be {listing((clock.label for clock in offered), last='or')}." if offered and likely else "")
-        + "".join(doubts)
-        + " No column's name or values suggest one." * (not likely),
+        " ".join([*sentences, doubt]).strip(),
         "Name it with --time, or with --start and --end for dates. If the outcome is only yes or no, give --no-time.",
         [*(Mend(clock.label, clock.change) for clock in offered), Mend("There is no follow-up time", {"timed": False})],
         [*(name for clock in offered for name in clock.columns), event],

@@ -7,11 +7,12 @@ import numpy as np
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.units import MONTHS_PER
 from hlpl_core.clinical.vocabulary import meanings
-from hlpl_core.cohort.cells import read_levels, read_numbers
+from hlpl_core.cohort.cells import read_numbers
 from hlpl_core.cohort.clues import OVERALL, UNNAMED, clues_of, topic_of, unit_in_name
-from hlpl_core.cohort.notice import Notice, rows_notice, without_rows
+from hlpl_core.cohort.dates import read_dates
+from hlpl_core.cohort.notice import Notice, column_mend, rows_notice, without_rows
 from hlpl_core.cohort.settings import CohortSettings
-from hlpl_core.cohort.status import Status, read_status
+from hlpl_core.cohort.status import BLANK, Status, read_status
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.times import LONGEST_MONTHS, Times, checked_unit, closing_question, read_durations, read_spans
 from hlpl_core.errors import InputError, Mend, Question
@@ -19,6 +20,8 @@ from hlpl_core.outcome import Outcome
 from hlpl_core.wording import count, listing
 
 _FEW_CONFLICTS = 0.2  # of the patients with a time of the event; more than this is no slip of the pen
+_FEW_FAULTS = 0.05  # of the rows; more than this cannot be left out unasked
+_FEW_BLANKS = 0.1
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,16 @@ def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
         status = _reconciled(table, status, witness, dated)
         if witness == clock:  # for someone who did not have the event, its time is a slip
             follow_up = np.where(status.event | np.isnan(times.last_contact), follow_up, times.last_contact)
+    unusable = (times.unreadable & (np.isnan(follow_up) | ~status.known)) | (follow_up < 0)
     _check_absent_times(table, np.isnan(follow_up), status)
+    _check_unusable_times(table, unusable, status.settings)
+    _check_absent_statuses(table, (follow_up >= 0) & ~unusable, status)
     if settings.end:
         months = follow_up * MONTHS_PER["days"]
     else:
         unit = checked_unit(times, clock)
-        months, status = follow_up * MONTHS_PER[unit], replace(status, settings=status.settings.changed(time_unit=unit))
+        months = follow_up * MONTHS_PER[unit]
+        status = replace(status, settings=status.settings.changed(time_unit=unit))
     _check_zero_times(table, months, status)
     notices = (*times.notices, *status.notices, *_other_clocks(table, months, settings))
     faults = {
@@ -65,6 +72,7 @@ def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
         **times.impossible,
         "an impossibly long follow-up time": months > 2 * LONGEST_MONTHS,
     }
+    _check_long_times(table, np.where(np.any([*faults.values()], axis=0), np.nan, months), status.settings)
     return _assembled(months, replace(status, notices=notices), faults)
 
 
@@ -76,19 +84,21 @@ def _assembled(months: Floats, status: Status, faults: dict[str, Bools]) -> Foll
 def _witness(table: Table, times: Times) -> tuple[str | None, Bools | None]:
     """A column that holds the date or time of the event for those who had it, and who has one there."""
     settings = times.settings
-    clock, dated = settings.time or settings.end or "", ~np.isnan(times.first)
+    clock = settings.time or settings.end or ""
+    dated = ~np.isnan(times.first)
     if (settings.last_contact or settings.closed_on) and meanings(clock) & {"death", "recurrence", "progression"}:
         return (None, None) if dated.mean() > 0.97 or "follow_up" in meanings(clock) else (clock, dated)
     if {topic_of(clock), topic_of(settings.event or "")} <= {OVERALL, UNNAMED}:
         for name, own in clues_of(table).items():
             if name != clock and own.said >= {"death"} and own.plain and own.holds_dates and own.filled.mean() < 0.97:
-                return name, read_levels(table.frame[name]).codes >= 0
+                return name, read_dates(table.frame[name], True).filled
     return None, None
 
 
 def _reconciled(table: Table, status: Status, witness: str, dated: Bools) -> Status:
     """A date of death outranks a status, which is often left stale; a mere count of days does not, unless asked to."""
-    settings, frame = status.settings, table.frame
+    settings = status.settings
+    frame = table.frame
     stale = dated & ~status.event & ~status.competing
     undated = status.event & ~dated
     is_clock = witness in (settings.time, settings.end)
@@ -114,7 +124,9 @@ def _reconciled(table: Table, status: Status, witness: str, dated: Bools) -> Sta
         mends = (answers[decides], without_rows(frame.index[stale]))
         notices.append(rows_notice("ask", "Status disagrees", frame[witness][stale], what, mends))
     if undated.any():
-        what = f"the event but nothing in '{witness}'" + ", so the last contact is taken as its time" * is_clock
+        what = f"the event but nothing in '{witness}'"
+        if is_clock:
+            what += ", so the last contact is taken as its time"
         cells = frame[settings.event][undated]
         notices.append(rows_notice("ask", "Status disagrees", cells, what, (without_rows(cells.index),)))
     changed = stale & decides
@@ -127,10 +139,12 @@ def _check_absent_times(table: Table, untimed: Bools, status: Status) -> None:
     clock = settings.time or settings.end
     groups = {"with": status.known & status.event, "without": status.known & ~status.event}
     for side, other in (("with", "without"), ("without", "with")):
-        timed, lacking = groups[side], groups[other]
+        timed = groups[side]
+        lacking = groups[other]
         if not (timed.any() and lacking.any()):
             continue
-        lost, usual = untimed[lacking].mean(), untimed[timed].mean()
+        lost = untimed[lacking].mean()
+        usual = untimed[timed].mean()
         if lost > 0.5 + usual / 2 + 1e-9:
             if settings.end and side == "with" and not settings.last_contact:
                 raise closing_question(table, settings)
@@ -152,26 +166,86 @@ def _check_absent_times(table: Table, untimed: Bools, status: Status) -> None:
             )
 
 
+def _outcome_columns(settings: CohortSettings) -> list[str | None]:
+    return [settings.time, settings.start, settings.end, settings.last_contact, settings.event]
+
+
+def _check_unusable_times(table: Table, unusable: Bools, settings: CohortSettings) -> None:
+    """A few are slips. Many mean that the column is written in a way that was not understood."""
+    if unusable.sum() < 5 or unusable.mean() <= _FEW_FAULTS or "absent-times" in settings.accept:
+        return
+    rows = table.frame.index[unusable]
+    advice = "Write every date as 2020-12-31" if settings.end else "Write every time as one number"
+    raise Question(
+        f"In {len(rows):,} of the {len(unusable):,} rows, the follow-up cannot be read or is negative (row "
+        f"{listing(rows, 4)}). {advice}, or choose other columns. Should those rows be left out instead?",
+        "If so, give --accept absent-times.",
+        [Mend("Yes, leave them out", {"accept": "absent-times"})],
+        _outcome_columns(settings),
+        rows,
+    )
+
+
+def _check_absent_statuses(table: Table, timed: Bools, status: Status) -> None:
+    """People who mark the deaths often leave the living blank."""
+    settings = status.settings
+    blank = timed & ~status.known
+    if blank.sum() < max(5, _FEW_BLANKS * timed.sum()) or "absent-statuses" in settings.accept:
+        return
+    as_censored = {"event_value": settings.event_value, "censored_value": [*settings.censored_value, BLANK]}
+    raise Question(
+        f"{blank.sum():,} patients have a follow-up time but no status in '{settings.event}'. "
+        "Does a blank mean that there was no event?",
+        f'If so, list "{BLANK}" and its like with --censored-value; if not, give --accept absent-statuses.',
+        [Mend("Yes, blank means no event", as_censored), Mend("No: leave them out", {"accept": "absent-statuses"})],
+        _outcome_columns(settings),
+        table.frame.index[blank],
+    )
+
+
+def _check_long_times(table: Table, months: Floats, settings: CohortSettings) -> None:
+    """A slip in a year, or a date of birth in the wrong column, gives decades of follow-up."""
+    if not settings.end or "long-times" in settings.accept or np.isnan(months).all():
+        return
+    limit = max(25 * 12, 4 * float(np.nanquantile(months, 0.9)))
+    rows = table.frame.index[months > limit]
+    if len(rows):
+        raise Question(
+            f"The dates in row {listing(rows, 4)} give over 25 years of follow-up, far more than the others. "
+            "Are they right?",
+            "Correct them, or give --accept long-times.",
+            [without_rows(rows), Mend("They are right", {"accept": "long-times"})],
+            _outcome_columns(settings),
+            rows,
+        )
+
+
 def _check_zero_times(table: Table, months: Floats, status: Status) -> None:
     """Survivors who were never followed leave the deaths to speak for everyone."""
-    settings, living = status.settings, status.known & ~status.event & ~status.competing
+    settings = status.settings
+    living = status.known & ~status.event & ~status.competing
     unfollowed = living & (months == 0)
     if unfollowed.sum() < 5 or "zero-times" in settings.accept:
         return
     if unfollowed.sum() / living.sum() > 0.2 + (status.event & (months == 0)).sum() / max(status.event.sum(), 1):
+        answers = [Mend("Yes, they were not followed", {"accept": "zero-times"})]
+        if settings.time:
+            codes = [*settings.column(settings.time).missing, "0"]
+            answers.append(column_mend("No, 0 stands for a blank", settings.time, missing=codes))
         raise Question(
             f"{unfollowed.sum():,} of the {living.sum():,} patients without the event have a follow-up of 0. If their "
             "later visits were not entered, survival will look far too short. Are these times right?",
-            "Correct them, or give --accept zero-times.",
-            [Mend("Yes, they were not followed", {"accept": "zero-times"})],
-            [settings.time, settings.start, settings.end, settings.last_contact, settings.event],
+            "Correct them, declare 0 a blank with --missing, or give --accept zero-times.",
+            answers,
+            _outcome_columns(settings),
             table.frame.index[unfollowed],
         )
 
 
 def _other_clocks(table: Table, months: Floats, settings: CohortSettings) -> list[Notice]:
     """Rows at which another time belies this one: a copy in a second unit, or a recurrence after follow-up ended."""
-    clock, notices = settings.time or settings.end or "", []
+    clock = settings.time or settings.end or ""
+    notices = []
     if topic_of(clock) not in (OVERALL, UNNAMED):
         return []
     for name, own in clues_of(table).items():

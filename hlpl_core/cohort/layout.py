@@ -53,7 +53,8 @@ def find_layout(top: Sequence[Sequence[object]], header_row: int | None) -> Layo
     full = sizes >= max(min(2, usual), 0.5 * usual)
     body = np.flatnonzero(full)[full.sum() // 2 :]
     numeric = value[body].sum(axis=0) > 2 * word[body].sum(axis=0)
-    words, values = word[:, numeric].sum(axis=1), value[:, numeric].sum(axis=1)
+    words = word[:, numeric].sum(axis=1)
+    values = value[:, numeric].sum(axis=1)
 
     lines = np.flatnonzero(full & ~comment)
     data = [row for row in lines if values[row] >= max(words[row], 1)]
@@ -101,7 +102,8 @@ def laid_out(table: Table, layout: Layout, last: bool = True) -> Table:
     headers = layout.headers + [""] * (frame.shape[1] - len(layout.headers))
     used = filled.any(axis=0) | np.array([bool(header) for header in headers])
     if not used.all():
-        frame, filled = frame.loc[:, used], filled[:, used]
+        frame = frame.loc[:, used]
+        filled = filled[:, used]
     frame.columns = unique_names(header for header, keep in zip(headers, used, strict=True) if keep)
 
     stray = np.zeros(len(frame), bool)

@@ -11,14 +11,16 @@ from hlpl_core.cohort.ranks import association, correlation, ranks
 from hlpl_core.outcome import Outcome
 
 _SAMPLE = 4000
-_GROWTH, _GROWTH_Z = 0.3, 3.7
+_GROWTH = 0.3  # a correlation
+_GROWTH_Z = 3.7
 _BEYOND_CHANCE = np.log(1e-7)
 
 
 class LeakTest:
     def __init__(self, outcome: Outcome, timed: bool) -> None:
         self.rows = np.arange(0, len(outcome), 1 + len(outcome) // _SAMPLE)
-        self.outcome, self.timed = outcome[self.rows], timed
+        self.outcome = outcome[self.rows]
+        self.timed = timed
         self.cut_short: list[Bools] = []  # for each other endpoint found, who reached it before follow-up ended
 
     @cached_property
@@ -31,7 +33,8 @@ class LeakTest:
         present = ~np.isnan(values)
         if self._gives_away(present.astype(float), self.outcome.event):
             return "whether it is filled in gives away the status"
-        values, outcome = values[present], self.outcome[present]
+        values = values[present]
+        outcome = self.outcome[present]
         if len(values) < 15 or column.variable is None:
             return None
         few = len(np.unique(values)) <= 12
@@ -45,6 +48,15 @@ class LeakTest:
             return "restates the follow-up time"
         return "the time of another endpoint" if self._shares_clock(column.values[self.rows]) else None
 
+    def is_age_at_end(self, column: Column, age: Column) -> bool:
+        """Whether the column is the age plus the follow-up, which the two would give away together."""
+        added = (column.values - age.values)[self.rows]
+        years = self.outcome.months / 12
+        known = ~np.isnan(added)
+        if not self.timed or known.sum() < 15 or np.mean(np.abs(added - years)[known] <= 1.1) < 0.9:
+            return False
+        return association(added, years)[0] > 0.6
+
     def note_endpoint(self, column: Column) -> None:
         """A time that is filled in only for those who reached its endpoint says who they are."""
         if column.variable and not column.variable.levels:
@@ -54,7 +66,8 @@ class LeakTest:
         """Call after `restates` has seen every column: a flag that is set whenever another endpoint came early."""
         values = column.values[self.rows]
         for early in self.cut_short:
-            seen, rest = values[early & ~np.isnan(values)], values[~early & ~np.isnan(values)]
+            seen = values[early & ~np.isnan(values)]
+            rest = values[~early & ~np.isnan(values)]
             if len(seen) >= 15 and len(rest) >= 15 and len(np.unique(rest)) <= 4:
                 flag = np.median(seen)
                 if np.mean(seen == flag) >= 0.93 and np.mean(rest == flag) < 0.4:
@@ -71,7 +84,8 @@ class LeakTest:
 
         This is a log-rank test of the censoring. A baseline predictor, however strong, has no bearing on that.
         """
-        variable, censored = column.variable, ~self.outcome.event
+        variable = column.variable
+        censored = ~self.outcome.event
         if not self.timed or variable is None or (variable.kind == "category" and len(variable.levels) > 2):
             return False
         values = column.values[self.rows]
@@ -117,7 +131,8 @@ class LeakTest:
 
     @staticmethod
     def _splits(values: Floats, event: Bools) -> bool:
-        events, others = event.sum(), (~event).sum()
+        events = event.sum()
+        others = (~event).sum()
         if min(events, others) < 8:
             return False
         area = (ranks(values)[event].mean() - (events + 1) / 2) / others
@@ -141,7 +156,8 @@ class LeakTest:
             return False
         ratios = np.log(np.where(usable, values, 1) / np.where(usable, months, 1))
         for unit in np.log([1, 30.4375, 30, 1 / 12, 30.4375 / 7, 1 / 30.4375]):
-            equal, longer = usable & (np.abs(ratios - unit) < 0.012), usable & (ratios - unit > 0.05)
+            equal = usable & (np.abs(ratios - unit) < 0.012)
+            longer = usable & (ratios - unit > 0.05)
             shorter = usable & (ratios - unit < -0.05)
             one_sided = min(longer.sum(), shorter.sum()) <= 0.05 * usable.sum()
             if equal.sum() >= max(10, 0.2 * usable.sum()) and one_sided and len(np.unique(values[equal])) > 5:

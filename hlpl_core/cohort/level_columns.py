@@ -33,7 +33,8 @@ def level_variable(
     """Or why the column can be none."""
     name = given["name"]
     kept = [position for position, key in enumerate(found.keys) if not not_assessed(key)]
-    keys, counts = [found.keys[position] for position in kept], found.counts[kept]
+    keys = [found.keys[position] for position in kept]
+    counts = found.counts[kept]
     if not keys:
         return "empty"
     if len(keys) > MOST_LEVELS or (len(keys) > 10 and len(keys) > counts.sum() / 2 and settings.kind is None):
@@ -65,7 +66,8 @@ def level_variable(
         fields["direction"] = 0  # 1 is as often yes as no
     levels = [found.labels[kept[position]] for position in order]
     if fields["optional"]:
-        levels, is_ordered = [NONE_LEVEL, *levels], False
+        levels = [NONE_LEVEL, *levels]
+        is_ordered = False
     kind = settings.kind if settings.kind in ("ordered", "category") else None
     kind = kind or ("ordered" if is_ordered and len(levels) > 2 else "category")
     variable = Variable(**fields, kind=kind, levels=tuple(levels))

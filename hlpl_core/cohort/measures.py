@@ -42,7 +42,8 @@ def in_unit(concept: Concept, unit: Unit, values: Floats) -> dict[str, Any]:
     low, high = span(concept.possible, unit)
     if concept.key == "inr" and np.mean(values > _LEAST_SECONDS) >= 0.02:
         high = _LEAST_SECONDS
-    conversions, inferred = [], [other for other in concept.units if not other.only_if_stated]
+    conversions = []
+    inferred = [other for other in concept.units if not other.only_if_stated]
     for other in inferred:
         usual_low, usual_high = span(concept.usual, other)
         rivals = [span(concept.usual, rival) for rival in inferred if rival != other]
@@ -63,7 +64,8 @@ def in_unit(concept: Concept, unit: Unit, values: Floats) -> dict[str, Any]:
 def placeholders(values: Floats) -> tuple[str, ...]:
     """Codes for unknown, such as 999: far from every real value, or much commoner than their neighbours."""
     coded = np.isin(values, _PLACEHOLDERS)
-    real, found = values[~coded], []
+    real = values[~coded]
+    found = []
     for code in np.unique(values[coded]) if len(real) > 10 else ():
         times = np.count_nonzero(values == code)
         neighbours = np.unique(real[np.abs(real - code) < 0.3 * abs(code)], return_counts=True)[1]

@@ -67,12 +67,14 @@ def number_variable(
 
 def _in_commonest_unit(numbers: Numbers, family: tuple[Unit, ...]) -> tuple[str, Floats]:
     """The unit that most cells write, if they do; and a sample of the values, in that unit where they give another."""
-    values, word = numbers.values.copy(), max(numbers.written, key=lambda w: numbers.written[w].sum(), default="")
+    values = numbers.values.copy()
+    word = max(numbers.written, key=lambda w: numbers.written[w].sum(), default="")
     with_unit = 0
     for other, cells in numbers.written.items():
         factor = conversion_factor(other, word, family)
         values[cells] *= np.nan if factor is None else factor
-        with_unit += cells.sum() * (factor is not None)
+        if factor is not None:
+            with_unit += cells.sum()
     present = values[~np.isnan(values)]
     return word if with_unit > len(present) / 2 else "", present[:20_000]
 
@@ -138,19 +140,21 @@ def _changes(raw: pd.Series, variable: Variable, reading: Reading) -> list[Notic
     name = variable.name
     undo = (column_mend("Keep them as they are", name, as_is=True, rescale=None),)
     wrong = "in seconds, which no factor converts to an INR" if variable.concept == "inr" else "impossible"
-    converted = f"in another unit, and converted{variable.unit and ' to '}{variable.unit}"
+    converted = "in another unit, and converted" + (f" to {variable.unit}" if variable.unit else "")
     changes = (
         ("Codes for unknown", reading.coded, "taken for a code that means unknown; treated as missing", undo),
         ("Impossible values", reading.impossible, f"{wrong}; treated as missing", undo),
-        ("Mixed units", reading.converted, converted, undo * bool(variable.conversions)),
+        ("Mixed units", reading.converted, converted, undo if variable.conversions else ()),
         ("Text among numbers", reading.unreadable, "not a number; treated as missing", ()),
-        ("Text among numbers", reading.interpreted, "read as the limit, or the longest side, that is stated", ()),
+        ("Text among numbers", reading.interpreted, "read as the stated limit, longest side or negative", ()),
     )
     found = []
     for topic, chosen, what, mends in changes:
         if chosen.any():
             cells = raw[chosen]
-            example = f"{'such as ' * (len(cells) > 1)}'{tidy(cells.iloc[0])[:40]}' in row {cells.index[0]}"
+            example = f"'{tidy(cells.iloc[0])[:40]}' in row {cells.index[0]}"
+            if len(cells) > 1:
+                example = f"such as {example}"
             message = (
                 f"In '{name}', {count(len(cells), 'cell')} ({example}) {'is' if len(cells) == 1 else 'are'} {what}."
             )

@@ -48,7 +48,8 @@ def with_proposed_sets(table: Table, settings: CohortSettings) -> CohortSettings
 
 
 def with_sets_combined(table: Table, settings: CohortSettings) -> tuple[Table, list[Notice]]:
-    frame, notices = table.frame, []
+    frame = table.frame
+    notices = []
     for variable, columns in settings.one_hot.items():
         if columns and variable not in frame:  # a cleaned cohort has the variable itself
             levels = combined(table, variable, columns)
@@ -69,7 +70,8 @@ def _proposed(table: Table, settings: CohortSettings) -> dict[str, tuple[str, ..
     for name in table.frame:
         for separator in _SEPARATOR.finditer(name):
             by_stem[name[: separator.start()]].append(name)
-    sample, found = table.frame.head(5000), dict[str, tuple[str, ...]]()
+    sample = table.frame.head(5000)
+    found = dict[str, tuple[str, ...]]()
     for stem, names in by_stem.items():
         if not stem or not 1 < len(names) <= _MOST_LEVELS or table.find(stem) or not named.isdisjoint(names):
             continue

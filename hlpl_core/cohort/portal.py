@@ -27,5 +27,6 @@ def row_per_patient(table: Table) -> Table:
         f"This is the layout of the GDC portal: its {len(table.frame):,} rows are reduced to "
         f"{count(len(reduced), 'patient')}, each with their primary diagnosis."
     )
-    note += f" Left out, as they differ among a patient's rows: {quoted(differing, 12)}." * bool(differing)
+    if differing:
+        note += f" Left out, as they differ among a patient's rows: {quoted(differing, 12)}."
     return replace(table, frame=reduced.set_axis(frame.index[~frame[patient].duplicated()]), notes=(*table.notes, note))

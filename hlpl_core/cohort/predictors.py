@@ -14,7 +14,8 @@ from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import InputError, Mend, Question
 
-YOUR_CHOICE, NOT_SAVED = "your choice", "not among the saved predictors"
+YOUR_CHOICE = "your choice"
+NOT_SAVED = "not among the saved predictors"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ def choose_predictors(table: Table, settings: CohortSettings, leaks: LeakTest, d
     }
     # Another endpoint's time is tested even where its name gives it away, since it leads to that endpoint's status.
     leaking = {name: reason for name, column in columns.items() if (reason := leaks.restates(column))}
+    for age in (column for column in columns.values() if column.variable and column.variable.concept == "age"):
+        aged = [name for name, column in columns.items() if leaks.is_age_at_end(column, age)]
+        leaking |= dict.fromkeys(aged, "the age at the end of follow-up")
     for name in (name for name, reason in by_name.items() if reason in (roles.OTHER_OUTCOME, roles.MAY_BE_OUTCOME)):
         leaks.note_endpoint(columns[name])
     plausible = [c for name, c in columns.items() if not (c.unusable or by_name[name] or name in leaking)]

@@ -12,7 +12,8 @@ def ranks(values: Floats) -> Floats:
 
 
 def correlation(first: Floats, second: Floats) -> float:
-    first, second = first - first.mean(), second - second.mean()
+    first = first - first.mean()
+    second = second - second.mean()
     return float(first @ second / max(np.sqrt((first @ first) * (second @ second)), 1e-12))
 
 

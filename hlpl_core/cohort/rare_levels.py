@@ -92,7 +92,9 @@ def without_rare_levels(cohort: Cohort) -> Cohort:
 
     An ordered scale keeps its levels, which are no one's secret; tables pool them as they go.
     """
-    variables, columns, left_out = [], [], {}
+    variables = []
+    columns = []
+    left_out = {}
     for variable, values in zip(cohort.variables, cohort.values.T, strict=True):
         if variable.levels and (counts := level_counts(variable, values)).min() < FEWEST_SHOWN:
             groups = pool_levels(variable, counts, FEWEST_SHOWN)
@@ -100,7 +102,8 @@ def without_rare_levels(cohort: Cohort) -> Cohort:
                 left_out[variable.name] = TOO_RARE
                 continue
             if variable.kind == "category" and not variable.cuts:
-                variable, values = _pooled(variable, groups), grouped(values, groups)
+                variable = _pooled(variable, groups)
+                values = grouped(values, groups)
         variables.append(variable)
         columns.append(values)
     if tuple(variables) == cohort.variables:

@@ -119,7 +119,8 @@ def _build(table: Table, settings: CohortSettings) -> Cohort:
     inputs = read_inputs(table, origins)
     choice = choose_predictors(table, settings, leaks, derived_columns(table, settings.derived, origins, inputs))
     chosen = [column for name, column in choice.columns.items() if name not in choice.left_out]
-    settings, frame = choice.settings, table.frame
+    settings = choice.settings
+    frame = table.frame
     cohort = Cohort(
         name=table.name,
         outcome=outcome,

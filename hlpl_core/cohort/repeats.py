@@ -16,7 +16,8 @@ from hlpl_core.errors import Mend, Question
 from hlpl_core.outcome import Outcome
 from hlpl_core.wording import count, listing, quoted
 
-_MOST_ROWS, _MOST_COLUMNS = 4000, 40  # that are looked at
+_MOST_ROWS = 4000  # that are looked at
+_MOST_COLUMNS = 40
 _KEEP = (Mend("Keep each patient's first row", {"repeated": "first"}), Mend("Keep the last row", {"repeated": "last"}))
 
 
@@ -60,7 +61,8 @@ def surplus_rows(keys: pd.Series, name: str, table: Table, settings: CohortSetti
     """The rows to drop so that each key has one. The user says which."""
     surplus: Bools = (keys.duplicated("last" if settings.repeated == "last" else "first") & keys.notna()).to_numpy()
     if surplus.any() and settings.repeated == "refuse":
-        rows, patients = keys.index[keys == keys[surplus].iloc[0]], keys[surplus].nunique()
+        rows = keys.index[keys == keys[surplus].iloc[0]]
+        patients = keys[surplus].nunique()
         raise Question(
             f"{count(patients, 'patient')} in '{name}' of {table.name} {'has' if patients == 1 else 'have'} more than "
             f"one row (for one, rows {listing(rows, 4)}). Each patient must count once. Which row should be kept?",
@@ -99,11 +101,8 @@ def repeated_rows(
     if surplus.sum() < max(3, 0.01 * len(surplus)):
         cells = pd.Series("like an earlier row", table.frame.index[surplus])
         mends = (without_rows(cells.index),)
-        return (
-            surplus & False,
-            settings,
-            [Notice("ask", "Repeated patients", f"{said} They may be the same patients.", None, mends, cells)],
-        )
+        notice = Notice("ask", "Repeated patients", f"{said} They may be the same patients.", None, mends, cells)
+        return np.zeros(len(surplus), bool), settings, [notice]
     raise Question(
         f"{said} Are they the same patients?",
         "If so, give --repeated first or --repeated last; if not, --accept alike-rows.",
@@ -131,7 +130,9 @@ def _share_the_same(groups: Ints, codes: Ints) -> tuple[float, float]:
 def _unnamed_id(table: Table, clues: list[Clues], outcomes: Ints, timed: bool) -> str | None:
     """A column of many whole numbers or codes, whose repeats come with the same outcome or the same age."""
     ages = [own.name for own in clues if "variable.age" in {m for term in terms(own.header) for m in term.meanings}]
-    stable = [*[outcomes] * timed, *(pd.factorize(table.frame[name])[0] for name in ages[:1])]
+    stable = [pd.factorize(table.frame[name])[0] for name in ages[:1]]
+    if timed:
+        stable.append(outcomes)
     for own in clues:
         if own.distinct < max(20, len(own.cells) / 30) or own.is_known_variable or own.name in ages:
             continue
@@ -147,7 +148,25 @@ def _unnamed_id(table: Table, clues: list[Clues], outcomes: Ints, timed: bool) -
             is_copy = _repeats(values[known]) and _share_the_same(values[known], codes[known])[0] > 0.9
             if seen > 0.8 and by_chance < 0.4 and not (is_copy and _follows(own, table)):
                 return own.name
+        if _heads_blocks(own.name, table):
+            return own.name
     return None
+
+
+def _heads_blocks(name: str, table: Table) -> bool:
+    """Whether its values come in short runs of rows, within which an unrelated column of many values stays the same."""
+    head = table.frame.iloc[:_MOST_ROWS, :_MOST_COLUMNS]
+    codes = pd.factorize(table.frame[name].iloc[:_MOST_ROWS])[0]
+    continues = codes[1:] == codes[:-1]
+    if not 0.2 < continues.mean() < 0.9 or continues.sum() < 0.95 * _repeats(codes):
+        return False
+    for other, cells in head.select_dtypes("number").items():
+        values = cells.to_numpy(float)
+        if other == name or cells.nunique() < 15 or abs(association(values, 1.0 * codes)[0]) > 0.6:
+            continue
+        if np.mean((values[1:] == values[:-1])[continues]) > 0.9:
+            return True
+    return False
 
 
 def _follows(own: Clues, table: Table) -> bool:
@@ -195,7 +214,8 @@ def _is_serial(own: Clues) -> bool:
 
 def _stable_columns(sample: pd.DataFrame, codes: dict[str, Ints], months: np.ndarray, outcomes: Ints) -> list[str]:
     """Those that rows with one outcome share far more often than chance would have it, as a patient's visits do."""
-    random, excess = np.random.default_rng(0), {}
+    random = np.random.default_rng(0)
+    excess = {}
     for name, own in codes.items():
         follows_time = (
             sample[name].dtype.kind in "fiu" and abs(association(sample[name].to_numpy(float), months)[0]) > 0.6

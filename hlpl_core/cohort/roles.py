@@ -11,8 +11,11 @@ from hlpl_core.cohort.dates import could_be_dates
 from hlpl_core.cohort.repeats import names_the_patient
 from hlpl_core.cohort.settings import CohortSettings
 
-IDENTIFIER, DATE, CENTRE = "an identifier", "a date", "the centre"
-OTHER_OUTCOME, LATER = "another outcome", "recorded after the prediction is made"
+IDENTIFIER = "an identifier"
+DATE = "a date"
+CENTRE = "the centre"
+OTHER_OUTCOME = "another outcome"
+LATER = "recorded after the prediction is made"
 # Only the user can settle these, and until then the column stays out.
 MAY_BE_OUTCOME = "may be an outcome, by its name"
 MAY_BE_LATER = "may be recorded after the prediction is made, by its name"
@@ -34,7 +37,8 @@ def is_in_dictionary(column: Column) -> bool:
 def reason_by_name(column: Column, settings: CohortSettings) -> str | None:
     if is_in_dictionary(column):
         return None
-    said, parts = meanings(column.name), terms(column.name)
+    said = meanings(column.name)
+    parts = terms(column.name)
     present = column.values[~np.isnan(column.values)][:5000]
     is_number = bool(column.variable and not column.variable.levels and len(present))
     only = {name for name in said if all(term.means(f"header.{name}", "header.filler") for term in parts)}

@@ -38,8 +38,10 @@ def joined(table: Table, second: Table, settings: CohortSettings) -> Table:
             "Set join_on in the settings file.",
             [Mend(name, {"join_on": name}) for name in shared[:6]],
         )
-    on, theirs = table.require(on, "to join on"), second.require(on, "to join on")
-    keys, their_keys = patient_keys(table.frame[on]), patient_keys(second.frame[theirs])
+    theirs = second.require(on, "to join on")
+    on = table.require(on, "to join on")
+    keys = patient_keys(table.frame[on])
+    their_keys = patient_keys(second.frame[theirs])
     surplus = surplus_rows(their_keys, on, second, settings)
     added = second.frame.drop(columns=theirs).set_axis(their_keys)[~surplus & their_keys.notna().to_numpy()]
     matched = keys.isin(added.index)
@@ -85,14 +87,17 @@ def filtered_out(table: Table, settings: CohortSettings) -> dict[str, Bools]:
 
 def _comparable(table: Table, name: str, limits: list[float | str], settings: CohortSettings) -> tuple[Floats, Floats]:
     """A column and its limits, as numbers or as days."""
-    column, edges = table.frame[name], pd.Series(limits, dtype=object)
+    column = table.frame[name]
+    edges = pd.Series(limits, dtype=object)
     if looks_like_dates(edges):
         day_first = day_comes_first([column]) if settings.day_first is None else settings.day_first
-        values, numbers = read_days(column, day_first), read_days(edges, day_first)
+        values = read_days(column, day_first)
+        numbers = read_days(edges, day_first)
     else:
         # The limits are in the unit in which the column is shown.
         read = read_column(table, name, settings.column(name).model_copy(update=_AS_NUMBERS))
-        values, numbers = read.values if read.variable else read.values * np.nan, read_numbers(edges, ".").plain
+        values = read.values if read.variable else read.values * np.nan
+        numbers = read_numbers(edges, ".").plain
     if np.isnan(numbers).any() or np.isnan(values).all():
         raise InputError(
             f"'{name}' cannot be compared with {quoted(map(tidy, limits))}. Give a number for a column of numbers, or "
@@ -106,7 +111,9 @@ def edited(table: Table, settings: CohortSettings) -> tuple[Table, CohortSetting
     excluded = np.zeros(len(table.frame), bool)
     if not settings.rows:
         return table, settings, excluded, []
-    frame, edits, notices = table.frame.copy(deep=False), {}, []
+    frame = table.frame.copy(deep=False)
+    edits = {}
+    notices = []
     for written, edit in settings.rows.items():
         row = _find_row(table, written, edit.check, settings.id)
         edits[str(row)] = edit.model_copy(update={"check": _digest(table.frame.loc[row], settings.id)})
@@ -127,7 +134,8 @@ def _digest(row: pd.Series, id_column: str | None) -> str:
 
 
 def _find_row(table: Table, written: str, check: str, id_column: str | None) -> int:
-    frame, row = table.frame, int(written)
+    frame = table.frame
+    row = int(written)
     if row in frame.index and check in ("", _digest(frame.loc[row], id_column)):
         return row
     searched = frame[[id_column]] if id_column else frame

@@ -13,7 +13,7 @@ TimeUnit = Literal["days", "weeks", "months", "years"]
 Moment = Literal["at diagnosis", "before surgery", "after surgery"]
 KindChoice = Literal["number", "ordered", "category", "optional"]
 # Doubts that the user can dismiss, each of which otherwise stops the reading.
-Doubt = Literal["alike-rows", "long-times", "zero-times", "absent-times", "typed-dates"]
+Doubt = Literal["alike-rows", "long-times", "zero-times", "absent-times", "absent-statuses", "typed-dates"]
 NO_CONCEPT = "none"
 
 

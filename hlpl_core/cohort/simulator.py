@@ -174,7 +174,8 @@ def _core(draw: Patients) -> dict[str, Any]:
 
 
 def _log_hazard(core: dict[str, Any]) -> Floats:
-    afp, size = np.log(core["afp_ng_ml"] / 55) / 2.4, np.log(core["tumour_size_cm"] / 4.4) / 0.55
+    afp = np.log(core["afp_ng_ml"] / 55) / 2.4
+    size = np.log(core["tumour_size_cm"] / 4.4) / 0.55
     log_hazard: Floats = (
         np.array([-0.4, -0.2, 0.1, 0.6])[core["stage"]]
         + np.array([0.25, -0.05, -0.3])[core["treatment"]]

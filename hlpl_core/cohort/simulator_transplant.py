@@ -9,13 +9,17 @@ from hlpl_core.cohort.simulator import BURDEN, INFLAMED, LIVER, NONE, Patients
 
 def transplants(patients: int = 466, seed: int = 0) -> pd.DataFrame:
     draw = Patients(patients, seed)
-    random, words = draw.random, np.array(["No", "Yes"], object)
+    random = draw.random
+    words = np.array(["No", "Yes"], object)
     count = 1 + draw.level(BURDEN, 0.5, 50, 22, 12, 7, 5, 4)
     size = draw.measure(3.4, 0.58, BURDEN, 0.75).round(1)
     afp = np.maximum(draw.measure(35, 2.2, BURDEN, 0.45), 0.8)
-    neutrophils, lymphocytes = draw.measure(2.9, 0.5, INFLAMED, 0.8), draw.measure(1.0, 0.45, INFLAMED, -0.4)
-    macro, micro = draw.level(BURDEN, 0.6, 91, 9), draw.level(BURDEN, 0.55, 64, 36)
-    grade, treated = draw.level(BURDEN, 0.35, 14, 54, 28, 4), draw.level(NONE, 0, 55, 45)
+    neutrophils = draw.measure(2.9, 0.5, INFLAMED, 0.8)
+    lymphocytes = draw.measure(1.0, 0.45, INFLAMED, -0.4)
+    macro = draw.level(BURDEN, 0.6, 91, 9)
+    micro = draw.level(BURDEN, 0.55, 64, 36)
+    grade = draw.level(BURDEN, 0.35, 14, 54, 28, 4)
+    treated = draw.level(NONE, 0, 55, 45)
     viable_size = (size * random.lognormal(0.08 - 0.3 * treated, 0.25)).round(1)
     viable_count = count + random.poisson(0.3 * count)
     log_hazard = (

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.headers import candidates
+from hlpl_core.clinical.vocabulary import status_meanings
 from hlpl_core.cohort.cells import YES_OR_NO, Levels, level_key, read_levels
-from hlpl_core.cohort.clues import MOST_WORDINGS, OVERALL, UNNAMED, Clues, clues_of, status_meanings
+from hlpl_core.cohort.clues import MOST_WORDINGS, OVERALL, UNNAMED, Clues, clues_of
 from hlpl_core.cohort.notice import Notice
 from hlpl_core.cohort.ranks import association
 from hlpl_core.cohort.settings import CohortSettings
@@ -22,8 +24,13 @@ _MOST_CODES = 20
 _LEGEND_ENTRY = re.compile(
     r"([^\s=:：,;/()\[\]（）]+)\s*[=:：]\s*([^=:：,;/()\[\]（）]+?)(?=\s*(?:[,;/)\]）]|$|\s\S+\s*[=:]))"
 )
+_PAIRED_LEGEND = re.compile(r"(\w+)\s*/\s*(\w+)\s*[=:：]\s*(\w+)\s*/\s*(\w+)(?=\s*(?:[)\]）]|$))")
+_FOR_UNKNOWN = ("-99", "-9", "-1", "9", "99", "999")
 _HOW = "Name it with --event-value (repeat the option for several)."
-_AGAINST, _IN_FAVOUR = -1.0, 2.0  # z statistics beyond which the data speak against, or for, the usual coding
+# z statistics beyond which the data speak for, or against, the usual coding
+_IN_FAVOUR = 2.0
+_AGAINST = -1.0
+_FIRMLY_AGAINST = -3.0
 
 
 @dataclass(frozen=True)
@@ -52,10 +59,9 @@ def read_status(table: Table, name: str, settings: CohortSettings, times: Floats
     """`times` are the follow-up in any unit, and `dated` says who has a time of the event; either may be None."""
     levels = status_levels(table, name)
     tally = listing((f"'{label}' ({size:,})" for label, size in zip(levels.labels, levels.counts, strict=True)), 20)
-    events, rivals, others = (
-        table.spelt_out(name, values)
-        for values in (settings.event_value, settings.competing_value, settings.censored_value)
-    )
+    events = table.spelt_out(name, settings.event_value)
+    rivals = table.spelt_out(name, settings.competing_value)
+    others = table.spelt_out(name, settings.censored_value)
     shown = [name, settings.time, settings.start, settings.end, settings.last_contact]
     notices = []
     if not events:
@@ -63,14 +69,16 @@ def read_status(table: Table, name: str, settings: CohortSettings, times: Floats
         events, doubt = _by_words(levels, clues[name])
         if not events and not doubt:
             events, doubt, assumed = _by_codes(levels, clues, name, times, dated)
-            notices += [_assumption(name, levels, events)] if assumed else []
+            if assumed:
+                notices.append(_assumption(name, levels, events))
         if not events:
             asked = f"Which values of '{name}' mean that the event happened? It holds {tally}. {doubt}"
-            raise Question(asked.strip(), _HOW, _answers(levels), shown)
+            raise Question(asked.strip(), _HOW, _answers(name, levels, settings), shown)
     if not others and (absent := [value for value in events + rivals if not levels.among([value]).any()]):
         asked = f"'{name}' never holds {quoted(absent, last='or')}. It holds {tally}."
-        raise Question(asked, _HOW, _answers(levels), shown)
-    event, competing = levels.among(events), levels.among(rivals)
+        raise Question(asked, _HOW, _answers(name, levels, settings), shown)
+    event = levels.among(events)
+    competing = levels.among(rivals)
     if (event & competing).any():
         raise InputError("A value cannot be both the event and a competing event. List it under only one.")
     blank = levels.codes < 0
@@ -104,9 +112,15 @@ def _by_words(levels: Levels, own: Clues) -> tuple[list[str], str]:
         return [], ""
     everything = set().union(*said.values())
     of_death = own.topic in (OVERALL, UNNAMED) and bool(everything & {"dead", "alive"})
-    happened, did_not = ({"dead"}, {"alive", "censored"}) if of_death else ({"recurred", "event"}, {"free", "censored"})
     if own.topic == "disease-specific survival" or (own.topic == UNNAMED and "event" in everything):
-        happened, did_not = {"dead", "event"}, {"alive", "censored"}
+        happened = {"dead", "event"}
+        did_not = {"alive", "censored"}
+    elif of_death:
+        happened = {"dead"}
+        did_not = {"alive", "censored"}
+    else:
+        happened = {"recurred", "event"}
+        did_not = {"free", "censored"}
     events = [label for label, own_said in said.items() if own_said & happened]
     unclear = [label for label, own_said in said.items() if bool(own_said & happened) == bool(own_said & did_not)]
     if unclear:
@@ -122,7 +136,8 @@ def _by_codes(
     levels: Levels, clues: dict[str, Clues], name: str, times: Floats | None, dated: Bools | None
 ) -> tuple[list[str], str, bool]:
     """The event among codes; what is in doubt otherwise; and whether the usual coding had to be assumed."""
-    own, legend = clues[name], _legend(clues[name].header)
+    own = clues[name]
+    legend = _legend(own.header)
     if len(levels.keys) > 2:
         stated = [status_meanings(legend.get(key, "")) & {"dead", "alive", "censored"} for key in levels.keys]
         named = [label for label, said in zip(levels.labels, stated, strict=True) if said == {"dead"}]
@@ -139,32 +154,43 @@ def _by_codes(
     answers = [level_key(legend[key]) if key in legend else YES_OR_NO.get(key, key) for key in levels.keys]
     names_event = bool(own.said & {"death", "event", "recurrence", "progression"})
     neutral = "status" in own.said or own.header.strip().casefold() in ("os", "dfs", "rfs", "pfs", "dss", "pfi", "dfi")
-    if own.said & {"alive", "censored"} or times is None or not set(answers) <= {"yes", "no"}:
+    names_absence = own.said & {"alive", "censored"} or (names_event and status_meanings(own.title) & {"alive", "free"})
+    if names_absence or times is None or not set(answers) <= {"yes", "no"}:
         return [], "", False
     events = [label for label, answer in zip(levels.labels, answers, strict=True) if answer == "yes"]
     if not events:
         raise _no_events(name, levels)
+    belied = f"Usually {events[0]} does, but here the patients marked {events[0]} seem to have done better."
     if names_event and own.plain:
+        is_vague = "event" in own.said and not own.said & {"death", "recurrence", "progression"}
+        if is_vague and _evidence(events, levels, times, clues, own) < _FIRMLY_AGAINST:
+            return [], belied, False
         return events, "", False
     if not set(levels.keys) <= {"0", "1"} or ("survival" in own.said and not neutral):  # yes to what?
         return [], "", False
-    evidence = _evidence(levels.among(events), times, clues, own)
+    evidence = _evidence(events, levels, times, clues, own)
     if evidence < _AGAINST:
-        return [], "Usually 1 does, but here the patients marked 1 seem to have done better.", False
+        return [], belied, False
     # Under a header whose words are unknown, the usual coding needs the data's support.
-    return (events, "", len(levels.keys) == 2) if (neutral and own.plain) or evidence > _IN_FAVOUR else ([], "", False)
+    if (neutral and own.plain) or evidence > _IN_FAVOUR:
+        return events, "", len(levels.keys) == 2
+    return [], "", False
 
 
 def _legend(header: str) -> dict[str, str]:
-    """'(0 = dead, 1 = alive)' or '(dead = 0)' as words by code."""
-    entries = [(first, second.strip()) for first, second in _LEGEND_ENTRY.findall(header)]
-    return {level_key(a if len(a) <= len(b) else b): b if len(a) <= len(b) else a for a, b in entries}
+    """'(0 = dead, 1 = alive)', '(dead = 0)' or '(dead/alive = 0/1)' as words by code."""
+    legend = {}
+    for entry in _LEGEND_ENTRY.findall(_PAIRED_LEGEND.sub(r"\1=\3, \2=\4", header)):
+        code, words = sorted(map(str.strip, entry), key=len)
+        legend[level_key(code)] = words
+    return legend
 
 
-def _evidence(marked: Bools, times: Floats, clues: dict[str, Clues], status: Clues) -> float:
-    """A z statistic that the `marked` had the event: their follow-up is shorter, and their known risk factors worse."""
-    by_time = -association(times, 1.0 * marked)[1]
-    sampled = 1.0 * status.levels.among(["1"])
+def _evidence(events: list[str], levels: Levels, times: Floats, clues: dict[str, Clues], status: Clues) -> float:
+    """A z statistic that `events` mean the event: they go with shorter follow-up and worse risk factors."""
+    followed = np.where(times > 0, times, np.nan)  # a time of 0 is often one that was never entered
+    by_time = -association(followed, 1.0 * levels.among(events))[1]
+    sampled = 1.0 * status.levels.among(events)
     by_risk = [
         np.sign(concept.direction) * association(own.numbers, sampled)[1]
         for own in clues.values()
@@ -192,20 +218,36 @@ def _like_the_event(labels: list[str], events: list[str]) -> list[str]:
     return [label for label in labels if unqualified and status_meanings(label) in chosen]
 
 
-def _answers(levels: Levels) -> list[Mend]:
-    def answer(label: str, events: list[str], rivals: list[str]) -> Mend:
+def _answers(name: str, levels: Levels, settings: CohortSettings) -> list[Mend]:
+    def answer(label: str, events: list[str], rivals: list[str], **more: Any) -> Mend:
         rest = [other for other in levels.labels if other not in events + rivals]
-        return Mend(label, {"event_value": events, "competing_value": rivals, "censored_value": rest})
+        return Mend(label, {"event_value": events, "competing_value": rivals, "censored_value": rest} | more)
 
-    said = {label: status_meanings(label) for label in levels.labels}
-    dead = [label for label, own in said.items() if "dead" in own and "alive" not in own]
-    if len(levels.labels) == 2 or not dead:
-        return [answer(f"'{label}' is the event", [label], []) for label in levels.labels[:6]]
-    unrelated = [label for label in dead if "other_cause" in said[label]]
-    answers = [answer(f"Any death: {quoted(dead, 2)}", dead, [])]
-    if 0 < len(unrelated) < len(dead):
-        related = [label for label in dead if label not in unrelated]
-        answers.append(answer(f"Only {quoted(related, 2)}; other deaths compete", related, unrelated))
+    labels = levels.labels
+    said = {label: status_meanings(label) for label in labels}
+    dead = [label for label in labels if "dead" in said[label] and "alive" not in said[label]]
+    not_living = [label for label in labels if not said[label] & {"alive", "free", "censored"}]
+    unknown = [label for label in labels if label in _FOR_UNKNOWN]
+    answers = []
+    if unknown and len(labels) - len(unknown) == 2:
+        as_blank = {name: {"missing": [*settings.column(name).missing, *unknown]}}
+        for label in (label for label in labels if label not in unknown):
+            answers.append(
+                answer(f"'{label}' is the event; {quoted(unknown)} is unknown", [label], [], columns=as_blank)
+            )
+    if len(labels) == 2 or not dead:
+        answers += [answer(f"'{label}' is the event", [label], []) for label in labels[:6]]
+    else:
+        answers.append(answer(f"Any death: {quoted(dead, 2)}", dead, []))
+        related = [label for label in dead if "other_cause" not in said[label]]
+        unrelated = [label for label in dead if label not in related]
+        if related and unrelated:
+            answers.append(answer(f"Only {quoted(related, 2)}; other deaths compete", related, unrelated))
+    living = [label for label in labels if label not in not_living]
+    if living and len(not_living) > max(len(dead), 1):
+        answers.append(answer(f"All but {quoted(living, 2)}", not_living, []))
+    if not living and len(labels) > 1 and np.mean(levels.codes < 0) > 0.05:  # such as a cause of death
+        answers.append(answer("Any value is the event; a blank is none", labels, [], censored_value=[BLANK]))
     return answers
 
 

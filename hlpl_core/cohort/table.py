@@ -10,7 +10,10 @@ from hlpl_core.cohort.cells import decimal_mark, tidy
 from hlpl_core.errors import InputError
 from hlpl_core.wording import quoted
 
-MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 250_000_000, 1_000_000, 10_000, 100_000_000
+MAX_BYTES = 250_000_000
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 100_000_000
 SAMPLE_ROWS = 200
 ROW_NAME = "row_name"  # the column of row names that R and pandas write with no heading
 

@@ -9,7 +9,7 @@ import pandas as pd
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.units import MONTHS_PER
 from hlpl_core.cohort.cells import Numbers, tidy
-from hlpl_core.cohort.clues import status_meanings, unit_in_name
+from hlpl_core.cohort.clues import clues_of, unit_in_name
 from hlpl_core.cohort.columns import checked_numbers
 from hlpl_core.cohort.dates import (
     date_of,
@@ -27,6 +27,7 @@ from hlpl_core.errors import InputError, Mend, Question
 from hlpl_core.wording import count, number
 
 LONGEST_MONTHS = 720
+_LONGEST_UNASKED_MONTHS = 420
 _USUAL_MONTHS = 20
 _CODES = (99, 888, 999, 999.9, 8888, 9999, 99999, 999999)
 
@@ -39,7 +40,7 @@ class Times:
     last_contact: Floats
     unit: str | None
     settings: CohortSettings
-    unreadable: Bools  # the first column holds something, but not a time
+    unreadable: Bools  # a cell that was needed holds something, but not a time
     impossible: dict[str, Bools] = field(default_factory=dict)  # by reason
     notices: tuple[Notice, ...] = ()
 
@@ -64,7 +65,8 @@ def read_durations(table: Table, names: list[str], settings: CohortSettings) -> 
     unit = settings.time_unit or in_header or from_cells
     if written and unit is None:
         raise unit_question(names[0], read[names[0]].values, "has some cells with a unit and some without, up to")
-    columns, notices = [], []
+    columns = []
+    notices = []
     for name, numbers in read.items():
         values = numbers.values.copy()
         for word, cells in numbers.written.items():
@@ -99,9 +101,16 @@ def _numbers(table: Table, name: str) -> Numbers:
 
 
 def _refuse_codes(column: pd.Series, values: Floats, settings: CohortSettings) -> None:
-    """A run of nines that stands far above the other times, or is much commoner than its neighbours, is a code."""
+    """A run of nines that stands far above the other times, or is much commoner than its neighbours, is a code.
+
+    So is a negative time that many share.
+    """
     real = values[~np.isin(values, _CODES) & ~np.isnan(values)]
-    for code in _CODES if len(real) and "long-times" not in settings.accept else ():
+    if not len(real) or "long-times" in settings.accept:
+        return
+    negatives, sizes = np.unique(real[real < 0], return_counts=True)
+    common_negatives = negatives[sizes > 0.05 * len(real)]
+    for code in (*_CODES, *common_negatives):
         coded = values == code
         neighbours = np.unique(real[np.abs(real - code) < 0.2 * code], return_counts=True)[1]
         apart = code > 1.5 * real.max() and coded.sum() >= (1 if code > 3 * real.max() else 2)
@@ -113,7 +122,9 @@ def _refuse_codes(column: pd.Series, values: Floats, settings: CohortSettings) -
                 f"{tidy(float(code))}, which looks like a code for unknown. Is it?",
                 f'If so, give --missing "{name}={known[-1]}"; if not, --accept long-times.',
                 [
-                    column_mend("Yes: leave those patients out", name, missing=known),
+                    column_mend(
+                        "Yes: treat it as a blank" if code < 0 else "Yes: leave those patients out", name, missing=known
+                    ),
                     Mend("No, it is a time", {"accept": "long-times"}),
                 ],
                 [name, settings.event],
@@ -128,7 +139,7 @@ def checked_unit(times: Times, name: str) -> str:
     longest = float(np.quantile(present, 0.99, method="lower" if chosen else "higher"))
     if times.unit is None:
         raise unit_question(name, present, "runs up to")
-    if longest * MONTHS_PER[times.unit] > LONGEST_MONTHS * (2 if chosen else 1):
+    if longest * MONTHS_PER[times.unit] > (2 * LONGEST_MONTHS if chosen else _LONGEST_UNASKED_MONTHS):
         raise unit_question(name, present, f"is said to be in {times.unit}, but it reaches")
     return times.unit
 
@@ -162,7 +173,8 @@ def read_spans(table: Table, names: list[str], settings: CohortSettings) -> Time
             [Mend("They are right as they are", {"accept": "typed-dates"})],
             [settings.start, *names],
         )
-    read, notices = [read_dates(column, day_first) for column in columns], []
+    read = [read_dates(column, day_first) for column in columns]
+    notices = []
     for column, dates in zip(columns, read, strict=True):
         if np.isnan(dates.days).all():
             raise InputError(f"'{column.name}' holds no dates that can be read. Write them as 2020-12-31.")
@@ -171,6 +183,10 @@ def read_spans(table: Table, names: list[str], settings: CohortSettings) -> Time
         notices += [
             rows_notice("ask", "Inexact dates", column[rows], what) for what, rows in remarks.items() if rows.any()
         ]
+        if dates.placeholder.any():
+            cells = column[dates.placeholder]
+            what = f"'{tidy(cells.iloc[0])}', which is taken to mean that there is no date"
+            notices.append(rows_notice("changed", "Codes for unknown", cells, what))
     start, end, *last = (dates.days for dates in read)
     last_contact = last[0] if last else np.full(len(start), np.nan)
     if settings.closed_on:
@@ -185,24 +201,24 @@ def read_spans(table: Table, names: list[str], settings: CohortSettings) -> Time
     if (later := last_contact > end + 31).any() and len(names) > 1:
         what = f"a date that is later than '{names[0]}', which is the one used"
         notices.append(rows_notice("ask" if later.mean() < 0.1 else "note", "Dates disagree", columns[2][later], what))
-    # A word such as 'alive' in place of a date of death says that there is none.
-    unreadable = read[1].unreadable.copy()
-    unreadable[unreadable] = [
-        not status_meanings(tidy(cell)) & {"alive", "free", "censored"} for cell in columns[1][unreadable]
-    ]
+    garbled = read[0].unreadable | read[1].unreadable | (read[-1].unreadable & np.isnan(end))
     impossible = {"a date that is still to come": future}
     resolved = settings.changed(day_first=day_first)
-    return Times(end - start, last_contact - start, "days", resolved, unreadable, impossible, tuple(notices))
+    return Times(end - start, last_contact - start, "days", resolved, garbled, impossible, tuple(notices))
 
 
 def closing_question(table: Table, settings: CohortSettings) -> Question:
     """For a date of the event with nothing to say how long the others were followed."""
     names = [name for name in (settings.start, settings.end) if name]
     latest = date_of(float(np.nanmax([read_days(table.frame[name], settings.day_first) for name in names])))
+    others = [name for name, own in clues_of(table).items() if own.holds_dates and "birth" not in own.said]
+    others = [name for name in others if name not in names][:4]
+    answers = [Mend(f"Until '{name}'", {"last_contact": name}) for name in others]
+    answers.append(Mend(f"All were traced to {latest}, the latest date here", {"closed_on": str(latest)}))
     return Question(
         f"'{settings.end}' is filled in only for patients with the event. Until when were the others known to be "
         "without it? Name a column with the date of last contact or, if everyone was traced up to one day, give that.",
         "Use --last-contact COLUMN or --closed-on DATE.",
-        [Mend(f"All were traced to {latest}, the latest date here", {"closed_on": str(latest)})],
-        names,
+        answers,
+        [*names, *others],
     )

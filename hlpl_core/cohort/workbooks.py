@@ -21,7 +21,8 @@ def check_extent(archive: zipfile.ZipFile) -> None:
     """A sheet is loaded as a full rectangle, so one far-off cell in a tiny file could exhaust memory."""
     for member in archive.namelist():
         if member.startswith("xl/worksheets/"):
-            rows, widest = 0, b""
+            rows = 0
+            widest = b""
             for cell in _FILLED_CELL.finditer(archive.read(member)):
                 rows = int(cell[2])
                 if len(cell[1]) > len(widest) or (len(cell[1]) == len(widest) and cell[1] > widest):

@@ -12,7 +12,8 @@ from hlpl_ui.controls import guarded
 from hlpl_ui.desk import Desk
 from hlpl_ui.text import plain
 
-_SHOWN_ROWS, _SHOWN_COLUMNS = 5, 8
+_SHOWN_ROWS = 5
+_SHOWN_COLUMNS = 8
 _MOST_PREVIEWED_CELLS = 2_000_000  # beyond this, trying every answer would hold up the question
 
 

@@ -19,16 +19,16 @@ _LEAVE_OUT = "Leave out"
 
 
 def filters(desk: Desk, file: OpenFile) -> None:
-    table, settings = file.whole, file.settings
+    table = file.whole
+    settings = file.settings
     active = [name for name in (*settings.where, *settings.between) if name in table.frame]
     waiting = [name for name in st.session_state.get("filters to come", ()) if name in table.frame]
 
     def choose(names: list[str]) -> None:
         st.session_state["filters to come"] = names
         if set(active) - set(names):
-            where, between = (
-                {k: v for k, v in own.items() if k in names} for own in (settings.where, settings.between)
-            )
+            where = {name: values for name, values in settings.where.items() if name in names}
+            between = {name: bounds for name, bounds in settings.between.items() if name in names}
             desk.change(where=where, between=between)
 
     chosen = list(dict.fromkeys(active + waiting))
@@ -37,13 +37,15 @@ def filters(desk: Desk, file: OpenFile) -> None:
         for name in chosen:
             clues = clues_of(table)[name]
             ranged = clues.holds_dates or (len(clues.present) and clues.distinct > _MOST_LISTED)
-            (_range if name in settings.between or (ranged and name not in settings.where) else _levels)(
-                desk, file, name
-            )
+            if name in settings.between or (ranged and name not in settings.where):
+                _range(desk, file, name)
+            else:
+                _levels(desk, file, name)
 
 
 def _levels(desk: Desk, file: OpenFile, name: str) -> None:
-    settings, shaping = file.settings, file.settings.column(name)
+    settings = file.settings
+    shaping = file.settings.column(name)
     levels = read_levels(recoded(file.whole.frame[name], shaping.labels, shaping.missing)).labels[:200]
 
     def keep(values: list[str]) -> None:

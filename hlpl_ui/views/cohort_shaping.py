@@ -35,17 +35,22 @@ def show(desk: Desk, file: OpenFile, cohort: Cohort) -> None:
         width=380,
         persist_state="session",
     )
-    variable, values, own = usable[name], cohort.columns[name].values, file.settings.column(name)
+    variable = usable[name]
+    values = cohort.columns[name].values
+    own = file.settings.column(name)
     display.note(_reading(variable, values))
 
     def change(**changes: Any) -> None:
         desk.change(columns={name: changes})
 
-    written = read_levels(file.whole.frame[name]).labels if name in file.whole.frame else list(variable.levels)
+    def declare_codes(text: str) -> None:
+        change(missing=[code for code in map(str.strip, text.split(";")) if code])
+
+    # Without its header, a column's cells are given as they are written, which is how labels find them.
+    written = read_levels(file.whole.frame[name].rename(None)).labels if name in file.whole.frame else []
     with st.grid(3, min_column_width=220):
         if name in file.whole.frame:
-            codes = lambda text: change(missing=[code for code in map(str.strip, text.split(";")) if code])  # noqa: E731
-            bound(st.text_input, "Codes that mean unknown", "; ".join(own.missing), codes, placeholder="9; 999")
+            bound(st.text_input, "Codes that mean unknown", "; ".join(own.missing), declare_codes, placeholder="9; 999")
         if variable.cuts or not variable.levels:
             _bands(own, change)
         if variable.levels:
@@ -62,14 +67,15 @@ def show(desk: Desk, file: OpenFile, cohort: Cohort) -> None:
 
 
 def _reading(variable: Variable, values: np.ndarray) -> str:
-    unknown = f" Unknown: {np.isnan(values).sum():,}." * bool(np.isnan(values).any())
+    unknown = f" Unknown: {np.isnan(values).sum():,}." if np.isnan(values).any() else ""
     if variable.levels:
         counts = zip(variable.levels, level_counts(variable, values), strict=True)
         return f"Now read as: {listing((f'{level} ({size:,})' for level, size in counts), 12)}.{unknown}"
     if np.isnan(values).all():
         return "No value is known."
     low, middle, high = map(number, np.nanquantile(values, [0, 0.5, 1]))
-    return f"Now read as a number, from {low} to {high} {variable.unit}, with a median of {middle}.{unknown}"
+    span = f"{low} to {high} {variable.unit}".strip()
+    return f"Now read as a number, from {span}, with a median of {middle}.{unknown}"
 
 
 def _bands(own: ColumnSettings, change: Any) -> None:
