@@ -174,3 +174,8 @@ def test_m_beside_h_is_a_woman():
     assert read(pd.Series(["M", "F"])).values.tolist() == [0, 1]
     in_english, _ = variable(hlpl.read_cohort(table(200, sex=["M", "M", "F"])), "sex")
     assert in_english.read(pd.Series(["H", "M"]), None).values.tolist() == [0, 1]
+
+
+def test_grades_in_plus_signs_are_ordered():
+    stain, _ = variable(hlpl.read_cohort(table(200, stain=["++", "+++", "-", "+"])), "stain")
+    assert stain.levels == ("-", "+", "++", "+++")

@@ -20,6 +20,7 @@ _LADDERS = [
         "well|well differentiated < moderate|moderately|moderately differentiated"
         " < poor|poorly|poorly differentiated < undifferentiated",
         "small < medium < large",
+        "-|neg|negative < ±|+/-|+- < + < ++ < +++ < ++++",
         "single|solitary < multiple",
         "very early < early < intermediate < advanced < terminal",
         "active < restricted < ambulatory < selfcare < disabled",
