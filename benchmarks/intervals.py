@@ -1,13 +1,17 @@
 """How often the 95% intervals hold the truth, in simulated cohorts.
 
 The truth is the fitted model's performance in 20,000 fresh simulated patients. Cross-validated intervals come from
-the training cohort; external ones from a second cohort of the same size. Random folds give no calibration
-figures, so those are checked in the second cohort alone.
+the training cohort; external ones from ten more cohorts of the same size. Random folds give no calibration
+figures, so those are checked in the external cohorts alone.
+
+All are parts of one simulated table. Each table has its own shares of gaps, and so its own true performance.
 """
 
 import argparse
 from dataclasses import replace
+from functools import cache
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
@@ -25,6 +29,8 @@ MEASURES = (
     "calibration_slope",
     "observed_expected",
 )
+EXTERNAL_COHORTS = 10
+POPULATION = 20_000
 
 
 def at_most(evaluation: Evaluation, horizons: list[float], draws: int) -> Evaluation:
@@ -34,17 +40,27 @@ def at_most(evaluation: Evaluation, horizons: list[float], draws: int) -> Evalua
     return fixed
 
 
-def trial(seed: int, patients: int, fields: int) -> dict[tuple[str, str], bool]:
-    study = hlpl.train(hlpl.simulate(patients, fields, 3 * seed), seed=seed, workers=1)
-    external = hlpl.validate(study.model, hlpl.simulate(patients, fields, 3 * seed + 1)).evaluation
-    population = hlpl.validate(study.model, hlpl.simulate(20_000, fields, 3 * seed + 2)).evaluation
-    covered = {}
-    for design, evaluation in (("cross-validated", study.evaluation), ("external", external)):
-        truth = at_most(population, evaluation.horizons, 20).metrics
-        for name in MEASURES:
-            if estimate := evaluation.metrics.get(name):
-                covered[design, name] = estimate.low <= truth[name].value <= estimate.high
-    return covered
+def covered(evaluation: Evaluation, truth: Evaluation) -> dict[str, bool]:
+    estimates = {name: evaluation.metrics[name] for name in MEASURES if name in evaluation.metrics}
+    return {name: own.low <= truth.metrics[name].value <= own.high for name, own in estimates.items()}
+
+
+def trial(seed: int, patients: int, fields: int) -> pd.DataFrame:
+    """A row for each cohort: its design, and whether each measure's interval held the truth."""
+    sampled = (1 + EXTERNAL_COHORTS) * patients
+    everyone = hlpl.simulate(sampled + POPULATION, fields, seed)
+    parts = np.split(np.arange(len(everyone)), np.arange(patients, sampled + 1, patients))
+    training, *others, population = map(everyone.subset, parts)
+    study = hlpl.train(training, seed=seed, workers=1)
+    in_population = hlpl.validate(study.model, population).evaluation
+
+    @cache
+    def truth(*horizons: float) -> Evaluation:
+        return at_most(in_population, list(horizons), 20)
+
+    tested = [("cross-validated", study.evaluation)]
+    tested += [("external", hlpl.validate(study.model, other).evaluation) for other in others]
+    return pd.DataFrame({"design": design} | covered(own, truth(*own.horizons)) for design, own in tested)
 
 
 def main() -> None:
@@ -57,9 +73,8 @@ def main() -> None:
     trials = Parallel(options.workers)(
         delayed(trial)(seed, options.patients, options.fields) for seed in range(options.cohorts)
     )
-    shares = pd.DataFrame(trials).mean()
-    table = shares.set_axis(pd.MultiIndex.from_tuples(shares.index)).unstack(0)
-    print(table.to_string(float_format="{:.0%}".format, na_rep="–"))
+    table = pd.concat(trials).set_index("design").astype(float).groupby("design").mean().T
+    print(table.to_string(float_format="{:.1%}".format, na_rep="–"))
 
 
 if __name__ == "__main__":
