@@ -102,8 +102,9 @@ class Outcome:
         table = self.table
         if table.events[table.leaving > 1].sum() <= self.events / 2:
             return 0.0
-        steps = np.diff(table.times, prepend=0)
-        return float(np.median(steps[table.position[self.event]]))
+        steps = np.diff(table.times, prepend=0)[table.position[self.event]]
+        steps = steps[steps > 0]  # an event at time 0 says nothing of the step
+        return float(np.median(steps)) if len(steps) else 0.0
 
     def relative_rates(self, groups: Ints, count: int) -> Floats:
         """Events seen over events expected, in each of `count` groups."""

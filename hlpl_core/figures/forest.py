@@ -147,7 +147,7 @@ def stacked(plot: go.Figure) -> go.Figure:
     ]
     layout["annotations"] = estimates + notes
     layout["height"] = 110 + 40 * len(labels)
-    layout["margin"] |= {"l": 4, "r": 8 + max(style.text_width(note["text"]) for note in estimates)}
+    layout["margin"] |= {"l": 4, "r": _GAP + max(style.text_width(note["text"]) for note in estimates)}
     layout["yaxis"] |= {"visible": False, "range": [len(labels) - 0.5, -1.3]}
     layout["xaxis"] |= {"tickangle": 0, "tickfont": {"size": 11}}
     return go.Figure(plot.data, layout)

@@ -165,10 +165,15 @@ def _adjusted_ratios(study: Study) -> tuple[list[Block], list[Block]]:
 
 def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Block]]:
     """The chapter, and its paragraph of the methods if the adjusted comparison could be made."""
-    patients, settings = study.cohort, study.protocol.treatment
+    # The cohort as given, as on the screen. A protocol's own has lost confounders that it does not predict from, and
+    # perhaps the early events, which count against a treatment.
+    patients = study.source
+    settings = study.protocol.treatment
     if not patients.settings.timed or not patients.treatment:
         return [], []
     crude = groups.by_treatment(patients, study.model.timeline, study.protocol)
+    if len(patients) > len(study.cohort):
+        crude.append(note("These comparisons include the patients whom the protocol leaves out of the model."))
     if settings.landmark is None:
         return [*crude, groups.landmark_unanswered()], []
     try:

@@ -10,7 +10,7 @@ from hlpl_core.outcome import Outcome
 from hlpl_core.prepare.chained import chained_imputations
 from hlpl_core.prepare.stage import Prepared
 from hlpl_core.protocols.schema import Screen
-from hlpl_core.stats.hazard_ratios import CoxModel, Effect, multivariable, univariable
+from hlpl_core.stats.hazard_ratios import COLLINEAR, IDENTICAL, CoxModel, Effect, multivariable, univariable
 from hlpl_core.stats.terms import Terms, terms_of
 
 _EVENTS_PER_TERM = 4  # beyond this an unpenalised model's estimates mean little
@@ -46,14 +46,18 @@ def screen(prepared: Prepared, settings: Screen, rare_level: int, copies: int, s
     offered = passed or effects[:_FALLBACK_VARIABLES]
     room = np.cumsum([len(effect.coefficients) for effect in offered]) <= outcome.events / _EVENTS_PER_TERM
     entered = offered[: max(1, room.sum())]
-    model = imputed_cox({effect.position: effect.terms for effect in entered}, values, outcome, copies, seed)
+    entered_terms = {effect.position: effect.terms for effect in entered}
+    # Near copies, such as T stage and overall stage, would each hide the other's effect, and both would be lost.
+    model = imputed_cox(entered_terms, values, outcome, copies, seed, COLLINEAR)
     kept = [effect.position for effect in model.effects if passed and significant(effect)]
     kept = kept if settings.multivariable else [effect.position for effect in passed]
     return Screened(effects, passed, passed[len(entered) :], model, kept)
 
 
-def imputed_cox(terms: dict[int, Terms], values: Floats, outcome: Outcome, copies: int, seed: int) -> CoxModel:
+def imputed_cox(
+    terms: dict[int, Terms], values: Floats, outcome: Outcome, copies: int, seed: int, most_shared: float = IDENTICAL
+) -> CoxModel:
     """One Cox model of the variables at these positions in `values` (n, p), over multiple imputations of them."""
     recorded = np.column_stack([one.known(values[:, position]) for position, one in terms.items()])
     completed = chained_imputations([one.variable for one in terms.values()], recorded, outcome, copies, seed)
-    return multivariable(terms, recorded, completed, outcome)
+    return multivariable(terms, recorded, completed, outcome, most_shared)

@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import orth
 
 from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.metrics.bootstrap import LEAST_EVENTS
@@ -22,6 +23,11 @@ Z_95 = 1.959963984540054
 _RUNAWAY_ERROR = 200  # in log hazard across a term's range: the likelihood has no maximum
 _WEAK_PRIOR = 1 / 1.5**2  # a normal prior that puts such a term's hazard ratio between 1/19 and 19
 _TESTED_IMPUTATIONS = 5  # for proportional hazards
+# Shares of variance above which one variable repeats another. The second is a variance inflation factor of 10.
+IDENTICAL = 0.9998
+COLLINEAR = 0.9
+_MOST_COMPARED = 2000  # patients
+_PATIENTS_PER_COMPARED_TERM = 5
 _COLUMNS = (
     *("variable", "reference", "variable_p", "contrast", "shrunk"),
     *("patients", "events", "reference_patients", "reference_events"),
@@ -36,7 +42,7 @@ class Effect:
     position: int  # among the cohort's variables
     terms: Terms
     pooled: Pooled
-    shrunk: Bools  # for each term: it had no events, or only early ones, so a weak prior keeps its ratio finite
+    shrunk: Bools  # for each term: its likelihood has no maximum, so a weak prior keeps its ratio finite
     counts: Ints  # (groups, 2): patients with each level recorded, and their events; one group for a number
 
     @property
@@ -178,13 +184,20 @@ class CoxModel:
         return np.column_stack([shares[:, span].sum(axis=1) for span in self.spans])
 
 
-def multivariable(terms: dict[int, Terms], recorded: Floats, completed: Iterable[Floats], outcome: Outcome) -> CoxModel:
+def multivariable(
+    terms: dict[int, Terms],
+    recorded: Floats,
+    completed: Iterable[Floats],
+    outcome: Outcome,
+    most_shared: float = IDENTICAL,
+) -> CoxModel:
     """One model of the variables at these positions. Of two that say the same, the earlier is kept.
 
     `recorded` has a column for each of `terms`, with gaps; `completed` gives it filled in, once for each imputation.
+    Two variables say the same if they share more than `most_shared` of their variance.
     """
     offered = list(terms.items())
-    kept = list(_independent([one for _, one in offered], recorded, next(iter(completed))))
+    kept = list(_independent([one for _, one in offered], recorded, next(iter(completed)), most_shared))
     fits: list[CoxFit] = []
     penalised = np.zeros(sum(offered[at][1].width for at in kept), bool)
     for values in completed:
@@ -203,24 +216,46 @@ def multivariable(terms: dict[int, Terms], recorded: Floats, completed: Iterable
     return CoxModel(effects, redundant, outcome, pooled, recorded, completed, kept)
 
 
-def _independent(terms: Sequence[Terms], recorded: Floats, completed: Floats) -> Iterator[int]:
+def _independent(terms: Sequence[Terms], recorded: Floats, completed: Floats, most_shared: float) -> Iterator[int]:
     """The places of the variables that add something to those before them."""
+    repeats = _repeats(terms, recorded[:_MOST_COMPARED], most_shared)
     basis = np.full((len(completed), 1), len(completed) ** -0.5)
     earlier: list[int] = []
     for at, one in enumerate(terms):
         columns = one.columns(completed[:, at])
         directions, sizes = np.linalg.qr(columns - basis @ (basis.T @ columns))
         adds = np.abs(np.diag(sizes)) > 1e-4 * np.sqrt(len(completed)) * columns.std(axis=0) + 1e-9
-        if columns.size and adds.all() and not any(_same_where_recorded(recorded, at, other) for other in earlier):
+        if columns.size and adds.all() and not repeats[at, earlier].any():
             basis = np.hstack([basis, directions])
             earlier.append(at)
             yield at
 
 
-def _same_where_recorded(recorded: Floats, first: int, second: int) -> bool:
-    """Two copies of one variable differ in their imputed values alone, and a fit would rest on that difference."""
-    pair = recorded[:2000, [first, second]]
-    both = pair[~np.isnan(pair).any(axis=1)]
-    if len(both) in (len(pair), 0) or not np.ptp(both, axis=0).all():
-        return False
-    return bool(abs(np.asarray(np.corrcoef(both.T))[0, 1]) > 0.9999)
+def _repeats(terms: Sequence[Terms], recorded: Floats, most_shared: float) -> Bools:
+    """(variables, variables), below the diagonal: whether two share more than `most_shared` of their variance.
+
+    Only recorded values count. Two copies of one variable differ in their imputed values alone, and a fit would
+    rest on that difference.
+    """
+    designs = [one.columns(values) for one, values in zip(terms, recorded.T, strict=True)]
+    # Most pairs are of single terms, and one matrix of correlations shows which of those need a closer look.
+    single = [at for at, one in enumerate(terms) if one.width == 1]
+    suspect = np.ones((len(terms), len(terms)), bool)
+    suspect[np.ix_(single, single)] = pd.DataFrame({at: designs[at][:, 0] for at in single}).corr() ** 2 > most_shared
+    repeats = np.zeros_like(suspect)
+    for later, earlier in np.argwhere(np.tril(suspect, -1)):
+        repeats[later, earlier] = _shared_variance(designs[later], designs[earlier]) > most_shared
+    return repeats
+
+
+def _shared_variance(first: Floats, second: Floats) -> float:
+    """The largest squared canonical correlation (Hotelling, 1936) of two designs, (n, terms), where both are known.
+
+    It is 1 where some contrast of one variable is also a contrast of the other, and 0 with too few patients to tell.
+    """
+    both = ~np.isnan(first.sum(axis=1) + second.sum(axis=1))
+    if both.sum() < _PATIENTS_PER_COMPARED_TERM * (first.shape[1] + second.shape[1]):
+        return 0.0
+    bases = [orth(design[both] - design[both].mean(axis=0), rcond=1e-8) for design in (first, second)]
+    correlations = np.linalg.svd(bases[0].T @ bases[1], compute_uv=False)
+    return float(correlations.max(initial=0) ** 2)

@@ -9,6 +9,7 @@ from hlpl_core.clinical.dictionary import STAGING_SYSTEMS
 from hlpl_core.cohort.cells import read_levels, read_numbers
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.dates import day_comes_first, read_days, year_of
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.cohort.status import LEAST_EVENTS as LEAST_TO_TRAIN
 from hlpl_core.errors import InputError
 from hlpl_core.metrics.bootstrap import LEAST_EVENTS
@@ -108,4 +109,13 @@ def _by_centre(cohort: Cohort) -> list[Split]:
         raise InputError(
             f"There are not two groups of centres with {_CENTRE_EVENTS} events each. Test by cross-validation instead."
         )
-    return [_leaving_out(listing((names[code] for code in pool), 3), np.isin(codes, pool)) for pool in pools]
+    sizes = np.bincount(codes)
+    return [_leaving_out(_pool_name(pool, names, sizes), np.isin(codes, pool)) for pool in pools]
+
+
+def _pool_name(pool: list[int], names: list[str], sizes: Ints) -> str:
+    """A centre that has only a few patients is not named, since that would single them out."""
+    shown = [names[code] for code in pool if sizes[code] >= FEWEST_SHOWN]
+    if unnamed := len(pool) - len(shown):
+        shown.append(count(unnamed, "small centre"))
+    return listing(shown, 3)

@@ -27,6 +27,7 @@ _LEAST_PATIENTS = 10
 _USUAL_LANDMARK = 3.0  # months
 _HORIZONS = (1, 3, 6, 12, 24, 36, 48, 60)
 _MANY_VARIABLES = 30
+_LEAST_RECORDED = 3  # in each arm: imputation fits a level, and two terms of the outcome, within it
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,7 @@ class TreatmentComparison:
     events_before_landmark: int
     imputations: int
     too_small: list[str]
+    unrecorded: list[str]  # variables that an arm lacks, and so were not adjusted for
 
     @property
     def unbalanced(self) -> list[str]:
@@ -106,6 +108,7 @@ def compare_treatments(cohort: Cohort, settings: Treatment | None = None, seed: 
             f"still followed at {landmark:g} months. Try an earlier landmark."
         )
     arm = np.searchsorted(kept, groups[rows])
+    confounders, unrecorded = _recorded_in_every_arm(confounders, arm)
     outcome = Outcome(cohort.outcome.months[rows] - landmark, ended[rows])
     reach = min(outcome[arm == place].reach for place in range(len(kept)))
     horizon = max((months for months in _HORIZONS if months <= reach), default=0)
@@ -146,7 +149,22 @@ def compare_treatments(cohort: Cohort, settings: Treatment | None = None, seed: 
         events_before_landmark=int(ended[early].sum()),
         imputations=len(results) if len(results) > 1 else 0,
         too_small=[name for place, name in enumerate(names) if place not in kept],
+        unrecorded=unrecorded,
     )
+
+
+def _recorded_in_every_arm(cohort: Cohort, arm: Ints) -> tuple[Cohort, list[str]]:
+    """The cohort without the variables that an arm lacks, such as pathology in the unresected; and their labels.
+
+    Nothing says how that arm differs in them, so their imputed values, and the adjustment, would be arbitrary.
+    """
+    known = ~np.isnan(cohort.values)
+    fewest = np.min([known[arm == place].sum(axis=0) for place in range(arm.max() + 1)], axis=0)
+    usable = [variable for variable, own in zip(cohort.variables, fewest, strict=True) if own >= _LEAST_RECORDED]
+    if not usable:
+        raise InputError("No variable to adjust for is recorded in every treatment group. Choose others.")
+    lacking = [variable.label for variable in cohort.variables if variable not in usable]
+    return cohort.with_variables([variable.name for variable in usable]), lacking
 
 
 def _completed_designs(cohort: Cohort, outcome: Outcome, arm: Ints, seed: int) -> Iterator[tuple[Floats, Ints]]:
@@ -188,6 +206,7 @@ def _arms(
 ) -> list[Arm]:
     """`results` and `weights` have an entry for each imputation."""
     pooled = rubins_rules(np.array([own[0] for own in results]), np.array([own[1] for own in results]))
+    horizon = months[-1]
     arms = []
     for place, name in enumerate(names):
         members = arm == place
@@ -200,12 +219,13 @@ def _arms(
                 effective=float(np.mean([own[members].sum() ** 2 / (own[members] ** 2).sum() for own in weights])),
                 months=months,
                 survival=band,
-                mean_months=_estimate(pooled, (place, -2), int(members.sum())),
-                difference=_estimate(pooled, (place, -1), len(arm)) if place else None,
+                mean_months=_estimate(pooled, (place, -2), int(members.sum()), (0, horizon)),
+                difference=_estimate(pooled, (place, -1), len(arm), (-horizon, horizon)) if place else None,
             )
         )
     return arms
 
 
-def _estimate(pooled: Inference, cell: tuple[int, int], patients: int) -> Estimate:
-    return Estimate(value=pooled.value[cell], low=pooled.low[cell], high=pooled.high[cell], n=patients)
+def _estimate(pooled: Inference, cell: tuple[int, int], patients: int, possible: tuple[float, float]) -> Estimate:
+    value, low, high = np.clip([pooled.value[cell], pooled.low[cell], pooled.high[cell]], *possible)
+    return Estimate(value=value, low=low, high=high, n=patients)

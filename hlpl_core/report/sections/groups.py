@@ -162,6 +162,8 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
         else f"no group clearly differs from '{arms[0].name}'"
     )
     verdict = f"After adjustment, {span}, {said}. {_CHOSEN}"
+    if comparison.unrecorded:
+        verdict += f" It is not adjusted for {listing(comparison.unrecorded)}, which one group does not have recorded."
     if comparison.unbalanced or comparison.hardly_overlap:
         verdict = f"Weighting could not make the groups alike, so this comparison is unreliable. {verdict}"
     rows = [

@@ -9,6 +9,7 @@ import pandas as pd
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.checks import LEAK
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.metrics.bootstrap import LEAST_EVENTS
 from hlpl_core.model.model import Model
 from hlpl_core.protocols import get_protocol
 from hlpl_core.report.blocks import Block, Grid, Text, those_that_apply
@@ -21,6 +22,8 @@ from hlpl_core.study.evaluation import Evaluation
 from hlpl_core.wording import count, duration, listing
 
 _LIBRARIES = ("hlpl", "numpy", "pandas", "scipy", "scikit-learn", "scikit-survival", "torch")
+
+_COARSE_MONTHS = 2  # times rounded to whole months need no remark
 
 
 def methods(study: Study) -> list[Block]:
@@ -52,6 +55,7 @@ def data_limitations(cohort: Cohort, evaluation: Evaluation, model: Model, value
     dropped = sum(cohort.dropped.values())
     censored = 1 - outcome.event.mean() - (0 if outcome.competing is None else outcome.competing.mean())
     imprecise = "calibration in particular is" if evaluation.tests_calibration else "its estimates are"
+    coarse = cohort.settings.timed and outcome.resolution >= _COARSE_MONTHS
     said = {
         "The data are simulated, and say nothing about real patients.": cohort.simulated,
         f"Performance rests on {count(events, 'event')}; under 100, {imprecise} imprecise.": events < 100,
@@ -74,6 +78,11 @@ def data_limitations(cohort: Cohort, evaluation: Evaluation, model: Model, value
             f"{censored:.0%} of patients were censored; the analysis assumes that censoring says nothing of their "
             "prognosis."
         ): cohort.settings.timed and censored > 0.3,
+        f"Times were recorded in steps of {duration(outcome.resolution)}, so survival in between is not known.": coarse,
+        (
+            "Some events are at time 0, so times seem to have been rounded down. Survival at each time is then really "
+            "that of up to a step later, and is too low."
+        ): coarse and outcome.event_by(0).sum() >= LEAST_EVENTS,
         "Predictions are net risks, as if no one could have a competing event first; real risks are lower.": (
             outcome.competing is not None
         ),

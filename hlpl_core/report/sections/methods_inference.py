@@ -34,10 +34,12 @@ def cox_steps(stages: Stages) -> Text:
         for effect in screened.univariable
         if any(len(group) > 1 for group in effect.terms.groups)
     ]
+    repeated = [terms.variable.label for terms in screened.model.redundant]
     said = {
         f"We fitted {count(len(tested), 'univariable Cox model')} (Efron's ties, Wald test).": True,
         "Each used only the patients who had that variable recorded.": np.isnan(prepared.raw[:, tested]).any(),
         together + _pooling(screened.model): True,
+        f"It left out {listing(repeated, 8)}, as largely repeating other variables.": repeated,
         "These models saw outliers capped.": (
             settings.capped and stages.protocol.prepare.outliers == "cap" and prepared.outliers[:, tested].any()
         ),

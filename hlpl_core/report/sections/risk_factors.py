@@ -17,7 +17,7 @@ from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, listing, p_statement, p_value, ratio_with_interval
 
 _MOST_CORRELATED = 25
-_SHRUNK = "† The level has no events, or only early ones; its ratio is shrunk to stay finite."
+_SHRUNK = "† The data give no finite ratio, as when a level has no events, so it is shrunk towards 1."
 
 
 def summary(stages: Stages) -> list[Block]:
@@ -114,17 +114,21 @@ def cox_step(stages: Stages, together: bool) -> list[Block]:
     handling = stages.protocol.prepare.outliers if stages.prepared.outliers.any() else "keep"
     effects = sorted(screened.model.effects, key=lambda effect: effect.p) if together else screened.univariable
     title, drawn = f"{'Multivariable' if together else 'Univariable'} Cox hazard ratios", forest.drawable(effects)
+    tested = {effect.position for effect in screened.univariable}
+    untested = [variable.label for p, variable in enumerate(stages.cohort.variables) if p not in tested]
     said = {
         "Exploratory: these variables were chosen from the same data, so the intervals are too narrow.": together,
         "No variable passed the first step, so these are merely the strongest.": together and not screened.passed,
         _basis(screened.model): together,
         "Each variable is fitted on the patients who have it recorded, with nothing imputed.": not together,
+        f"Too few patients have them recorded, or differ in them, to test: {listing(untested)}.": not together
+        and untested,
         "Outliers are capped, as for the model.": stages.protocol.screen.capped and handling == "cap",
         "Patients with outliers are left out.": handling == "remove",
         f"The figure shows the {len(drawn)} most significant variables.": len(effects) > len(drawn),
         _SHRUNK: any(effect.shrunk.any() for effect in effects),
         f"Too few events to add {_labels(e.terms for e in screened.crowded_out)}.": together and screened.crowded_out,
-        f"Left out as repeating other variables: {_labels(screened.model.redundant)}.": together
+        f"Left out as largely repeating other variables: {_labels(screened.model.redundant)}.": together
         and screened.model.redundant,
     }
     return [

@@ -199,13 +199,15 @@ def decisions(evaluation: Evaluation, months: float) -> list[Block]:
     benefits = [evaluation.estimate(column, (-np.inf, 1)) for column in draws[ours].T]
     lines = {name: own[0] for name, own in draws.items()}
     lines[ours] = np.array([[e.value, e.low, e.high] if e else [np.nan] * 3 for e in benefits]).T
-    better = np.flatnonzero(draws[ours][0] > np.maximum(draws["Act on all"][0], 0) + 0.005)
+    # Even a useless model's curve lies above both somewhere, so the gain's whole interval must be above 0.
+    gains = draws[ours] - np.maximum(draws["Act on all"], 0)
+    better = np.flatnonzero([gain is not None and gain.low > 0 for gain in map(evaluation.bootstrap.estimate, gains.T)])
     run = max(np.split(better, 1 + np.flatnonzero(np.diff(better) > 2)), key=len)
     said = (
         f"beats acting on all or on none where one would act at a risk of {percent(thresholds[run[0]])} to "
         f"{percent(thresholds[run[-1]])}"
         if len(run) > 2
-        else "does not beat acting on all or on none"
+        else "does not clearly beat acting on all or on none"
     )
     table = pd.DataFrame(
         {"Threshold": thresholds, ours: [interval(e, 3) for e in benefits]}
