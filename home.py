@@ -2,6 +2,7 @@ import streamlit as st
 
 from hlpl_ui import access, display
 from hlpl_ui.frame import SCREENS, screen
+from hlpl_ui.views import saving
 
 DOORS = (
     (
@@ -31,9 +32,9 @@ with screen("home", title="Survival in liver cancer") as workspace:
                 for name, label in links.items():
                     SCREENS[name].link(label)
     with st.container(border=True):
-        if workspace.desk.file:
+        if workspace.document.file:
             st.header("Your study", anchor=False)
-            display.sentence(f"{workspace.desk.file.upload.name} is open, as you left it.")
+            display.sentence(f"{workspace.document.file.upload.name} is open, as you left it.")
             SCREENS["train" if workspace.study or workspace.busy else "cohort"].link("Carry on")
         else:
             st.header("See a finished study", anchor=False)
@@ -43,6 +44,9 @@ with screen("home", title="Survival in liver cancer") as workspace:
 
                 open_demo(workspace, "resection", train=True)
                 st.switch_page(SCREENS["train"].path)
+    with st.container(border=True):
+        st.header("Saved studies", anchor=False)
+        saving.reopen(workspace)
     kept = (
         "Your work is in this server's memory, hidden from other visitors"
         if access.SERVED

@@ -35,6 +35,8 @@ def predictions(method: str, train: pd.DataFrame, test: pd.DataFrame) -> tuple[n
     """Risk scores, and survival at MONTHS."""
     if method not in PEERS:
         predicted = hlpl.fit(hlpl.read_cohort(train), method, workers=1).predict(test, MONTHS)
+        # A row that is refused for a slip in its values counts as an average patient, so that no method skips any.
+        predicted = predicted.select_dtypes(float).fillna(predicted.select_dtypes(float).mean())
         return predicted["risk_score"].to_numpy(), predicted.filter(regex=r"survival_\d+$").to_numpy()
     numbers = make_pipeline(SimpleImputer(strategy="median"))
     levels = make_pipeline(

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hlpl_core.cohort.demos import demo_cohort
     from hlpl_core.cohort.reading import read_cohort
     from hlpl_core.cohort.simulator import simulate
+    from hlpl_core.document.study_file import load_study
     from hlpl_core.model.file import load_model
     from hlpl_core.protocols import get_protocol
     from hlpl_core.report.export import write_report
@@ -21,6 +22,7 @@ _HOMES = {
     "fit": "study.engine",
     "get_protocol": "protocols",
     "load_model": "model.file",
+    "load_study": "document.study_file",
     "read_cohort": "cohort.reading",
     "simulate": "cohort.simulator",
     "train": "study.engine",
@@ -33,6 +35,7 @@ __all__ = [
     "fit",
     "get_protocol",
     "load_model",
+    "load_study",
     "read_cohort",
     "simulate",
     "train",

@@ -1,4 +1,4 @@
-"""Where things are: this machine, HLPL's own files, and the user's library of models."""
+"""Where things are: this machine, HLPL's own files, and the user's models and studies."""
 
 import os
 from importlib.util import find_spec
@@ -17,8 +17,17 @@ def site_folder() -> Path:
     return package / "site" if (package / "site").is_dir() else package.parent
 
 
+def _home() -> Path:
+    return Path(os.environ.get("HLPL_HOME") or platformdirs.user_data_dir("hlpl", appauthor=False))
+
+
 def library_folder() -> Path:
-    return Path(os.environ.get("HLPL_HOME") or platformdirs.user_data_dir("hlpl", appauthor=False)) / "models"
+    return _home() / "models"
+
+
+def studies_folder() -> Path:
+    """Where the studies that a user keeps saved are. They hold patient data."""
+    return _home() / "studies"
 
 
 def named_models() -> dict[str, Path]:

@@ -1,5 +1,7 @@
 """Widgets that edit the workspace. The workspace is the truth: each is set from it on every run."""
 
+import logging
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -7,8 +9,16 @@ import streamlit as st
 
 from hlpl_core.cohort.files import Upload
 from hlpl_core.cohort.variable import Variable
-from hlpl_ui.frame import explain_error
+from hlpl_core.errors import InputError
 from hlpl_ui.workspace import Workspace
+
+
+def explain_error(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return error.message
+    # The message is left out of the log, since it may quote a patient's values.
+    logging.getLogger("hlpl").error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    return f"HLPL met a fault of its own here ({type(error).__name__}). Your work is kept; try another setting."
 
 
 def guarded(action: Callable[..., object], *arguments: Any, **options: Any) -> Callable[[], None]:

@@ -1,90 +1,53 @@
-"""An open cohort file, the choices made for it, and the way back from each."""
+"""One of the study's files, as a screen sees and changes it. The main cohort and outside ones are read alike."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.files import Upload, read_table
-from hlpl_core.cohort.reading import read_cohort, whole_table
-from hlpl_core.cohort.settings import CohortSettings
-from hlpl_core.cohort.table import Table
+from hlpl_core.document.document import Document
+from hlpl_core.document.open_file import OpenFile
 from hlpl_core.errors import InputError
 from hlpl_ui.memory import Recent
+from hlpl_ui.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class OpenFile:
-    """A file and the choices made for it, which give a cohort or else a `problem` to put to the user."""
-
-    upload: Upload
-    table: Table
-    settings: CohortSettings
-    second: Upload | None
-    credit: str
-    cohort: Cohort | None
-    problem: InputError | None
-
-    @classmethod
-    def read(
-        cls,
-        upload: Upload,
-        settings: CohortSettings,
-        second: Upload | None = None,
-        credit: str = "",
-        table: Table | None = None,
-    ) -> "OpenFile":
-        """Raises only if the file cannot be read at all."""
-        table = table or read_table(upload, settings)
-        try:
-            if settings.join and second is None:  # a name in the settings is never opened as a path on the server
-                raise InputError(f"The settings join a second file, '{settings.join}'. Add it under “File and rows”.")
-            cohort = replace(read_cohort(table, settings=settings, join=second), credit=credit)
-        except InputError as problem:
-            return cls(upload, table, settings, second, credit, None, problem)
-        return cls(upload, table, settings, second, credit, cohort, None)
-
-    @cached_property
-    def _joined(self) -> tuple[Table, CohortSettings]:
-        with suppress(InputError):  # which is then the file's `problem`
-            return whole_table(self.table, self.settings.changed(join=None), self.second)
-        return self.table, self.settings
-
-    @property
-    def whole(self) -> Table:
-        """With the columns of any joined file."""
-        return self._joined[0]
-
-    @property
-    def id(self) -> str | None:
-        return self._joined[1].id
-
-    def with_settings(self, settings: CohortSettings) -> "OpenFile":
-        same = all(
-            getattr(settings, key) == getattr(self.settings, key)
-            for key in ("sheet", "header_row", "decimal", "encoding")
-        )
-        return self.read(self.upload, settings, self.second, self.credit, self.table if same else None)
-
-
-@dataclass
 class Desk:
-    file: OpenFile | None = None
-    earlier: list[OpenFile] = field(default_factory=list)
-    memory: Recent = field(default_factory=Recent)
+    workspace: Workspace
+    file: OpenFile  # when the screen was drawn
+    place: str | None = None  # of an outside cohort
 
     @property
     def cohort(self) -> Cohort | None:
-        return self.file.cohort if self.file else None
+        return self.file.cohort
+
+    @property
+    def memory(self) -> Recent:
+        return self.workspace.memory
 
     def open(self, file: OpenFile) -> None:
-        kept = 10 if len(file.upload.content) < 10**7 else 2
-        self.earlier, self.file = [*self.earlier, self.file][-kept:] if self.file else [], file
-
-    def undo(self) -> None:
-        self.file = self.earlier.pop() if self.earlier else self.file
+        """The same file, read another way."""
+        self.workspace.revise(lambda document: self._with(document, file))
 
     def change(self, **changes: Any) -> None:
-        assert self.file
-        self.open(self.file.with_settings(self.file.settings.changed(**changes)))
+        def changed(document: Document) -> Document:
+            file = self._now(document)
+            return self._with(document, file.with_settings(file.settings.changed(**changes)))
+
+        self.workspace.revise(changed)
+
+    def _now(self, document: Document) -> OpenFile:
+        outside = {own.place: own.file for own in document.outside}
+        file = document.file if self.place is None else outside.get(self.place)
+        if file is None or file.upload != self.file.upload:
+            raise InputError(
+                f"{self.file.upload.name} is no longer open, so nothing was changed. This is what is open."
+            )
+        return file
+
+    def _with(self, document: Document, file: OpenFile) -> Document:
+        self._now(document)
+        if self.place is None:
+            return document.with_file(file)
+        outside = next(own for own in document.outside if own.place == self.place)
+        return document.with_outside_changed(self.place, replace(outside, file=file))

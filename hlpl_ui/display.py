@@ -114,7 +114,9 @@ def download_table(frame: pd.DataFrame, name: str, label: str = "Download table"
     download(label, lambda: csv_bytes(frame), f"{name}.csv", "text/csv", kind)
 
 
-def download(label: str, content: Callable[..., bytes | str], name: str, mime: str, kind: Any = "secondary") -> None:
+def download(
+    label: str, content: Callable[..., bytes | str], name: str, mime: str, kind: Any = "secondary", place: str = ""
+) -> None:
     """A download button. `content` is called only on a click, and its result is served to this visitor alone."""
     downloads = VISITS.downloads(current_token())
 
@@ -123,5 +125,12 @@ def download(label: str, content: Callable[..., bytes | str], name: str, mime: s
         return downloads.add(made.encode() if isinstance(made, str) else made)
 
     st.download_button(
-        label, ticket, name, mime, key=f"download:{name}", on_click="ignore", type=kind, icon=":material/download:"
+        label,
+        ticket,
+        name,
+        mime,
+        key=f"download{place}:{name}",
+        on_click="ignore",
+        type=kind,
+        icon=":material/download:",
     )

@@ -3,23 +3,25 @@
 Pages use Streamlit's plain multipage mode, since with st.navigation a first visit to a page's own URL fails.
 """
 
-import logging
-import traceback
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import streamlit as st
 
-from hlpl_core.errors import InputError
 from hlpl_core.locations import site_folder
 from hlpl_ui import access
+from hlpl_ui.bedside import keep_mark
+from hlpl_ui.controls import explain_error
 from hlpl_ui.jobs import Job
 from hlpl_ui.text import plain
+from hlpl_ui.views import saving
 from hlpl_ui.visits import VISITS, current_token
 from hlpl_ui.workspace import Workspace
 
 ASSETS = site_folder() / "assets"
+_OPENED = "opened"  # when this tab was, in session state
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,19 @@ def current_workspace() -> Workspace:
     account = access.account()
     if account is None:
         access.ask_to_sign_in()
-    return VISITS.workspace(current_token(), account)
+    workspace = VISITS.workspace(current_token(), account, st.session_state.setdefault(_OPENED, time.monotonic()))
+    if workspace is None:
+        st.title("Signed out", anchor=False)
+        st.write("You signed out in another tab. Reload this page to sign in again.")
+        st.stop()
+    return workspace
 
 
-def explain_error(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return error.message
-    # The message is left out of the log, since it may quote a patient's values.
-    logging.getLogger("hlpl").error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-    return f"HLPL met a fault of its own here ({type(error).__name__}). Your work is kept; try another setting."
+@st.fragment(run_every=3)
+def _leave_if_signed_out() -> None:
+    """So that a tab left open does not go on showing patients."""
+    if VISITS.signed_out(current_token(), st.session_state[_OPENED]):
+        st.rerun()
 
 
 @contextmanager
@@ -76,7 +82,7 @@ def screen(name: str, then: str | None = None, title: str | None = None) -> Iter
     st.set_page_config(f"{page.title} · HLPL", str(ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=244)
     st.logo(ASSETS / "logo.svg", icon_image=ASSETS / "icon.svg", size="large")
     workspace = current_workspace()
-    workspace.fit_protocol()
+    keep_mark(workspace)
     with st.sidebar:
         st.html(ASSETS / "style.css")
         _sidebar(workspace, show_job=name != "train")
@@ -84,6 +90,8 @@ def screen(name: str, then: str | None = None, title: str | None = None) -> Iter
     with st.container():  # always there, so that a message does not shift, and so reset, what follows
         if refusal := st.session_state.pop("refusal", None):
             st.error(plain(refusal), icon=":material/error:")
+        if workspace.keeper.failure:
+            st.error(plain(workspace.keeper.failure), icon=":material/error:")
     if not workspace.applies(name):
         st.write("This screen needs follow-up times, and your cohort has a yes-or-no outcome.")
         SCREENS["train"].link("Go on to Train")
@@ -111,13 +119,14 @@ def _sidebar(workspace: Workspace, show_job: bool) -> None:
     with st.container():
         if workspace.job and workspace.busy and show_job:
             job_progress(workspace.job, "sidebar")
-    if workspace.desk.file:
-        _status(workspace, workspace.desk.file.upload.name)
+    if workspace.document.file:
+        _status(workspace, workspace.document.file.upload.name)
     with st.popover("Clear my work", type="tertiary", icon=":material/delete:"):
         st.write("This forgets your files, settings, results and any patient entered. What you have saved stays.")
         st.button("Clear everything", on_click=_clear)
     if access.SIGN_IN:
         st.button("Clear my work and sign out", on_click=_sign_out, type="tertiary", icon=":material/logout:")
+        _leave_if_signed_out()
 
 
 def _status(workspace: Workspace, name: str) -> None:
@@ -130,16 +139,25 @@ def _status(workspace: Workspace, name: str) -> None:
             st.badge("Model out of date", icon=":material/history:", color="orange")
         elif workspace.study:
             st.badge("Model trained", icon=":material/check:", color="green")
+        with st.popover("Save the study", type="tertiary", icon=":material/save:"):
+            saving.save(workspace, "sidebar")
+        st.button(
+            "Undo", on_click=workspace.undo, disabled=not workspace.earlier, type="tertiary", icon=":material/undo:"
+        )
 
 
 def _clear() -> None:
-    VISITS.clear(current_token())
+    opened = st.session_state[_OPENED]
+    if not VISITS.signed_out(current_token(), opened):  # else the work there now is someone else's
+        VISITS.clear(current_token())
     st.session_state.clear()
+    st.session_state[_OPENED] = opened
 
 
 def _sign_out() -> None:
-    _clear()
-    st.logout()
+    if not VISITS.signed_out(current_token(), st.session_state[_OPENED]):
+        VISITS.sign_out(current_token(), time.monotonic())
+        st.logout()
 
 
 @st.fragment(run_every=2 if access.SERVED else 0.4)  # a class watching its progress bars would starve the jobs

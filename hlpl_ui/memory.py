@@ -1,29 +1,48 @@
 """A visitor's recent results. Streamlit's own caches are shared between visitors, and unbounded."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, MutableMapping
+from threading import Lock
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+MOST = 96
 
 
-class Recent(OrderedDict[Any, Any]):
-    most = 96
+class Recent(MutableMapping[Any, Any]):
+    """Forgets the longest unused. Tabs, jobs and work done ahead share it, each from its own thread."""
 
-    def get(self, key: Any, default: Any = None) -> Any:
-        try:
-            return self[key]
-        except KeyError:
-            return default
+    def __init__(self, most: int = MOST) -> None:
+        self.most = most
+        self._results = OrderedDict[Any, Any]()
+        self._lock = Lock()
 
     def __getitem__(self, key: Any) -> Any:
-        self.move_to_end(key)
-        return super().__getitem__(key)
+        with self._lock:
+            self._results.move_to_end(key)
+            return self._results[key]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        super().__setitem__(key, value)
-        while len(self) > self.most:
-            del self[next(iter(self))]
+        with self._lock:
+            self._results[key] = value
+            self._results.move_to_end(key)
+            while len(self._results) > self.most:
+                self._results.popitem(last=False)
+
+    def __delitem__(self, key: Any) -> None:
+        with self._lock:
+            del self._results[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.snapshot())
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def snapshot(self) -> dict[Any, Any]:
+        """What is kept now, the most recently used last."""
+        with self._lock:
+            return dict(self._results)
 
     def remember(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         if (result := self.get(key)) is None:

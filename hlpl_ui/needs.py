@@ -8,9 +8,11 @@ import streamlit as st
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.demos import DEMOS
 from hlpl_core.cohort.settings import CohortSettings
+from hlpl_core.document.document import Document
+from hlpl_core.document.open_file import OpenFile
+from hlpl_core.protocols import get_protocol
 from hlpl_ui import ahead
 from hlpl_ui.controls import guarded
-from hlpl_ui.desk import OpenFile
 from hlpl_ui.frame import SCREENS, job_progress
 from hlpl_ui.jobs import RUNNER
 from hlpl_ui.text import plain
@@ -21,9 +23,9 @@ if TYPE_CHECKING:
 
 
 def open_demo(workspace: Workspace, name: str, train: bool = False) -> None:
-    workspace.desk.open(OpenFile.read(DEMOS[name].file(), CohortSettings(), credit=DEMOS[name].credit))
-    if "transplant" in (workspace.protocol.name, DEMOS[name].protocol):
-        workspace.switch_protocol(DEMOS[name].protocol)
+    file = OpenFile.read(DEMOS[name].file(), CohortSettings(), credit=DEMOS[name].credit)
+    protocol = DEMOS[name].protocol if DEMOS[name].protocol == "transplant" else "hlpl"
+    workspace.revise(lambda _: Document(file, get_protocol(protocol)))
     if train:
         workspace.train()
 
@@ -38,7 +40,7 @@ def offer_demos(workspace: Workspace, train: bool = False) -> None:
 
 def cohort(workspace: Workspace, train: bool = False) -> Cohort:
     if workspace.cohort is None:
-        if workspace.desk.file:
+        if workspace.document.file:
             st.warning("Your file needs an answer before it can be analysed.", icon=":material/help:")
             SCREENS["cohort"].link("Answer it on the Cohort screen")
         else:
@@ -59,7 +61,7 @@ def warm_up(workspace: Workspace) -> None:
 
 
 def study(workspace: Workspace) -> "Study":
-    if workspace.study is None:
+    if (trained := workspace.study) is None:
         cohort(workspace, train=True)
         if workspace.busy:
             st.write("The model is being trained. This screen will fill in when it is ready.")
@@ -69,7 +71,7 @@ def study(workspace: Workspace) -> "Study":
             st.button("Train now", type="primary", on_click=guarded(workspace.train))
         st.stop()
     warn_if_out_of_date(workspace)
-    return workspace.study
+    return trained
 
 
 def warn_if_out_of_date(workspace: Workspace) -> None:
@@ -95,7 +97,7 @@ def on_request(
     workspace: Workspace, title: str, label: str, inputs: Hashable, function: Callable[..., Any], *arguments: Any
 ) -> Any:
     """What a job makes from `inputs`; until then, a button that starts it."""
-    made = workspace.product(title, inputs)
+    made = workspace.made.get((title, inputs))
     with st.container():
         if made is None:
             start = guarded(workspace.make, title, inputs, function, *arguments)

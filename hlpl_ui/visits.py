@@ -45,20 +45,33 @@ class Visits:
     def __init__(self, idle_seconds: float, clock: Callable[[], float] = time.monotonic) -> None:
         self.idle_seconds, self._clock = idle_seconds, clock
         self._visits: dict[str, _Visit] = {}
+        self._sign_outs: dict[str, float] = {}
         self._tabs = Counter[str]()
         self._lock = RLock()
         self._untidy = False
 
-    def workspace(self, token: str, account: str = "") -> "Workspace":
-        """Someone else who signs in at the same browser starts afresh."""
+    def workspace(self, token: str, account: str = "", opened: float = 0) -> "Workspace | None":
+        """None for a tab that was `opened` before a sign-out. Someone else at the same browser starts afresh."""
         from hlpl_ui.workspace import Workspace
 
         with self._lock:
-            if token not in self._visits or self._visits[token].account != account:
-                self.clear(token)
+            if self.signed_out(token, opened):
+                return None
+            if token in self._visits and self._visits[token].account != account:
+                self.sign_out(token, opened)
+            if token not in self._visits:
                 self._visits[token] = _Visit(Workspace(), account, 0)
             self._visits[token].seen = self._clock()
             return self._visits[token].workspace
+
+    def sign_out(self, token: str, moment: float) -> None:
+        """A tab keeps the identity that it was opened with, so every tab opened before `moment` is shut out."""
+        with self._lock:
+            self._sign_outs[token] = moment
+            self.clear(token)
+
+    def signed_out(self, token: str, opened: float) -> bool:
+        return opened < self._sign_outs.get(token, opened)
 
     def downloads(self, token: str) -> Downloads:
         """A visit's downloads. A token that has no visit has none."""

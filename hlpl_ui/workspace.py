@@ -1,94 +1,132 @@
-"""One visitor's cohort, settings, results and job. It outlives reloads; session state holds only widget values."""
+"""One visitor's study document, its results and their job. It outlives reloads, and all their tabs share it."""
 
 from collections import ChainMap
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from threading import RLock
 from typing import TYPE_CHECKING, Any
 
-from hlpl_core.bedside.fields import Entries
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.files import Upload
-from hlpl_core.cohort.settings_file import StudySettings, settings_text
+from hlpl_core.document.document import Document, Outside
+from hlpl_core.document.trained import Trained
+from hlpl_core.errors import InputError
 from hlpl_core.model.model import Model
-from hlpl_core.protocols import Protocol, get_protocol
-from hlpl_ui.desk import Desk
+from hlpl_core.protocols import Protocol
 from hlpl_ui.jobs import RUNNER, Job
-from hlpl_ui.memory import Recent
+from hlpl_ui.keeping import Keeper
+from hlpl_ui.memory import MOST, Recent
 from hlpl_ui.views.genes_history import GeneHistory
 from hlpl_ui.worker import train_and_explain
 
 if TYPE_CHECKING:
+    from hlpl_core.document.study_file import SavedStudy
     from hlpl_core.study.engine import Study
+    from hlpl_core.study.external import Validation
     from hlpl_core.study.stages import Stages
 
+EXPERIMENTS, COMPARISON = "Experiments", "Comparison"  # the jobs whose results are saved with a study
 _BULKY_BYTES = 10**9
+_LARGE_FILE = 10**7  # bytes; of such a file, fewer steps and studies are kept
 
 
-@dataclass
-class Bedside:
-    entries: Entries = field(default_factory=Entries)
-    answers: dict[str, str] = field(default_factory=dict)  # to the eligibility questions, by statement
-    chosen: str | None = None  # a model in the picker
-    uploaded: Model | None = None
-    batch: Upload | None = None
-
-    def new_patient(self) -> None:
-        self.entries, self.answers = Entries(units=self.entries.units), {}
-
-
-@dataclass
+@dataclass(eq=False)
 class Workspace:
-    desk: Desk = field(default_factory=Desk)
-    protocol: Protocol = field(default_factory=get_protocol)
-    seed: int = 0
-    study: "Study | None" = None
+    document: Document = field(default_factory=Document)
+    earlier: tuple[Document, ...] = ()  # for Undo, the latest last
+    revision: int = 0  # never goes back, so a widget keyed by it never carries an edit into another document
     job: Job | None = None
-    second_desk: Desk = field(default_factory=Desk)  # for external validation
-    matched_columns: dict[str, str] = field(default_factory=dict)
-    constants: dict[str, Any] = field(default_factory=dict)
-    products: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)  # what other jobs made, and from what
     genes: GeneHistory = field(default_factory=GeneHistory)  # what the Genes screens have open
-    card: dict[str, Any] = field(default_factory=dict)  # the researcher's wording for the trained model
-    applied: StudySettings = field(default_factory=StudySettings)  # the settings file last opened
-    bedside: Bedside = field(default_factory=Bedside)
+    opened_models: dict[str, Model] = field(default_factory=dict)  # by file name
+    bedsides: Recent = field(default_factory=Recent)  # by tab
+    made: Recent = field(default_factory=lambda: Recent(24))  # what jobs gave, by their title and inputs
     memory: Recent = field(default_factory=Recent)
+    keeper: Keeper = field(default_factory=Keeper)
     ahead: Future[Any] | None = None
+    _studies: tuple[Trained, ...] = ()  # the latest last
     _bulky: Recent = field(default_factory=Recent)
+    _lock: RLock = field(default_factory=RLock)
+
+    @property
+    def cohort(self) -> Cohort | None:
+        return self.document.cohort
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.document.protocol
+
+    @property
+    def seed(self) -> int:
+        return self.document.seed
+
+    def revise(self, action: Callable[..., Document], *arguments: Any, **options: Any) -> None:
+        """Every change goes through here: `action` takes the document and gives the next, or raises."""
+        with self._lock:
+            if (revised := action(self.document, *arguments, **options)) != self.document:
+                self._show(revised, (*self.earlier, self.document) if self.document.file else ())
+
+    def change_protocol(self, **changes: Any) -> None:
+        self.revise(Document.with_protocol, **changes)
+
+    def undo(self) -> None:
+        with self._lock:
+            if self.earlier:
+                self._show(self.earlier[-1], self.earlier[:-1])
+
+    def _show(self, document: Document, earlier: tuple[Document, ...]) -> None:
+        large = document.file is not None and len(document.file.upload.content) > _LARGE_FILE
+        studies = [own.following(document) if own.document.key == document.key else own for own in self._studies]
+        studies.sort(key=lambda own: own.document is document)
+        self._studies = tuple(studies[-(2 if large else 4) :])
+        self.document, self.earlier, self.revision = document, earlier[-(3 if large else 30) :], self.revision + 1
+        self.keep_saved()
+
+    @property
+    def trained(self) -> Trained | None:
+        """The study of this very document or, failing that, the last one of its file and endpoint."""
+        subject = self.document.subject
+        return next((own for own in reversed(self._studies) if own.document.subject == subject), None)
+
+    @property
+    def study(self) -> "Study | None":
+        return trained.study if (trained := self.trained) else None
+
+    @property
+    def out_of_date(self) -> bool:
+        return (study := self.study) is not None and (self.document.subject, study.key) != self.document.key
+
+    def validation(self, outside: Outside) -> "Validation | InputError":
+        """The error is a question about that cohort which is still open."""
+        trained = self.trained
+        assert trained
+
+        def validate() -> "Validation | InputError":
+            try:
+                return trained.validation(outside)
+            except InputError as problem:
+                return problem
+
+        read = outside.file.cohort or outside.file.problem
+        return self.bulky.remember((trained.study.model, read, repr((outside.columns, outside.constants))), validate)
+
+    def validations(self) -> dict[str, "Validation"]:
+        """By place, of the outside cohorts that have a result."""
+        found = {outside.place: self.validation(outside) for outside in self.document.outside}
+        return {place: own for place, own in found.items() if not isinstance(own, InputError)}
+
+    def finished_model(self) -> Model:
+        """The trained model as it is saved and used: with its card, and its validations on that."""
+        trained, validations = self.trained, self.validations()
+        assert trained
+        return self.memory.remember((trained.study.model, *validations.items()), lambda: trained.finished(validations))
 
     @property
     def bulky(self) -> Recent:
         """The memory for results that are a few times the size of a cohort: the larger that is, the fewer are kept."""
-        sizes = [desk.cohort.values.nbytes for desk in (self.desk, self.second_desk) if desk.cohort]
-        self._bulky.most = min(max(_BULKY_BYTES // (3 * max([1, *sizes])), 8), Recent.most)
+        cohorts = [self.cohort, *(own.file.cohort for own in self.document.outside)]
+        largest = max([1, *(cohort.values.nbytes for cohort in cohorts if cohort)])
+        self._bulky.most = min(max(_BULKY_BYTES // (3 * largest), 8), MOST)
         return self._bulky
-
-    @property
-    def cohort(self) -> Cohort | None:
-        return self.desk.cohort
-
-    def settings_text(self) -> str:
-        assert self.cohort
-        second = {"external": self.second_desk.cohort.settings} if self.second_desk.cohort else {}
-        earlier = self.applied.model_copy(update=second)
-        return settings_text(self.cohort, self.protocol.settings(), self.seed, self.card, earlier)
-
-    def change_protocol(self, **changes: Any) -> None:
-        self.protocol = self.protocol.changed(**changes)
-        if self.study and "treatment" in changes:
-            self.study = self.study.with_treatment(self.protocol.treatment)
-
-    def switch_protocol(self, name: str) -> None:
-        """Steps that the user has adjusted stay adjusted; the learners are the new protocol's."""
-        changes = self.protocol.differences(get_protocol(self.protocol.name))
-        if get_protocol(name).classes != get_protocol(self.protocol.name).classes:
-            changes.pop("classes", None)  # the edges mean something else there
-        self.protocol = get_protocol(name, **{step: own for step, own in changes.items() if isinstance(own, dict)})
-
-    def fit_protocol(self) -> None:
-        """A cohort with no follow-up times can have only a yes-or-no model."""
-        if self.cohort and not self.cohort.settings.timed and not self.protocol.classes.yes_or_no:
-            self.switch_protocol("one-year")
 
     def applies(self, screen: str) -> bool:
         return screen not in ("risk_factors", "subgroups") or self.cohort is None or self.cohort.settings.timed
@@ -101,38 +139,66 @@ class Workspace:
         return Stages.final(self.cohort, self.protocol, self.seed, ChainMap(self.bulky, trained))
 
     @property
-    def key(self) -> Hashable:
-        """Of the study that training now would give."""
-        from hlpl_core.study.engine import study_key
-
-        return self.cohort and study_key(self.cohort, self.protocol, self.seed)
-
-    @property
-    def out_of_date(self) -> bool:
-        return self.study is not None and self.study.key != self.key
-
-    @property
     def busy(self) -> bool:
         return self.job is not None and self.job.active
 
     def start(self, title: str, function: Callable[..., Any], *arguments: Any, then: Callable[[Any], None]) -> None:
-        if not self.busy:
-            self.job = RUNNER.submit(title, function, *arguments, then=then)
+        with self._lock:
+            if not self.busy:
+                self.job = RUNNER.submit(title, function, *arguments, then=then)
 
     def make(self, title: str, inputs: Hashable, function: Callable[..., Any], *arguments: Any) -> None:
-        self.start(title, function, *arguments, then=lambda made: self.products.update({title: (inputs, made)}))
+        def keep(result: object) -> None:
+            self.made[title, inputs] = result
+            self.keep_saved()
 
-    def product(self, title: str, inputs: Hashable) -> Any:
-        """What `make` gave, if it was made from these inputs."""
-        made_from, made = self.products.get(title, (None, None))
-        return made if made_from == inputs else None
+        self.start(title, function, *arguments, then=keep)
 
     def train(self) -> None:
-        def keep(study: "Study") -> None:
-            # A card's wording is about a cohort, and must not follow the user to another.
-            if self.study and self.study.cohort.name != study.cohort.name:
-                self.card = {}
-            self.study, self.bedside.chosen = study, None
-            self.memory, self._bulky = Recent(), Recent()  # their keys would keep the last study alive
+        document = self.document
+        arguments = document.cohort, document.protocol, document.seed
+        self.start("Training", train_and_explain, *arguments, then=lambda study: self.keep(Trained.of(document, study)))
 
-        self.start("Training", train_and_explain, self.cohort, self.protocol, self.seed, then=keep)
+    def keep(self, trained: Trained) -> None:
+        """The document may have moved on while the study was trained."""
+        with self._lock:
+            self._studies = (*(own for own in self._studies if own.document.key != trained.document.key), trained)
+            self.memory, self._bulky = Recent(), Recent()  # their keys would keep old studies alive
+            self._show(self.document, self.earlier)
+        for bedside in self.bedsides.snapshot().values():
+            if not bedside.form.values:  # a patient who is being entered keeps their model
+                bedside.chosen = None
+
+    def saved(self) -> "SavedStudy":
+        from hlpl_core.document.study_file import SavedStudy
+
+        with self._lock:
+            document, trained = self.document, self.trained
+        if trained is None:
+            return SavedStudy(document)
+        contests = {
+            inputs[1]: rivals
+            for (title, inputs), rivals in self.made.snapshot().items()
+            if title == COMPARISON and inputs[0] == trained.study.key
+        }
+        return SavedStudy(document, trained, self.made.get((EXPERIMENTS, experiment_inputs(trained.study))), contests)
+
+    def reopen(self, saved: "SavedStudy") -> None:
+        """What was open is an Undo away."""
+        with self._lock:
+            self.revise(lambda _: saved.document)
+            if trained := saved.trained:
+                for others, rivals in saved.contests.items():
+                    self.made[COMPARISON, (trained.study.key, others)] = rivals
+                if saved.experiments:
+                    self.made[EXPERIMENTS, experiment_inputs(trained.study)] = saved.experiments
+                self.keep(trained)
+
+    def keep_saved(self) -> None:
+        if self.document.file and self.keeper.path_of(self.document):
+            self.keeper.write(self.saved())
+
+
+def experiment_inputs(study: "Study") -> Hashable:
+    """The paper's experiments do not depend on the protocol."""
+    return study.cohort.fingerprint, study.seed

@@ -6,19 +6,20 @@ from hlpl_core.stats.description import groupings, table_one
 from hlpl_core.wording import count
 from hlpl_ui import display, needs
 from hlpl_ui.controls import tabs
+from hlpl_ui.desk import Desk
 from hlpl_ui.frame import screen
 from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, protocol_form
 
 with screen("cohort", then="prepare") as workspace:
-    desk = workspace.desk
-    file, cohort = desk.file, desk.cohort
+    file, cohort = workspace.document.file, workspace.cohort
     if file is None:
         display.finding("Upload your file as it is. HLPL proposes how to read it, and asks where it cannot be sure.")
-        cohort_file.cohort_uploader(desk)
+        cohort_file.cohort_uploader(workspace)
         display.download_table(blank_template(), "hlpl_template", "Blank template")
         needs.offer_demos(workspace)
         st.stop()
 
+    desk = Desk(workspace, file)
     needs.warm_up(workspace)
     with st.container():
         if cohort:
@@ -41,9 +42,9 @@ with screen("cohort", then="prepare") as workspace:
         key="cohort",
     )
     if tab == "File and rows":
-        cohort_file.file_form(desk, file, workspace)
+        cohort_file.file_form(desk, file)
     elif tab == "Open another":
-        cohort_file.cohort_uploader(desk)
+        cohort_file.cohort_uploader(workspace)
         needs.offer_demos(workspace)
     elif tab == "Outcome and checks" or cohort is None:
         cohort_file.outcome_form(desk, file)
@@ -67,5 +68,5 @@ with screen("cohort", then="prepare") as workspace:
             st.success("No predictor has a missing value.", icon=":material/check:")
     else:
         cohort_review.downloads(workspace, cohort)
-    if desk.earlier:
-        st.button("Undo the last change", on_click=desk.undo, type="tertiary", icon=":material/undo:")
+    if workspace.earlier:
+        st.button("Undo the last change", on_click=workspace.undo, type="tertiary", icon=":material/undo:")

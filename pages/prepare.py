@@ -17,7 +17,7 @@ with screen("prepare", then="risk_factors") as workspace:
             _ = stages.prepared
         result(stages)
     display.note(
-        f"Shown on the {len(stages.rows):,} patients that the final model trains on. "
+        f"Shown on the {len(stages.prepared.rows):,} patients that the final model trains on. "
         "When the model is tested, every step is learnt again without the test patients."
     )
     ahead.start_clusters(workspace)

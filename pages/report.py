@@ -1,8 +1,5 @@
-from contextlib import suppress
-
 import streamlit as st
 
-from hlpl_core.errors import InputError
 from hlpl_core.report.browser import find_browser
 from hlpl_core.report.export import render
 from hlpl_core.report.sections import methods, tripod
@@ -10,7 +7,7 @@ from hlpl_core.wording import listing
 from hlpl_ui import display, needs
 from hlpl_ui.controls import tabs
 from hlpl_ui.frame import screen
-from hlpl_ui.views import external
+from hlpl_ui.workspace import EXPERIMENTS, experiment_inputs
 
 FILES = {
     ".html": ("Web page", "report.html", "text/html"),
@@ -21,11 +18,10 @@ FILES = {
 
 with screen("report", then="patient") as workspace:
     study = needs.study(workspace)
-    simulated, second = study.cohort.simulated, None
-    with suppress(InputError):
-        second = external.current(workspace, study.model)
-    trials = workspace.product("Experiments", (study.cohort.fingerprint, study.seed))
-    extras = ["the external validation"] * bool(second) + ["the paper's experiments"] * bool(trials)
+    second = tuple(workspace.validations().values())
+    simulated = study.cohort.simulated or any(own.cohort.simulated for own in second)
+    trials = workspace.made.get((EXPERIMENTS, experiment_inputs(study)))
+    extras = [f"the validation on {own.cohort.name}" for own in second] + ["the paper's experiments"] * bool(trials)
     display.finding(
         "The report holds "
         f"{listing(['the methods', 'every table and figure', *extras, 'a TRIPOD+AI checklist'])}, and no patient's row."

@@ -37,7 +37,9 @@ with screen("risk_factors", then="subgroups") as workspace:
         )
         protocol_form.named_variables(workspace, cohort)
     if tab != "For publication" or named.variables:
-        display.blocks(workspace.memory.remember((workspace.key, tab, method), sections[tab]), cohort.simulated)
+        display.blocks(
+            workspace.memory.remember((workspace.document.key, tab, method), sections[tab]), cohort.simulated
+        )
 
     with st.expander("Settings"):
         setting(

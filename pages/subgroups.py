@@ -85,7 +85,9 @@ with screen("subgroups", then="train") as workspace:
         else:
             with st.spinner("Comparing the groups"):
                 ahead.finish(workspace)
-                section = workspace.memory.remember((workspace.key, protocol.treatment, tab, position), sections[tab])
+                section = workspace.memory.remember(
+                    (workspace.document.key, protocol.treatment, tab, position), sections[tab]
+                )
             display.blocks(section, cohort.simulated, top)
     if cohort.treatment and protocol.treatment.landmark is not None:
         ahead.start(workspace, compared)

@@ -1,11 +1,11 @@
 import streamlit as st
 
-from hlpl_core.bedside.card import card_blocks
 from hlpl_core.model.equation import Equation
 from hlpl_core.model.file import model_bytes
 from hlpl_core.report.sections import training
 from hlpl_core.report.sections.cohort import sample_size
 from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.model_card import card_blocks
 from hlpl_ui import display, needs
 from hlpl_ui.controls import guarded, named, tabs
 from hlpl_ui.frame import screen
@@ -35,7 +35,7 @@ with screen("train", then="validate") as workspace:
             )
             if study:
                 name = f"{'simulated_' * study.cohort.simulated}model.hlpl"
-                model = model_card.finished_model(workspace, study)
+                model = workspace.finished_model()
                 display.download("Save the model", lambda: model_bytes(model), name, "application/zip")
         needs.job_outcome(workspace, with_progress=True)
         with st.expander("Settings", type="compact"):

@@ -8,6 +8,7 @@ from hlpl_ui import display, needs
 from hlpl_ui.controls import guarded, named, tabs
 from hlpl_ui.frame import screen
 from hlpl_ui.views import external, performance, protocol_form
+from hlpl_ui.workspace import COMPARISON, EXPERIMENTS, experiment_inputs
 
 with screen("validate", then="explain") as workspace:
     study = needs.study(workspace)
@@ -31,16 +32,16 @@ with screen("validate", then="explain") as workspace:
             st.button("Train and test again", disabled=workspace.busy, on_click=guarded(workspace.train))
             needs.job_outcome(workspace)
     elif source == "Another cohort":
-        external.show(workspace, study.model)
+        external.show(workspace)
     elif source == "Other protocols":
         titles = {name: get_protocol(name).title for name in NAMES if name != study.protocol.name}
         others = st.multiselect(f"Set {study.protocol.title} beside", **named(titles), default=list(titles)[:2])
         entrants = (study.protocol, *others)
         if rivals := needs.on_request(
             workspace,
-            "Comparison",
+            COMPARISON,
             "Compare on the same folds",
-            (study, entrants),
+            (study.key, tuple(others)),
             compare_protocols,
             study.source,
             entrants,
@@ -62,9 +63,9 @@ with screen("validate", then="explain") as workspace:
             "The HLPL paper's comparison of methods, its training-size curves and its SHAP figures, on your "
             "cohort. This trains over thirty models: about half a minute for a few hundred patients."
         )
-        inputs = study.cohort.fingerprint, study.seed
+        inputs = experiment_inputs(study)
         if results := needs.on_request(
-            workspace, "Experiments", "Run the experiments", inputs, run_experiments, study.cohort, study.seed
+            workspace, EXPERIMENTS, "Run the experiments", inputs, run_experiments, study.cohort, study.seed
         ):
             sections = {
                 "Methods and phases": experiments.methods,

@@ -16,7 +16,7 @@ from driving import HLPL
 from samples import noise, table
 
 import hlpl_core as hlpl
-from hlpl_core.bedside.fields import SCORE_FIELDS, Entries, Field, Form, score_values
+from hlpl_core.bedside.form import Form
 from hlpl_core.bedside.outlook import DISCLAIMER, EXAMPLE, MOST_STEPS, Outlook, obstacle
 from hlpl_core.bedside.sheet import sheet
 from hlpl_core.cli.scores import scores
@@ -24,6 +24,7 @@ from hlpl_core.clinical.units import Unit
 from hlpl_core.cohort.table import frame_table
 from hlpl_core.figures.shap_plots import waterfall
 from hlpl_core.model.eligibility import UNKNOWN, Rule, judge
+from hlpl_core.model.fields import SCORE_FIELDS, Field, Fields
 from hlpl_core.model.file import model_bytes, parse_model
 from hlpl_core.report.browser import print_pdf
 
@@ -35,7 +36,7 @@ POOR_LIVER = {"bilirubin": 40, "albumin": 30, "inr": 1.8, "ascites": "None", "en
 
 @pytest.fixture(scope="module")
 def tace():
-    return Form(hlpl.load_model("tace"))
+    return Fields(hlpl.load_model("tace"))
 
 
 @pytest.fixture(scope="module")
@@ -47,27 +48,33 @@ def derived():
     frame["bilirubin_mg_dl"], frame["creatinine_mg_dl"] = random.uniform(0.5, 3, (2, 200)).round(1)
     frame["largest_tumour_cm"] = random.uniform(1, 12, 200).round(1)
     cohort = hlpl.read_cohort(frame, predictors=["age", *DERIVED], derived=DERIVED)
-    return frame, Form(hlpl.fit(cohort, "cox"))
+    return frame, Fields(hlpl.fit(cohort, "cox"))
 
 
-def entries_of(**changes):
-    entries = Entries()
+def form_of(**changes):
+    form = Form()
     for key, value in (TYPED | changes).items():
         if isinstance(value, tuple):
-            value, entries.units[key] = value
-        entries.set(SCORE_FIELDS[key], value)
-    return entries
+            value, form.units[key] = value
+        form.set(SCORE_FIELDS[key], None if value is None else str(value))
+    return form
 
 
-def outlook_of(form, months=24.0, **changes):
-    return Outlook(form, entries_of(**changes), months)
+def obstacle_to(fields, **changes):
+    return obstacle(form_of(**changes).record(fields))
+
+
+def outlook_of(fields, months=24.0, **changes):
+    form = form_of(**changes)
+    return Outlook(fields, form, form.record(fields), months)
 
 
 def example_of(model):
-    form, entries = Form(model), Entries(example=True)
-    form.fill_example(entries)
-    assert obstacle(form, entries) is None
-    return Outlook(form, entries, model.timeline.main_horizon)
+    fields, form = Fields(model), Form()
+    form.fill_example(fields)
+    record = form.record(fields)
+    assert obstacle(record) is None
+    return Outlook(fields, form, record, model.timeline.main_horizon)
 
 
 def test_the_bundled_model_gives_three_years_and_no_more(tace):
@@ -104,25 +111,25 @@ def test_the_form_gives_the_numbers_of_predict(tace):
     ],
 )
 def test_an_ineligible_patient_gets_the_reason_and_no_estimate(tace, changes, reason):
-    stopped = obstacle(tace, entries_of(**changes))
+    stopped = obstacle_to(tace, **changes)
     assert stopped.ineligible and reason in stopped.message
 
 
 def test_a_child_pugh_class_that_the_laboratory_values_contradict_gives_no_estimate(tace):
-    stopped = obstacle(tace, entries_of(**POOR_LIVER))
-    assert "entered as A, but the values on the Scores screen give B" in stopped.message
+    stopped = obstacle_to(tace, **POOR_LIVER)
+    assert "entered as A, which contradicts" in stopped.message and "8 points" in stopped.message
 
 
 def test_patients_at_the_edge_of_the_rules_are_eligible(tace):
     edge = {"child_pugh_class": "B", "child_pugh_score": 7, "tumour_count": 2, "tumour_size": (3.1, "cm")}
-    assert obstacle(tace, entries_of(**edge, ecog=SCORE_FIELDS["ecog"].levels[1])) is None
+    assert obstacle_to(tace, **edge, ecog=SCORE_FIELDS["ecog"].levels[1]) is None
 
 
 def test_a_batch_lists_the_rules_it_assumed_and_refuses_those_who_fail_one(tace):
     predicted = tace.model.predict(pd.DataFrame([ROW | {"ECOG": 0}, ROW | {"ECOG": 2}]))
     met, unmet = predicted["note"]
-    assert met == "assumed: No vascular invasion or spread outside the liver / No earlier treatment for this cancer"
-    assert unmet == "no estimate, as this is not met: ECOG performance status 0 or 1"
+    assert met == "Assumed: No vascular invasion or spread outside the liver / No earlier treatment for this cancer."
+    assert unmet == "No estimate. The values do not meet this condition: ECOG performance status 0 or 1."
     assert predicted.drop(columns="note").iloc[1].isna().all() and predicted["survival_36"][0] > 0
 
 
@@ -142,7 +149,7 @@ def test_a_batch_lists_the_rules_it_assumed_and_refuses_those_who_fail_one(tace)
 )
 def test_a_rule_understands_a_files_spellings_and_units(test, column, cells, verdicts):
     rules = [Rule(statement="So it is", test=test)]
-    assert judge(rules, frame_table(pd.DataFrame({column: cells})))[:, 0].tolist() == verdicts
+    assert judge(rules, frame_table(pd.DataFrame({column: cells})), {})[:, 0].tolist() == verdicts
 
 
 def test_a_card_keeps_its_wording_and_refuses_a_faulty_rule(tace):
@@ -164,29 +171,29 @@ def test_a_range_holds_its_estimate_and_widens_with_an_unknown_value(tace, unkno
 
 
 def test_too_much_unknown_gives_no_estimate_and_says_what_to_enter(tace):
-    assert obstacle(tace, Entries()).waiting
-    stopped = obstacle(tace, entries_of(tumour_size=None, afp=None))
+    assert obstacle(Form().record(tace)).waiting
+    stopped = obstacle_to(tace, tumour_size=None, afp=None)
     assert stopped.waiting and stopped.message.endswith("largest tumour and AFP.")
 
 
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("age", 600, "Age cannot be 600 years"),
-        ("afp", -1, "AFP cannot be -1"),
-        ("tumour_size", (90, "cm"), "from 0 to 40. Check the value and its unit"),
+        ("age", 600, "Age 600 years is impossible"),
+        ("afp", -1, "AFP -1 ng/mL is impossible"),
+        ("tumour_size", (90, "cm"), "from 0 to 40. Check it and its unit"),
         ("tumour_count", 4.5, "whole number"),
     ],
 )
 def test_an_impossible_value_is_refused_and_reaches_no_score(tace, key, value, message):
-    entries = entries_of(**{key: value})
-    assert message in obstacle(tace, entries).message and key not in score_values(entries)
+    assert message in obstacle_to(tace, **{key: value}).message
+    assert np.isnan(form_of(**{key: value}).record().inputs[key][0])
 
 
 def test_a_rare_value_is_used_and_flagged_in_the_notes_and_the_print(tace):
     outlook = outlook_of(tace, tumour_size=(6, "mm"))
-    assert obstacle(tace, outlook.entries) is None
-    assert [one.key for one in tace.fields if outlook.entries.doubt(one)] == ["tumour_size"]
+    assert obstacle(outlook.record) is None
+    assert [one.key for one in tace.free if outlook.record.said(0, "rare", key=one.key)] == ["tumour_size"]
     assert "6 mm (rare)" in outlook.for_notes and "6 mm (rare)" in sheet(outlook)
 
 
@@ -197,9 +204,9 @@ def test_other_units_give_the_same_estimate_and_are_shown_as_typed(tace):
 
 
 def test_a_number_is_never_carried_into_another_unit():
-    entries, ours = Entries(), Field("model:urea", "Urea", "Other", units=(Unit("mmol/L"),))
-    entries.set(ours, 7.0)
-    assert entries.typed(ours) == 7 and entries.typed(replace(ours, units=(Unit("mg/dL"),))) is None
+    form, ours = Form(), Field("model:urea", "Urea", "Other", units=(Unit("mmol/L"),))
+    form.set(ours, "7")
+    assert form.typed(ours) == "7" and form.typed(replace(ours, units=(Unit("mg/dL"),))) is None
 
 
 def test_survival_given_time_lived_is_the_ratio_of_the_curve(tace):
@@ -217,7 +224,7 @@ def assert_reasons_match_the_waterfall(outlook):
 
 
 def test_reasons_repeat_and_match_the_waterfall(tace):
-    assert outlook_of(tace).reasons() == outlook_of(Form(hlpl.load_model("tace"))).reasons()
+    assert outlook_of(tace).reasons() == outlook_of(Fields(hlpl.load_model("tace"))).reasons()
     for size in range(40, 160, 10):
         assert_reasons_match_the_waterfall(outlook_of(tace, tumour_size=(size, "mm")))
 
@@ -247,11 +254,13 @@ def test_the_sheet_is_one_page_however_long_the_card(chromium, study):
 
 
 def test_a_derived_predictor_is_asked_for_through_its_inputs(derived):
-    frame, form = derived
-    assert set(DERIVED) == {form.model.variables[p].name for p in form.derived}
-    assert "albumin" in obstacle(form, Entries()).message
+    frame, fields = derived
+    assert set(DERIVED) == {fields.model.variables[p].name for p in fields.derived}
+    assert "albumin" in obstacle(Form().record(fields)).message
     row = frame.iloc[0]
-    entries = entries_of(
+    outlook = outlook_of(
+        fields,
+        child_pugh_class=None,
         age=row["age"],
         albumin=10 * row["albumin_g_dl"],
         bilirubin=(row["bilirubin_mg_dl"], "mg/dL"),
@@ -262,8 +271,8 @@ def test_a_derived_predictor_is_asked_for_through_its_inputs(derived):
         tumour_count=row["tumour_count"],
         tumour_size=row["largest_tumour_cm"],
     )
-    expected = form.model.predict(frame[:1], 24)["survival_24"].item()
-    assert Outlook(form, entries, 24).survival([24])[0, 0] == pytest.approx(expected)
+    expected = fields.model.predict(frame[:1], 24)["survival_24"].item()
+    assert outlook.survival([24])[0, 0] == pytest.approx(expected)
 
 
 def test_the_example_of_a_model_with_derived_predictors_is_a_possible_patient(derived):

@@ -14,7 +14,7 @@ from hlpl_core.model.file import model_bytes
 ROW = {"age": 61, "tumour_count": 4, "largest_tumour_mm": 83, "afp_ng_ml": 4321.5, "child_pugh_class": "A"}
 
 
-def enter(page, label, value, role="spinbutton"):
+def enter(page, label, value, role="textbox"):
     box = page.get_by_role(role, name=label).first
     box.fill(str(value))
     box.press("Enter")
@@ -32,14 +32,14 @@ def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
         page.goto("/")
         nav(page, "Patient")
         see(page, "Answer the questions first")
-        assert not page.get_by_role("spinbutton").count()
+        assert not page.get_by_role("textbox").count()
         for place in range(5):
             answer(page, place, "True")
         see(page, "Too much is unknown")
-        assert {box.input_value() for box in page.get_by_role("spinbutton").all()} == {""}
+        assert {box.input_value() for box in page.get_by_role("textbox").all()} == {""}
 
         enter(page, "Age", 610)
-        see(page, "No estimate. Age cannot be 610")
+        see(page, "No estimate. Age 610 years is impossible")
         for label, value in {"Age": 61, "Number of tumours": 4, "AFP": 4321.5, "Largest tumour": 8.3}.items():
             enter(page, label, value)
         see(page, "8.3 mm is rare")
@@ -66,7 +66,7 @@ def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
         nav(page, "Patient")
         see(page, "do not meet this condition: no vascular invasion")
         see(page, "Milan")
-        assert not page.locator("p.estimate").count() and "?" not in page.url
+        assert not page.locator("p.estimate").count() and re.fullmatch(r"tab=[0-9a-f]{8}", page.url.partition("?")[2])
     assert not any(b"4321" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
@@ -92,8 +92,8 @@ def test_a_file_of_patients_is_predicted_and_a_damaged_model_refused(page, tmp_p
     upload(page, tmp_path / "short.csv")
     see(page, "lacks: 'age'")
     upload(page, tmp_path / "clinic.csv")
-    see(page, "2 estimates from clinic.csv; 1 outside the model's rules")
-    see(page, "no estimate, as this is not met: Four or more")
+    see(page, "2 estimates from clinic.csv; 1 row without one")
+    see(page, "No estimate. The values do not meet this condition: four or more")
     saved = pd.read_csv(downloaded(page, "Download all predictions"))
     pd.testing.assert_series_equal(saved["survival_36"], model.predict(patients)["survival_36"])
 
@@ -120,8 +120,8 @@ def test_an_edited_card_reaches_the_file_the_library_and_the_bedside(page, shelv
     page.get_by_role("button", name="Train").click()
     see(page, "Model trained")
     tab(page, "Model card")
-    enter(page, "Title", "TACE", "textbox")  # the bundled model's own name
-    enter(page, "Time is counted from", "referral", "textbox")
+    enter(page, "Title", "TACE")  # the bundled model's own name
+    enter(page, "Time is counted from", "referral")
 
     grid = page.get_by_test_id("stForm").get_by_test_id("stDataFrame")
     grid.click(position={"x": 90, "y": 52})  # the row that adds a row
@@ -144,3 +144,58 @@ def test_an_edited_card_reaches_the_file_the_library_and_the_bedside(page, shelv
     see(page, "after referral")
     enter(page, "Age", 39)
     see(page, "do not meet this condition: aged 40 or more")
+
+
+def estimate(page):
+    return page.locator("p.estimate").inner_text()
+
+
+def sentence_for(**changes):
+    return f"about {round(100 * hlpl.load_model('tace').predict(ROW | changes)['survival_24'].item())} are alive"
+
+
+def fill_in(page):
+    page.goto("/patient")
+    click(page, "Show an example")
+    choose(page, "Pugh class", "A")
+    for label, value in {"Age": 61, "Number of tumours": 4, "AFP": 4321.5, "Largest tumour": 83}.items():
+        enter(page, label, value)
+
+
+def test_an_emptied_box_is_unknown_and_a_decimal_comma_is_a_decimal(page):
+    fill_in(page)
+    enter(page, "AFP", "")
+    see(page, "Unknown: AFP")
+    assert sentence_for(afp_ng_ml=None) in estimate(page)
+    enter(page, "AFP", "4321,5")
+    choose(page, "Unit of Largest tumour", "cm")
+    enter(page, "Largest tumour", "1,5")
+    see(page, sentence_for(largest_tumour_mm=15))
+    click(page, "Show an example")
+    nav(page, "Scores")
+    assert page.get_by_role("combobox", name="Unit of Largest tumour").input_value() == "cm"
+
+
+def test_patient_and_scores_agree_on_the_child_pugh_class(page):
+    fill_in(page)
+    nav(page, "Scores")
+    for label, value in {"Bilirubin": 100, "Albumin": 24, "INR": "2,5"}.items():
+        enter(page, label, value)
+    see(page, "entered as A, which contradicts")
+    nav(page, "Patient")
+    see(page, "No estimate. The Child-Pugh class is entered as A")
+
+
+def test_each_tab_has_its_own_patient_which_outlives_a_reload(page):
+    fill_in(page)
+    page.get_by_role("radio", name="3 years").click()
+    see(page, "3 years after")
+    first, other = estimate(page), page.context.new_page()
+    other.goto(page.url)  # as when a tab is duplicated
+    see(other, "3 years after")
+    enter(other, "Largest tumour", 150)
+    assert estimate(other) != first
+    page.reload()
+    see(page, first)
+    other.goto("/patient")
+    see(other, "Answer the questions first")

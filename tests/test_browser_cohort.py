@@ -38,7 +38,7 @@ def test_a_sheet_of_dates_is_shaped_and_trained_on(page, tmp_path):
     see(page, ">60 years (")
     model = trained(page)
     assert {variable.levels for variable in model.variables} == {(), ("≤60 years", ">60 years"), ("Female", "Male")}
-    assert model.predict(sheet)["note"].eq("").all()
+    assert all(not note or "is rare" in note for note in model.predict(sheet)["note"])
 
 
 def test_newcastle_needs_one_answer_and_one_filter(page, public):

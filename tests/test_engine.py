@@ -27,7 +27,10 @@ def test_test_rows_never_reach_the_paper_model(cohort):
     _, validation, test = three_way_split(cohort.outcome.event, 0)
     values, months = cohort.values.copy(), cohort.outcome.months.copy()
     values[test], months[validation] = values[test[::-1]], months[validation] * 3
-    altered = replace(cohort, values=values, outcome=replace(cohort.outcome, months=months))
+    columns = [
+        replace(cohort.columns[name], values=own) for name, own in zip(cohort.predictor_names, values.T, strict=True)
+    ]
+    altered = replace(cohort.with_predictors(columns), outcome=replace(cohort.outcome, months=months))
     first, second = (hlpl.fit(one, "hlpl-paper").curves(cohort.values) for one in (cohort, altered))
     np.testing.assert_array_equal(first, second)
 

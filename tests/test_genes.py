@@ -196,6 +196,8 @@ def test_a_score_joins_a_clinical_cohort_and_adds_only_if_it_knows_something():
     joined = hlpl.read_cohort(clinical, join=genes.scores_for(cohort, result))
     np.testing.assert_allclose(joined.predictors()["gene_score"], result.scores[:400][::-1])
     assert genes.added_value(result, cohort, "cox").c_index_gain.low > 0.03
+    tailored = genes.added_value(result, cohort, hlpl.get_protocol("early-recurrence", learners=["cox"]))
+    assert "gene_score" in tailored.combined.cohort.predictor_names
     noise = replace(result, scores=np.random.default_rng(0).normal(size=800))
     assert genes.added_value(noise, cohort, "cox").c_index_gain.low < 0
 

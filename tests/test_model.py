@@ -36,11 +36,26 @@ def test_the_median_is_where_the_curve_crosses_a_half(model, cohort):
 @pytest.mark.parametrize(
     ("column", "cell"), [("stage", "IX"), ("albumin_g_dl", 900), ("age_years", "sixty"), ("age_years", -4)]
 )
-def test_an_unusable_value_is_unknown_and_named(model, cohort, column, cell):
+def test_an_unusable_value_gives_no_estimate_and_is_named(model, cohort, column, cell):
     patient = cohort.predictors().head(1).astype(object)
     odd, blank = (model.predict(patient.assign(**{column: value})) for value in (cell, None))
-    assert odd["risk_score"].item() == blank["risk_score"].item()
-    assert f"{column}: '{cell}'" in odd["note"].item()
+    assert np.isnan(odd["risk_score"].item()) and blank["risk_score"].item() > 0
+    assert column in odd["note"].item() and str(cell) in odd["note"].item()
+
+
+def test_patients_as_incomplete_as_the_models_own_get_a_rough_estimate():
+    cohort = hlpl.demo_cohort("resection")  # over half of its patients had no tissue stained
+    model = hlpl.fit(cohort, "cox")
+    predicted = model.predict(cohort.predictors())
+    assert predicted["risk_score"].notna().all() and predicted["note"].str.contains("more than an average").any()
+    assert "Too much is unknown" in model.predict(dict.fromkeys(cohort.predictor_names))["note"].item()
+
+
+def test_a_level_too_rare_to_be_named_in_the_model_is_unknown_to_it():
+    frame = table(150)
+    frame.loc[:1, "colour"] = "mauve"
+    predicted = hlpl.fit(hlpl.read_cohort(frame), "cox").predict(frame[:1])
+    assert predicted["risk_score"].item() > 0 and "treated as unknown" in predicted["note"].item()
 
 
 def test_a_dash_that_is_a_level_is_read_so_for_a_patient_alone():

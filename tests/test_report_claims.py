@@ -133,8 +133,8 @@ def test_a_validation_report_names_no_level_that_few_outside_patients_have():
     model = hlpl.fit(outside(0, violet=30), "cox", workers=1)
     document = validation_document(hlpl.validate(model, outside(SECRETHUE=1, mauve=8, violet=2)))
     mix = next(grid for grid in document.every(Grid) if grid.title.startswith("Case mix")).frame.iloc[2]
-    assert "9 cells (such as 'mauve') treated as unknown" in mix["Taken from"]
-    assert "violet" not in mix["Validation (n = 200)"]
+    assert "9 cells (such as 'mauve') that the model cannot take" in mix["Taken from"]
+    assert "violet" not in mix["Validation (n = 191)"]
     assert "SECRETHUE" not in render_html(document)
 
 

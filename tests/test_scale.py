@@ -16,6 +16,8 @@ import hlpl_core as hlpl
 from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.files import Upload, read_parts, read_table
 from hlpl_core.cohort.settings import CohortSettings
+from hlpl_core.document.document import Document
+from hlpl_core.document.open_file import OpenFile
 from hlpl_core.figures import heat_maps
 from hlpl_core.protocols.schema import Treatment
 from hlpl_core.report.blocks import Plot
@@ -24,7 +26,6 @@ from hlpl_core.study import stages as stages_module
 from hlpl_core.study.stages import Stages
 from hlpl_core.study.subgroups import cluster_survival
 from hlpl_core.study.treatment import compare_treatments
-from hlpl_ui.desk import OpenFile
 from hlpl_ui.visits import Visits
 from hlpl_ui.workspace import Workspace
 
@@ -101,7 +102,7 @@ def test_a_workspace_keeps_fewer_results_of_a_larger_cohort(monkeypatch):
     kept = []
     for patients in (100, 5000):
         workspace = Workspace()
-        workspace.desk.open(opened(patients))
+        workspace.revise(Document.with_file, opened(patients))
         for limit in range(20):
             workspace.change_protocol(prepare={"z_limit": 2 + limit / 4})
             assert len(workspace.stages().prepared.rows) == patients
@@ -112,7 +113,7 @@ def test_a_workspace_keeps_fewer_results_of_a_larger_cohort(monkeypatch):
 def test_a_forgotten_visit_leaves_no_cohort_in_memory():
     visits = Visits(60)
     workspace = visits.workspace("token")
-    workspace.desk.open(opened(100))
+    workspace.revise(Document.with_file, opened(100))
     workspace.memory["a cycle"], cohort = workspace, weakref.ref(workspace.cohort)
     del workspace
     gc.freeze()  # as when a library is loaded during the visit

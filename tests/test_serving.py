@@ -76,6 +76,15 @@ def test_another_account_at_the_same_browser_starts_afresh():
     assert visits.workspace("a", "first") is not visits.workspace("a", "second")
 
 
+def test_a_tab_from_before_a_sign_out_neither_sees_nor_clears_the_next_accounts_work():
+    visits = Visits(60)
+    visits.workspace("a", "first", opened=1)
+    visits.sign_out("a", 2)
+    second = visits.workspace("a", "second", opened=3)
+    assert visits.workspace("a", "first", opened=1) is None
+    assert visits.workspace("a", "second", opened=3) is second
+
+
 def test_visitors_see_only_their_own_work_and_the_published_models(visit, tmp_path):
     (tmp_path / "models").mkdir()
     shutil.copy(site_folder() / "assets/tace.hlpl", tmp_path / "models/published.hlpl")
@@ -94,6 +103,10 @@ def test_visitors_see_only_their_own_work_and_the_published_models(visit, tmp_pa
             tab(page, "Model card")
             see(page, "The card travels")
             assert not page.get_by_text("Add to my library").count()
+            click(page, "Save the study")
+            see(page, "It holds patient data")
+            assert not page.get_by_text("Keep it saved").count()
+            page.keyboard.press("Escape")
             nav(page, "Patient")
             page.get_by_role("combobox", name="Model").click()
             see(page, "(published)")
@@ -141,7 +154,12 @@ def test_sign_in_admits_only_the_allowed_accounts(visit, tmp_path):
             nav(page, "Cohort")
             click(page, "Use the resection demo")
             see(page, "227 patients")
+            left_open = page.context.new_page()
+            left_open.goto("/cohort")
+            see(left_open, "227 patients")
             page.get_by_role("button", name="sign out").click()
+            see(left_open, "You signed out in another tab")
+            assert "hepatocellular.csv" not in left_open.inner_text("body")
             sign_in("listed", "See a finished study")
             idle(page)
             assert "hepatocellular.csv" not in page.inner_text("body")

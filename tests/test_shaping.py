@@ -6,9 +6,9 @@ import pytest
 from samples import notices, table, variable
 
 import hlpl_core as hlpl
-from hlpl_core.bedside.fields import Form
 from hlpl_core.cohort.settings_file import settings_text
 from hlpl_core.errors import Question
+from hlpl_core.model.fields import Fields
 from hlpl_core.report.document import study_document
 from hlpl_core.report.html import render_html
 
@@ -63,7 +63,7 @@ def test_a_saved_model_takes_raw_values_and_shaped_ones(shaped, tmp_path):
 def test_labels_reach_the_report_and_the_bedside(shaped):
     page = render_html(study_document(shaped))
     assert "Late vs Early" in page and "is Female" in page
-    assert {"Female", "Late", ">400 ng/mL"} <= {level for field in Form(shaped.model).fields for level in field.levels}
+    assert {"Female", "Late", ">400 ng/mL"} <= {level for field in Fields(shaped.model).free for level in field.levels}
 
 
 def test_saved_settings_keep_the_cuts_that_were_found(shaped, tmp_path):

@@ -10,9 +10,9 @@ import pytest
 import hlpl_core as hlpl
 from hlpl_core.cohort.files import Upload
 from hlpl_core.cohort.settings_file import load_settings
+from hlpl_core.document.document import Document
+from hlpl_core.document.open_file import OpenFile
 from hlpl_core.genes import load_signature
-from hlpl_ui.desk import OpenFile
-from hlpl_ui.workspace import Workspace
 
 STORED = Path(__file__).with_name("stored") / "format_1"
 COHORT = STORED / "simulated_cohort.csv"
@@ -34,9 +34,9 @@ def holds(now, then):
 
 def test_settings_opened_in_the_app_are_saved_again_whole():
     saved = load_settings(STORED / "settings.toml")
-    workspace = Workspace(protocol=hlpl.get_protocol(saved.protocol), seed=saved.seed, card=saved.card, applied=saved)
-    workspace.desk.open(OpenFile.read(Upload(COHORT.name, COHORT.read_bytes()), saved.cohort))
-    assert holds(tomllib.loads(workspace.settings_text()), tomllib.loads((STORED / "settings.toml").read_text()))
+    file = OpenFile.read(Upload(COHORT.name, COHORT.read_bytes()), saved.cohort)
+    text = Document(file).with_settings(saved).settings_text()
+    assert holds(tomllib.loads(text), tomllib.loads((STORED / "settings.toml").read_text()))
 
 
 def test_a_signature_keeps_every_field():

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Floats
-from hlpl_core.bedside.fields import Entries, Form, contradiction
+from hlpl_core.bedside.form import Form
 from hlpl_core.figures.shap_plots import rounded_steps
-from hlpl_core.model.eligibility import judge
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.explanation import Explanation
+from hlpl_core.model.fields import Fields, Slot
 from hlpl_core.model.model import Model
+from hlpl_core.model.record import Records
 from hlpl_core.wording import count, duration, in_sentence, listing
 
 DISCLAIMER = "HLPL is for research and teaching, and is not a medical device."
@@ -34,50 +35,28 @@ class Obstacle:
     waiting: bool = False  # nothing is wrong; more is needed
 
 
-def obstacle(form: Form, entries: Entries) -> Obstacle | None:
-    model, rules = form.model, form.model.card.text.eligibility
-    if refusals := list(filter(None, map(entries.refusal, form.fields))):
-        return Obstacle(" ".join(refusals))
-    if clash := contradiction(entries):
-        return Obstacle(clash)
-    if failed := [
-        rule.statement for rule, met in zip(rules, judge(rules, form.as_table(entries))[0], strict=True) if not met
-    ]:
-        return Obstacle(
-            f"The values entered do not meet this condition: {listing(map(in_sentence, failed))}.", ineligible=True
-        )
-    if unseen := form.unseen(entries):
-        return Obstacle(f"The model was built on no patient with {listing(unseen)}.", ineligible=True)
-    values = form.values(entries)
-    if model.too_unknown(values)[0]:
-        wanted = [
-            one.label
-            for p in np.argsort(-model.importance)
-            if np.isnan(values[0, p])
-            for one in form.fields_of(p)
-            if entries.typed(one) is None
-        ]
-        wanted = list(dict.fromkeys(wanted))[:3]
-        return Obstacle(
-            f"Too much is unknown for an estimate. The most useful to enter: {listing(map(in_sentence, wanted))}.",
-            waiting=True,
-        )
-    return None
+def obstacle(record: Records) -> Obstacle | None:
+    if not record.refused[0]:
+        return None
+    mistaken = bool(record.having("unreadable", "impossible", "contradiction")[0])
+    ineligible = not mistaken and bool(record.ineligible[0] or record.having("unseen")[0])
+    return Obstacle(record.refusal(0), ineligible, waiting=not mistaken and not ineligible)
 
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
+    fields: Fields
     form: Form
-    entries: Entries
+    record: Records  # of that form
     months: float  # the horizon in view
 
     @property
     def model(self) -> Model:
-        return self.form.model
+        return self.fields.model
 
-    @cached_property
+    @property
     def values(self) -> Floats:
-        return self.form.values(self.entries)
+        return self.record.values
 
     @cached_property
     def _design(self) -> Floats:
@@ -172,10 +151,8 @@ class Outlook:
     @cached_property
     def shown_values(self) -> dict[int, str]:
         """Each variable's value in the unit in which it was typed."""
-        derived = {p: self.model.variables[p].show(self.values[0, p]) for p in self.form.derived}
-        return derived | {
-            slot.position: self.entries.shown(slot.field).replace("Unknown", "unknown") for slot in self.form.slots
-        }
+        shown = {p: self.model.variables[p].show(self.values[0, p]) for p in self.model.used_variables.tolist()}
+        return shown | {s.position: self.form.shown(s.field) for s in self.fields.slots if self.form.typed(s.field)}
 
     def _points(self) -> dict[int, int]:
         """Each bar of the waterfall, by position, rounded as it is there."""
@@ -187,7 +164,7 @@ class Outlook:
 
     def reasons(self) -> list[str]:
         """Treatment is never offered as a reason, since it would be read as a benefit."""
-        explanation, treatment = self.explanation, self.form.treatment
+        explanation, treatment = self.explanation, self.fields.treatment
         known = [
             (p, points)
             for p, points in self._points().items()
@@ -214,18 +191,32 @@ class Outlook:
         }
 
     @property
+    def cautions(self) -> list[str]:
+        """What was doubted or read in a special way, and yet gave an estimate."""
+        return self.record.said(0, "remark")
+
+    @property
     def marks(self) -> list[str]:
         """What must go with the estimate wherever it is copied or printed."""
-        return [EXAMPLE] * self.entries.example + self.model.card.warnings
+        return [EXAMPLE] * self.form.example + self.model.card.warnings + self.cautions
 
     @property
     def entered(self) -> list[tuple[str, str]]:
         """Each known value, with its label."""
-        return [
-            (one.label, self.entries.shown(one) + " (rare)" * bool(self.entries.doubt(one)))
-            for one in self.form.every_field
-            if self.entries.typed(one) is not None
+        typed = [
+            (one.label, self.form.shown(one) + " (rare)" * bool(self.record.said(0, "rare", key=one.key)))
+            for one in self.fields.every
+            if self.form.typed(one)
         ]
+        return typed + [
+            (slot.field.label, f"{self.shown_values[slot.position]} (worked out)") for slot in self.worked_out
+        ]
+
+    @property
+    def worked_out(self) -> list[Slot]:
+        """Not typed, but settled by other values."""
+        blank = [slot for slot in self.fields.slots if not self.form.typed(slot.field) and not slot.variable.optional]
+        return [slot for slot in blank if not np.isnan(self.values[0, slot.position])]
 
     @property
     def unknown(self) -> list[str]:

@@ -37,8 +37,12 @@ def answered_in_settings(place: str) -> Iterator[None]:
     except InputError as error:
         if not error.how:
             raise
-        # Each cohort option has a setting of the same name, with underscores.
-        how = re.sub(r"--([a-z-]+)", lambda option: _AS_SETTING.get(option[1], option[1].replace("-", "_")), error.how)
+        # Each cohort option has a setting of the same name, with underscores. The matching options work as they are.
+        how = re.sub(
+            r"--(?!match|constant)([a-z-]+)",
+            lambda option: _AS_SETTING.get(option[1], option[1].replace("-", "_")),
+            error.how,
+        )
         raise InputError(error.message, f"{how} This cohort's settings go {place}.") from None
 
 

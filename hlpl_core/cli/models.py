@@ -109,7 +109,12 @@ def train(
     with on_cluster(scheduler) if scheduler else nullcontext(), output.progress_bar() as progress:
         study = engine.train(cohort, chosen, saved.seed if seed is None else seed, progress=progress)
     study = replace(study, model=study.model.described(**saved.card))
-    tested = validate_model(study.model, second, columns, constants) if second else None
+    columns, constants = saved.external_columns | columns, saved.external_constants | constants
+    saved = saved.model_copy(update={"external_columns": columns, "external_constants": constants})
+    tested = None
+    if second:
+        with answered_in_settings("under [external] in the file given to --settings"):
+            tested = validate_model(study.model, second, columns, constants, training=study.cohort)
     if out:
         (tested.recorded(saved.external_place) if tested else study.model).save(out, force)
         output.remark(f"Saved the model as {out}")
@@ -215,12 +220,21 @@ def predict(
     file: opt.File,
     months: Annotated[str | None, typer.Option(metavar="12,24", help="Horizons; by default, those supported.")] = None,
     out: opt.CsvOut = None,
+    match: Annotated[
+        list[str] | None, typer.Option(metavar="VARIABLE=COLUMN", help="Where a variable is in the file. Repeatable.")
+    ] = None,
     sheet: opt.Sheet = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of a text file, such as cp1252.")] = None,
+    accept: Annotated[
+        list[str] | None, typer.Option(metavar="DOUBT", help="other-scale: the values are right, though unusual.")
+    ] = None,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Predict survival for each row of a file."""
+    from hlpl_core.cohort.settings import CohortSettings
     from hlpl_core.model.file import load_model
+    from hlpl_core.model.prediction import batch
 
     loaded = load_model(model)
     try:
@@ -229,4 +243,6 @@ def predict(
         raise InputError(f"--months takes numbers separated by commas, such as 12,24, not '{months}'.") from None
     for warning in loaded.card.warnings:
         output.remark(warning)
-    output.emit_parts(loaded.predict_in_parts(file, horizons, ids=True, sheet=sheet), out, as_json)
+    reading = CohortSettings().changed(sheet=sheet, encoding=encoding, accept=accept or ())
+    supported = loaded.timeline.supported(horizons or loaded.timeline.horizons)
+    output.emit_parts(batch(loaded, file, supported, reading, _matching(match, None)[0]), out, as_json)

@@ -29,9 +29,10 @@ def scores(
     from hlpl_core.cohort.cells import tidy
     from hlpl_core.cohort.files import read_table
     from hlpl_core.cohort.repeats import propose_id
-    from hlpl_core.cohort.score_inputs import scores_table
+    from hlpl_core.cohort.score_inputs import find_inputs, scores_table
     from hlpl_core.cohort.settings import CohortSettings
     from hlpl_core.cohort.settings_file import load_settings
+    from hlpl_core.model.record import read_records
 
     chosen = load_settings(settings).cohort if settings else CohortSettings()
     table = read_table(file, chosen.changed(sheet=sheet or chosen.sheet))
@@ -42,17 +43,20 @@ def scores(
             raise InputError(f"--match takes COLUMN=VARIABLE or COLUMN=VARIABLE:UNIT, not '{text}'.")
         _check_match(concept, unit)
         chosen = chosen.changed(columns={table.require(column, "--match"): {"concept": concept, "unit": unit or None}})
-    computed, doubts = scores_table(table, chosen)
+    sources, doubts = find_inputs(table, chosen)
+    records = read_records(table, sources)
+    computed = scores_table(records.inputs)
     # Their constants are unconfirmed: they may rank patients in a comparison, but are no figure to give out.
     computed = computed.drop(
         columns=[key for key, score in SCORES.items() if not score.shown_at_bedside], errors="ignore"
     )
     unused = "".join(f"\n- '{name}' {doubt}." for name, doubt in doubts.items())
     advice = "Name a column with its unit, as in bilirubin_mg_dl, or confirm it with --match COLUMN=VARIABLE:UNIT."
-    if computed.empty:
+    if computed.empty and not records.findings:
         raise InputError(f"No score can be computed from the columns of {table.name}. {advice}{unused}")
     if doubts:
         output.remark(f"Not used:{unused}\n{advice}")
+    computed = computed.reindex(range(records.patients)).assign(note=records.notes())
     if name := table.require(id, "--id") if id else propose_id(table):
         computed.insert(0, name, table.frame[name].map(tidy).to_numpy(), allow_duplicates=True)
     output.emit(computed, out, as_json)

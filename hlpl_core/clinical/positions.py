@@ -8,11 +8,11 @@ _NO = "no|0|none|absent|negative"
 _YES = "yes|1|present|positive"
 # Bare codes count only where they can mean one thing: 1 is no ascites in some files and mild ascites in others.
 _PATTERNS = {
-    "sex": ("female", "male"),
+    "sex": (r"female|m \(female\)", r"male|h \(male\)"),
     "ecog": tuple(rf"(ecog |ps )?{grade}\b.*" for grade in range(5)),
     "ascites": ("no|none|absent|0", "mild|slight|controlled|slight or controlled", "moderate.*|severe|refractory"),
     "encephalopathy": ("no|none|absent|0", r"grade (1|2|i|ii)([-/ ].*)?", r"grade (3|4|iii|iv)([-/ ].*)?"),
-    "child_pugh_class": tuple(rf"(class |child.pugh )?{letter}\d*" for letter in "abc"),
+    "child_pugh_class": tuple(rf"((child|pugh|ctp|cp|class|grade)[ -]*)*{letter}[ -]?\(?\d*\)?" for letter in "abc"),
     "albi_grade": tuple(rf"(grade )?{grade}" for grade in "123"),
     "grade": tuple(rf"(g|grade |level )?({grade}|{roman})" for grade, roman in enumerate(("i", "ii", "iii", "iv"), 1)),
     "vascular_invasion": (_NO, f"{_YES}|micro.*|macro.*"),
@@ -25,5 +25,7 @@ def position(input_key: str, level_key: str, graded: bool = False) -> int | None
     shown = [level.casefold() for level in entry.levels]
     if graded and input_key == "encephalopathy" and level_key in "1234":
         level_key = f"grade {level_key}"
+    if level_key in shown:
+        return shown.index(level_key)
     patterns = _PATTERNS.get(input_key) or ((_NO, _YES) if len(shown) == 2 else tuple(map(re.escape, shown)))
     return next((place for place, pattern in enumerate(patterns) if re.fullmatch(pattern, level_key)), None)

@@ -1,7 +1,7 @@
 """A cohort: the patients' outcomes and predictors, with an account of how the file was read."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats, Ints
+from hlpl_core.cohort.clues import UNNAMED, topic_of
 from hlpl_core.cohort.columns import Column
 from hlpl_core.cohort.notice import Notice
 from hlpl_core.cohort.patients import event_name
@@ -25,12 +26,11 @@ SIMULATED_COLUMN = "simulated_patient"  # the ID column of simulated data, which
 class Cohort:
     name: str
     outcome: Outcome
-    variables: tuple[Variable, ...]
-    values: Floats  # (n, p): numbers in their own units, or level positions; NaN where unknown
+    columns: dict[str, Column]  # every column but the outcome, predictor or not
+    predictor_names: tuple[str, ...]
     rows: Ints  # row numbers in the file
     settings: CohortSettings  # with every proposal filled in
     ids: np.ndarray | None = None
-    columns: dict[str, Column] = field(default_factory=dict)  # every column but the outcome, predictor or not
     left_out: dict[str, str] = field(default_factory=dict)  # column -> reason
     dropped: dict[str, int] = field(default_factory=dict)  # reason -> rows
     notices: tuple[Notice, ...] = ()  # worst first
@@ -45,6 +45,23 @@ class Cohort:
 
     def __repr__(self) -> str:
         return f"<Cohort {self.name}: {self.summary}; {count(len(self.variables), 'predictor')}>"
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """The predictors."""
+        return tuple(variable for name in self.predictor_names if (variable := self.columns[name].variable))
+
+    @cached_property
+    def values(self) -> Floats:
+        """(n, p): numbers in their own units, or level positions; NaN where unknown."""
+        columns = [self.columns[name].values for name in self.predictor_names]
+        return np.array(columns).reshape(len(columns), len(self)).T
+
+    @property
+    def endpoint(self) -> str:
+        """What the outcome's names say that it is, as `topic_of` words it."""
+        named = [self.settings.event, self.settings.time or self.settings.end, *self.settings.event_value]
+        return next((topic for name in named if (topic := topic_of(name or "")) != UNNAMED), UNNAMED)
 
     @property
     def event_name(self) -> str:
@@ -81,7 +98,9 @@ class Cohort:
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever anything that a model could learn from does."""
-        digest = hashlib.sha256("".join(variable.model_dump_json() for variable in self.variables).encode())
+        digest = hashlib.sha256(
+            "".join(variable.model_dump_json(exclude_defaults=True) for variable in self.variables).encode()
+        )
         for array in (self.values, self.outcome.months, self.outcome.event, self.outcome.competing):
             digest.update(b"" if array is None else np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()[:16]
@@ -106,19 +125,25 @@ class Cohort:
 
     def with_variables(self, names: Sequence[str]) -> "Cohort":
         """With only these predictors; with all, if none is named."""
-        known = {variable.name: position for position, variable in enumerate(self.variables)}
-        if absent := [name for name in names if name not in known]:
+        if absent := [name for name in names if name not in self.predictor_names]:
             raise InputError(f"{quoted(absent)} must be among the cohort's predictors. Put it back, or stop naming it.")
-        chosen = [position for name, position in known.items() if name in names]
-        if len(chosen) in (0, len(known)):
-            return self
-        return replace(self, variables=tuple(self.variables[p] for p in chosen), values=self.values[:, chosen])
+        chosen = tuple(name for name in self.predictor_names if name in names)
+        return self if chosen in ((), self.predictor_names) else replace(self, predictor_names=chosen)
+
+    def with_predictors(self, columns: Sequence[Column]) -> "Cohort":
+        """With these as predictors too. One of a name that the cohort has takes that column's place."""
+        added = {column.name: column for column in columns}
+        names = tuple(dict.fromkeys((*self.predictor_names, *added)))
+        return replace(self, columns=self.columns | added, predictor_names=names) if added else self
+
+    def without_predictors(self, reasons: Mapping[str, str]) -> "Cohort":
+        names = tuple(name for name in self.predictor_names if name not in reasons)
+        return replace(self, predictor_names=names, left_out=self.left_out | dict(reasons)) if reasons else self
 
     def subset(self, rows: Ints | Bools) -> "Cohort":
         return replace(
             self,
             outcome=self.outcome[rows],
-            values=self.values[rows],
             rows=self.rows[rows],
             ids=None if self.ids is None else self.ids[rows],
             columns={name: replace(column, values=column.values[rows]) for name, column in self.columns.items()},

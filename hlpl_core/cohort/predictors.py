@@ -62,6 +62,8 @@ def choose_predictors(table: Table, settings: CohortSettings, leaks: LeakTest, d
         if reason := _reason(column, settings, suspicion or leaking.get(name), by_name[name] or by_data.get(name)):
             left_out[name] = reason
     leaking = {name: reason for name, reason in leaking.items() if left_out.get(name, reason) == reason}
+    put_back = [name for name in columns if name not in left_out and by_name[name] == roles.OTHER_OUTCOME]
+    leaking = dict.fromkeys(put_back, roles.OTHER_OUTCOME) | leaking
     return Choice(_with_distinct_labels(columns), left_out, leaking, settings)
 
 
@@ -93,7 +95,7 @@ def _reason(column: Column, settings: CohortSettings, certain: str | None, doubt
         return roles.LATER
     if settings.predictors is not None:
         if name in (*settings.predictors, *settings.derived):
-            return None
+            return roles.reason_by_moment(column, settings) if settings.moment_outranks_list else None
         return certain or roles.reason_by_moment(column, settings) or NOT_SAVED
     role = {settings.centre: roles.CENTRE, settings.date: roles.DATE}.get(name)
     by_look = roles.reason_by_look(column)

@@ -92,24 +92,17 @@ def without_rare_levels(cohort: Cohort) -> Cohort:
 
     An ordered scale keeps its levels, which are no one's secret; tables pool them as they go.
     """
-    variables = []
-    columns = []
+    pooled = []
     left_out = {}
     for variable, values in zip(cohort.variables, cohort.values.T, strict=True):
         if variable.levels and (counts := level_counts(variable, values)).min() < FEWEST_SHOWN:
             groups = pool_levels(variable, counts, FEWEST_SHOWN)
             if len(groups) < 2:
                 left_out[variable.name] = TOO_RARE
-                continue
-            if variable.kind == "category" and not variable.cuts:
-                variable = _pooled(variable, groups)
-                values = grouped(values, groups)
-        variables.append(variable)
-        columns.append(values)
-    if tuple(variables) == cohort.variables:
-        return cohort
-    values = np.array(columns).reshape(len(columns), len(cohort)).T
-    return replace(cohort, variables=tuple(variables), values=values, left_out=cohort.left_out | left_out)
+            elif variable.kind == "category" and not variable.cuts:
+                column = cohort.columns[variable.name]
+                pooled.append(replace(column, variable=_pooled(variable, groups), values=grouped(values, groups)))
+    return cohort.with_predictors(pooled).without_predictors(left_out)
 
 
 def _pooled(variable: Variable, groups: list[list[int]]) -> Variable:
@@ -121,4 +114,5 @@ def _pooled(variable: Variable, groups: list[list[int]]) -> Variable:
         "one_hot": tuple(name for name in variable.one_hot if level_key(level_of(variable.name, name)) not in gone),
         "reference": variable.reference if variable.reference in levels else None,
     }
-    return variable.model_copy(update={"levels": levels, "pools_rare": len(groups[-1]) > 1} | shaping)
+    rare = {"pools_rare": len(groups[-1]) > 1, "omits_rare": sum(map(len, groups)) < len(variable.levels)}
+    return variable.model_copy(update={"levels": levels} | rare | shaping)

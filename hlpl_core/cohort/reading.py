@@ -118,14 +118,12 @@ def _build(table: Table, settings: CohortSettings) -> Cohort:
     origins, _ = find_inputs(table, settings)
     inputs = read_inputs(table, origins)
     choice = choose_predictors(table, settings, leaks, derived_columns(table, settings.derived, origins, inputs))
-    chosen = [column for name, column in choice.columns.items() if name not in choice.left_out]
     settings = choice.settings
     frame = table.frame
     cohort = Cohort(
         name=table.name,
         outcome=outcome,
-        variables=tuple(column.variable for column in chosen if column.variable),
-        values=np.array([column.values for column in chosen]).reshape(len(chosen), len(outcome)).T,
+        predictor_names=tuple(name for name in choice.columns if name not in choice.left_out),
         rows=frame.index.to_numpy(),
         settings=settings,
         ids=np.array([tidy(cell) for cell in frame[settings.id].tolist()], object) if settings.id else None,

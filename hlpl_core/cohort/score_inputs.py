@@ -6,7 +6,6 @@ one, its unit.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,6 @@ from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort import measures
 from hlpl_core.cohort.cells import read_levels, read_numbers, recoded
 from hlpl_core.cohort.columns import Column
-from hlpl_core.cohort.one_hot import combined
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Origin, Variable
@@ -69,8 +67,12 @@ def find_inputs(table: Table, settings: CohortSettings) -> tuple[dict[str, Origi
 def _doubt(table: Table, entry: Input, origin: Origin, vouched: bool) -> str | None:
     column = table.frame[origin.column].head(5000)
     if entry.levels:
-        keys = read_levels(column).keys
+        levels = read_levels(column)
+        keys = levels.keys
         unclear = [key for key in keys if position(entry.key, key, "grade" in origin.column.casefold()) is None]
+        # A stray word is one patient's fault. A bare code, or a word that many have, is the column's.
+        if not any(map(str.isdecimal, unclear)) and levels.among(unclear).sum() < 0.2 * (levels.codes >= 0).sum():
+            return None
         return f"holds {quoted(unclear, 3)}, where {quoted(entry.levels, 5, 'or')} is needed" if unclear else None
     concept = CONCEPTS[entry.key]
     if len(concept.units) > 1 and entry.key != "age" and not concept.unit(origin.unit):
@@ -150,25 +152,9 @@ def derived_column(key: str, origins: Mapping[str, Origin], inputs: Mapping[str,
     return Column(key, variable, score.compute(inputs).value)
 
 
-def with_derived(table: Table, variables: Sequence[Variable]) -> Table:
-    """With a column for each of a model's derived variables that the table does not already have."""
-    added = {
-        variable.name: SCORES[variable.name].compute(read_inputs(table, variable.derived_from)).value
-        for variable in variables
-        if variable.derived_from and not table.find(variable.name)
-    }
-    added |= {
-        variable.name: combined(table, variable.name, variable.one_hot).to_numpy()
-        for variable in variables
-        if variable.one_hot and not table.find(variable.name) and all(map(table.find, variable.one_hot))
-    }
-    return replace(table, frame=table.frame.assign(**added)) if added else table
-
-
-def scores_table(table: Table, settings: CohortSettings) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Every score that some row has the inputs for, as a value and a group; and the columns left in doubt."""
-    origins, doubts = find_inputs(table, settings)
-    inputs, columns = read_inputs(table, origins), dict[str, object]()
+def scores_table(inputs: Mapping[str, Floats]) -> pd.DataFrame:
+    """Every score that some row has the inputs for, as a value and a group."""
+    columns: dict[str, object] = {}
     for key, score in SCORES.items() if inputs else ():
         result = score.compute(inputs)
         groups = np.array([*score.group_names, None], object)[np.nan_to_num(result.group, nan=-1).astype(int)]
@@ -178,4 +164,4 @@ def scores_table(table: Table, settings: CohortSettings) -> tuple[pd.DataFrame, 
             columns[f"{key}_applies"] = np.where(
                 np.isnan(result.value) & np.isnan(result.group), "", np.where(result.outside, "no", "yes")
             )
-    return pd.DataFrame(columns), doubts
+    return pd.DataFrame(columns)

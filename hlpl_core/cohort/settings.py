@@ -13,7 +13,16 @@ TimeUnit = Literal["days", "weeks", "months", "years"]
 Moment = Literal["at diagnosis", "before surgery", "after surgery"]
 KindChoice = Literal["number", "ordered", "category", "optional"]
 # Doubts that the user can dismiss, each of which otherwise stops the reading.
-Doubt = Literal["alike-rows", "long-times", "zero-times", "absent-times", "absent-statuses", "typed-dates"]
+Doubt = Literal[
+    "alike-rows",
+    "long-times",
+    "zero-times",
+    "absent-times",
+    "absent-statuses",
+    "typed-dates",
+    "other-scale",
+    "other-endpoint",
+]
 NO_CONCEPT = "none"
 
 
@@ -127,6 +136,7 @@ class CohortSettings(_Settings):
     moment: Moment | None = None
     known_later: Texts = ()
     predictors: Texts | None = None  # exactly these, in place of the proposal
+    moment_outranks_list: bool = False  # set when the moment is changed after the predictors were listed
     one_hot: dict[str, Texts] = {}  # a variable, and the yes-or-no columns of its levels; none keeps them apart
     derived: Texts = ()  # published scores to compute and add as predictors
     exclude: Texts = ()
@@ -163,6 +173,10 @@ class CohortSettings(_Settings):
             values["columns"].pop(forgotten, None)
             for key in ("include", "exclude", "known_later", "predictors"):
                 values[key] = values[key] and tuple(name for name in values[key] if name != forgotten)
+        if self.predictors is not None and changes.get("moment", self.moment) != self.moment:
+            values["moment_outranks_list"] = "predictors" not in changes
+        later = set(_texts(changes.get("known_later", ()))) - set(self.known_later)
+        values["include"] = tuple(name for name in values["include"] if name not in later)
         values["one_hot"] |= changes.pop("one_hot", {})
         values["accept"] = tuple(dict.fromkeys(values["accept"] + _texts(changes.pop("accept", ()))))
         for key, opposites in (("exclude", ("include",)), ("include", ("exclude", "known_later"))):

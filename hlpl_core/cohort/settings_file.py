@@ -17,7 +17,7 @@ FORMAT = 1
 
 
 class StudySettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     format: int = FORMAT
     seed: int = Field(0, ge=0, lt=2**31)
@@ -26,6 +26,8 @@ class StudySettings(BaseModel):
     card: dict[str, Any] = {}
     external: CohortSettings = CohortSettings()  # how to read a cohort given for external validation
     external_place: str = ""  # what the card calls that cohort
+    external_columns: dict[str, str] = {}  # the column there of each of the model's variables, where names differ
+    external_constants: dict[str, str] = {}  # the value of each that it lacks
 
 
 def parse_settings(content: bytes) -> StudySettings:
@@ -72,6 +74,7 @@ def settings_text(
     fixed = fixed.changed(
         columns={variable.name: _as_read(variable) for variable in cohort.variables if _as_read(variable)},
         join=fixed.join and Path(fixed.join).name,
+        moment_outranks_list=False,
     )
     document: dict[str, Any] = {
         "format": FORMAT,
@@ -81,7 +84,9 @@ def settings_text(
     earlier = earlier or StudySettings()
     second = earlier.external.changed(join=earlier.external.join and Path(earlier.external.join).name)
     external = earlier.model_copy(update={"external": second}).model_dump(
-        mode="json", include={"external", "external_place"}, exclude_defaults=True
+        mode="json",
+        include={"external", "external_place", "external_columns", "external_constants"},
+        exclude_defaults=True,
     )
     withheld = shared and [
         own.pop("rows") for own in (document["cohort"], external.get("external", {})) if "rows" in own

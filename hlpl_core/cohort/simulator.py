@@ -13,6 +13,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hlpl_core.arrays import Floats, Ints
+from hlpl_core.clinical.scores.liver import CLASS_POINTS, child_pugh_from_findings
+from hlpl_core.clinical.scores.patients import Patients as Findings
 from hlpl_core.cohort.cohort import SIMULATED_COLUMN, Cohort
 from hlpl_core.cohort.reading import read_cohort
 from hlpl_core.cohort.table import check_size, frame_table
@@ -132,6 +134,7 @@ def simulation(patients: int = 673, fields: int = 127, seed: int = 0) -> Simulat
         columns[name] = np.array(["No", "Yes"], object)[draw.level(trait, correlation, 1 - share, share)]
     for extra in range(fields - len(columns)):
         columns[f"marker_{extra + 1}"] = draw.measure(10, 0.5, NONE, 0)
+    columns["child_pugh_class"] = np.array(names["child_pugh_class"], object)[_possible_class(core, columns["inr"])]
     frame = pd.DataFrame(dict(list(columns.items())[:fields]))
     for name in frame.columns[5:]:
         share = draw.random.choice([0, 0.02, 0.05] if name in core else [0, 0.02, 0.05, 0.1, 0.2])
@@ -171,6 +174,13 @@ def _core(draw: Patients) -> dict[str, Any]:
         "grade": draw.level(BURDEN, 0.3, 16, 48, 30, 6),
         "aetiology": draw.level(NONE, 0, 47, 26, 12, 10, 5),
     }
+
+
+def _possible_class(core: dict[str, Any], inr: Floats) -> Ints:
+    """The Child-Pugh class that was drawn, or the nearest that the patient's other values allow."""
+    findings = {"albumin": 10 * core["albumin_g_dl"], "bilirubin": 17.1 * core["bilirubin_mg_dl"], "inr": inr}
+    points = child_pugh_from_findings(Findings(findings | {"ascites": core["ascites"].astype(float)}))[0]
+    return np.clip(core["child_pugh_class"], *np.searchsorted(CLASS_POINTS[:, 1], [points.low, points.high]))
 
 
 def _log_hazard(core: dict[str, Any]) -> Floats:

@@ -61,6 +61,7 @@ class Variable(BaseModel):
     unit: str = ""
     optional: bool = False  # blank means none: 0 for a number, a level of its own otherwise
     pools_rare: bool = False  # the last level stands for every one that was too rare to name
+    omits_rare: bool = False  # some were too rare to name or to pool, and count as unknown
     concept: str | None = None
     confirmed: bool = False  # the user vouched for `concept`
     direction: float = 0  # positive where higher values or later levels are known to go with worse survival

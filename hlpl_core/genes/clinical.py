@@ -7,6 +7,7 @@ import pandas as pd
 
 from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.columns import Column
 from hlpl_core.cohort.reading import read_cohort
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError
@@ -63,13 +64,10 @@ def scores_for(cohort: Cohort, application: Application) -> pd.DataFrame:
 def with_score(cohort: Cohort, application: Application) -> Cohort:
     """The patients who have a score, with it as their last predictor."""
     scores = scores_for(cohort, application)[SCORE].to_numpy()
-    kept = [place for place, variable in enumerate(cohort.variables) if variable.name != SCORE]
-    return replace(
-        cohort,
-        variables=(*(cohort.variables[p] for p in kept), Variable(name=SCORE, label="Gene score", kind="number")),
-        values=np.column_stack([cohort.values[:, kept], scores]),
-        simulated=cohort.simulated or application.simulated,
-    ).subset(~np.isnan(scores))
+    column = Column(SCORE, Variable(name=SCORE, label="Gene score", kind="number"), scores)
+    others = replace(cohort, predictor_names=tuple(name for name in cohort.predictor_names if name != SCORE))
+    joined = replace(others.with_predictors([column]), simulated=cohort.simulated or application.simulated)
+    return joined.subset(~np.isnan(scores))
 
 
 @dataclass(frozen=True, eq=False)

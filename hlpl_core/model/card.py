@@ -83,6 +83,8 @@ class Card(Part):
     seed: int
     fingerprint: str
     version: str
+    endpoint: str = ""  # as the cohort's names had it
+    sketch: tuple[int, ...] = ()  # tells whether another cohort is largely the same patients, but not which
     other_columns: tuple[str, ...] = ()  # of the cohort, which an eligibility test may name
     text: CardText = CardText()
     evidence: tuple[Evidence, ...] = ()

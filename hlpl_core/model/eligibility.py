@@ -31,6 +31,7 @@ _COMPARISON = re.compile(r"([^<>=!]+?)\s*(<=|>=|!=|<|>|=)\s*([^<>=!]+)")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NO = {"no", "0", "none", "absent", "negative"}
 UNKNOWN = 0.5  # between false and true, so that "and" is a minimum and "or" a maximum
+Bounds = dict[str, tuple[Floats, Floats]]
 Matches = dict[str, list[tuple[Concept, Unit | None]]]  # what the dictionary makes of each header
 
 
@@ -74,20 +75,26 @@ def refuse_unknown_names(rules: Sequence[Rule], columns: Sequence[str]) -> None:
                 )
 
 
-def judge(rules: Sequence[Rule], table: Table) -> Floats:
-    """(n, rules): 1 where a rule is met, 0 where it is not, and UNKNOWN where the table cannot tell."""
+def judge(rules: Sequence[Rule], table: Table, bounds: Bounds) -> Floats:
+    """(n, rules): 1 where a rule is met, 0 where it is not, and UNKNOWN where the table cannot tell.
+
+    `bounds` gives the least and the most that some numbers can be, which may settle a test of one that is not known.
+    """
     verdicts = np.full((len(table.frame), len(rules)), UNKNOWN)
     matches = {column: candidates(column) for column in table.frame}
     for place, rule in enumerate(rules):
         if rule.test:
-            options = [[_compare(table, matches, *part) for part in option] for option in _parsed(rule.test)]
+            options = [[_compare(table, matches, bounds, *part) for part in option] for option in _parsed(rule.test)]
             verdicts[:, place] = np.max([np.min(option, axis=0) for option in options], axis=0)
     return verdicts
 
 
-def _compare(table: Table, matches: Matches, names: str, sign: str, value: str) -> Floats:
+def _compare(table: Table, matches: Matches, bounds: Bounds, names: str, sign: str, value: str) -> Floats:
     known, failed = np.zeros((2, len(table.frame)), bool)
     for name in map(str.strip, names.split("|")):
+        if name in bounds and sign in _ORDERINGS:
+            at_least, at_most = (_ORDERINGS[sign](bound, float(value)) for bound in bounds[name])
+            known, failed = known | (at_least == at_most), failed | ~(at_least | at_most)
         for column, in_base in _columns(table, matches, name):
             cells, concepts = table.frame[column], [concept.key for concept, _ in matches[column]]
             if sign in _ORDERINGS:
@@ -133,14 +140,3 @@ def _same(key: str, wanted: str, concepts: list[str]) -> bool | None:
     if key == wanted or {key, wanted} <= _NO or {key, wanted} == {"1", "yes"}:
         return True
     return None if not_assessed(key) else False
-
-
-def remarks(rules: Sequence[Rule], verdicts: Floats) -> list[str]:
-    """For each patient, the rules that exclude them or, failing that, those that had to be assumed."""
-    patterns, pattern_of = np.unique(verdicts, axis=0, return_inverse=True)
-    said = []
-    for pattern in patterns:
-        verdict, lead = (0, "no estimate, as this is not met") if (pattern == 0).any() else (UNKNOWN, "assumed")
-        statements = [rule.statement for rule, own in zip(rules, pattern, strict=True) if own == verdict]
-        said.append(f"{lead}: {' / '.join(statements)}" if statements else "")
-    return [said[pattern] for pattern in pattern_of.ravel()]

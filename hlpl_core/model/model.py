@@ -1,7 +1,6 @@
 """The fitted model: the one form that is evaluated, explained, shown and saved."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,20 +10,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from hlpl_core.arrays import Bools, Floats, Ints
-from hlpl_core.cohort.cells import tidy
-from hlpl_core.cohort.files import read_parts, read_table
-from hlpl_core.cohort.repeats import propose_id
+from hlpl_core.arrays import Floats, Ints
 from hlpl_core.cohort.settings import CohortSettings
-from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError, invalid_settings
 from hlpl_core.model.card import Card, CardText
-from hlpl_core.model.eligibility import judge, refuse_unknown_names, remarks
+from hlpl_core.model.eligibility import refuse_unknown_names
 from hlpl_core.model.ensemble import ENSEMBLE, Ensemble
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.part import Part, Vector
-from hlpl_core.model.patients import Patients, as_source, read_patients
+from hlpl_core.model.prediction import Patients, estimates, records_in_parts
 from hlpl_core.model.preparation import Preparation
 from hlpl_core.model.shapley import shapley_values
 from hlpl_core.model.summary import Summary, blurred_quantiles
@@ -36,7 +31,6 @@ from hlpl_core.wording import quoted
 if TYPE_CHECKING:
     import shap
 
-_PART_ROWS = 8192
 _WATERFALL_ROWS = 4000  # model evaluations for one patient, or one round if that is more
 
 
@@ -81,44 +75,21 @@ class Model(Part):
         """Survival on the grid, (n, g), from values (n, p)."""
         return self.ensemble.curves(self.ensemble.scores(self.preparation.design(values)))
 
-    def predict(self, patients: Patients, months: ArrayLike | None = None) -> pd.DataFrame:
-        """A row for each patient, in order. `months` defaults to the round horizons that follow-up supports."""
-        table = pd.concat(self.predict_in_parts(patients, months), ignore_index=True)
+    def predict(self, patients: Patients, months: ArrayLike | None = None, **options: Any) -> pd.DataFrame:
+        """A row for each patient, in order. `months` defaults to the round horizons that follow-up supports.
+
+        `options` say how to read a file (sheet, encoding, decimal, accept), as for a cohort.
+        """
+        table = pd.concat(self.predict_in_parts(patients, months, **options), ignore_index=True)
         return table.set_axis(patients.index, copy=False) if isinstance(patients, pd.DataFrame) else table
 
     def predict_in_parts(
-        self, patients: Patients, months: ArrayLike | None = None, ids: bool = False, sheet: str | None = None
+        self, patients: Patients, months: ArrayLike | None = None, **options: Any
     ) -> Iterator[pd.DataFrame]:
-        """`predict`, a few thousand rows at a time. With `ids`, a patient ID in the file leads each row."""
+        """`predict`, a few thousand rows at a time."""
         horizons = self.timeline.supported(self.timeline.horizons if months is None else months)
-        for part in read_parts(as_source(patients), _PART_ROWS, CohortSettings(sheet=sheet)):
-            table = self._with_notes(part, horizons)
-            if ids and (name := part.find(self.card.id_column or "") or propose_id(part)) and name not in table:
-                table.insert(0, name, part.frame[name].map(tidy).to_numpy())
-            yield table
-
-    def _with_notes(self, raw: Table, horizons: Floats) -> pd.DataFrame:
-        values, notes = read_patients(self.variables, self.preparation, raw)
-        table = self._estimates(values, horizons)
-        for row in np.flatnonzero(self.too_unknown(values)).tolist():
-            notes[row] += "; too much is unknown for this to be more than a rough average"
-        if rules := self.card.text.eligibility:
-            cells = {v.name: v.cells(own) for v, own in zip(self.variables, values.T, strict=True) if not v.levels}
-            verdicts = judge(rules, replace(raw, frame=raw.frame.assign(**cells)))
-            notes = [f"{said}; {note.strip('; ')}" for said, note in zip(remarks(rules, verdicts), notes, strict=True)]
-            table = table.astype({"cluster": "Int64", "survival_class": "Int64"})
-            table[(verdicts == 0).any(axis=1)] = np.nan
-        marks = (
-            "model of simulated data; " * self.card.simulated
-            + "model no better than chance; " * self.card.no_better_than_chance
-        )
-        worded = {note: f"{marks}{note.strip('; ')}".strip("; ") for note in set(notes)}
-        table["note"] = [worded[note] for note in notes]
-        return table
-
-    def too_unknown(self, values: Floats) -> Bools:
-        """Whether over half of what drives the model is missing."""
-        return np.isnan(values) @ self.importance > 0.5
+        for _, records in records_in_parts(self, patients, CohortSettings().changed(**options)):
+            yield estimates(self, records, horizons)
 
     @cached_property
     def importance(self) -> Floats:
@@ -142,7 +113,8 @@ class Model(Part):
         refuse_unknown_names(added, [*(variable.name for variable in self.variables), *self.card.other_columns])
         return self.model_copy(update={"card": self.card.model_copy(update={"text": written})})
 
-    def _estimates(self, values: Floats, horizons: Floats) -> pd.DataFrame:
+    def estimates(self, values: Floats, horizons: Floats) -> pd.DataFrame:
+        """From checked values, (n, p)."""
         design = self.preparation.design(values)
         curves = self.ensemble.curves(self.ensemble.scores(design))
         risk, classes = self.timeline.risk(curves), self.timeline.class_probabilities(curves)
@@ -164,7 +136,7 @@ class Model(Part):
         )
 
     def explain(self, patients: Patients, months: float | None = None, learner: str = ENSEMBLE) -> "shap.Explanation":
-        """Shapley values of the risk (1 - survival) at `months`, one for each original variable."""
+        """Shapley values of the risk (1 - survival) at `months`, one for each variable; NaN if `predict` refuses."""
         horizons = self.timeline.supported(self.timeline.main_horizon if months is None else months)
         if len(horizons) != 1:
             raise InputError("Explain one horizon at a time, such as months=24.")
@@ -172,8 +144,11 @@ class Model(Part):
             raise InputError(
                 f"This model has no learner '{learner}'. Choose {quoted(self.ensemble.labels, last='or')}."
             )
-        values, _ = read_patients(self.variables, self.preparation, read_table(as_source(patients)))
-        return self.explanations(values, horizons.tolist(), [learner])[learner, horizons[0]].to_shap()
+        parts = [records for _, records in records_in_parts(self, patients, CohortSettings())]
+        explanation = self.explanations(np.vstack([own.values for own in parts]), horizons.tolist(), [learner])
+        (found,) = explanation.values()
+        found.contributions[np.concatenate([own.refused for own in parts])] = np.nan
+        return found.to_shap()
 
     def explanations(
         self, values: Floats, months: Sequence[float], learners: Sequence[str] = (ENSEMBLE,), rough: bool = False

@@ -24,6 +24,7 @@ class Summary(Part):
     missing: float
     quantiles: tuple[float, ...] = ()  # of a number: 1%, 25%, 50%, 75% and 99%
     shares: tuple[float, ...] = ()  # of each level
+    beyond_limits: bool = False  # the cohort had values that a form would refuse, so a form for its model takes them
 
     @classmethod
     def of(cls, variable: Variable, values: Floats) -> "Summary":

@@ -1,6 +1,6 @@
 """Assembling sections into a report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import TypeVar
@@ -25,6 +25,7 @@ from hlpl_core.report.sections import (
 )
 from hlpl_core.report.sections import external as second
 from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.model_card import card_facts
 from hlpl_core.study.comparison import Rival, within_folds, within_groups
 from hlpl_core.study.engine import Study
 from hlpl_core.study.evaluation import Evaluation
@@ -36,6 +37,8 @@ from hlpl_core.study.treatment import compare_treatments
 from hlpl_core.wording import duration
 
 Kind = TypeVar("Kind")
+
+Validations = Validation | Sequence[Validation] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,21 +52,24 @@ class Document:
         return (block for blocks in self.chapters.values() for block in blocks if isinstance(block, kind))
 
 
-def study_document(study: Study, external: Validation | None = None, trials: Experiments | None = None) -> Document:
+def study_document(study: Study, external: Validations = None, trials: Experiments | None = None) -> Document:
+    outside = [external] if isinstance(external, Validation) else list(external or ())
     with one_thread():
-        chapters = _study_chapters(study, external, trials)
-    read_as = StudySettings(external=external.cohort.settings) if external else None
-    settings = settings_text(study.source, study.protocol.settings(), study.seed, earlier=read_as, shared=True)
-    simulated = study.cohort.simulated or bool(external and external.cohort.simulated)
+        chapters = _study_chapters(study, outside, trials)
+    read_as = StudySettings(external=outside[0].cohort.settings) if outside else None
+    card = study.model.card.text.model_dump(mode="json", exclude_defaults=True)
+    settings = settings_text(study.source, study.protocol.settings(), study.seed, card, read_as, shared=True)
+    simulated = study.cohort.simulated or any(own.cohort.simulated for own in outside)
     return Document(
-        f"A model of {survival_name(study.cohort, study.protocol).lower()} in {study.cohort.name}",
+        study.model.card.text.title
+        or f"A model of {survival_name(study.cohort, study.protocol).lower()} in {study.cohort.name}",
         simulated,
         {title: own for title, own in chapters.items() if own},
         settings,
     )
 
 
-def _study_chapters(study: Study, external: Validation | None, trials: Experiments | None) -> dict[str, list[Block]]:
+def _study_chapters(study: Study, outside: list[Validation], trials: Experiments | None) -> dict[str, list[Block]]:
     patients, model, evaluation, named = study.cohort, study.model, study.evaluation, study.protocol.named
     stages, timed = study.stages, patients.settings.timed
     selects = study.protocol.screen.vif_limit or study.protocol.screen.method not in ("cox", "none")
@@ -79,11 +85,13 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
             f"Performance by {variable.label.lower()}", within_groups(evaluation, variable, values), months
         )
 
-    second_file = (
-        {"External file": external.cohort.name, "External data fingerprint": external.cohort.fingerprint}
-        if external
-        else {}
-    )
+    second_files, validations = {}, {}
+    for place, own in enumerate(outside, 1):
+        which = f" {place}" * (len(outside) > 1)
+        second_files[f"External file{which}"] = own.cohort.name
+        second_files[f"External data fingerprint{which}"] = own.cohort.fingerprint
+        chapter = [cohort.flow_table(own.cohort), *_external(own, survival_name(own.cohort, study.protocol))]
+        validations[f"External validation{which}"] = _set_apart(chapter, which)
 
     def hazard_ratios() -> list[Block]:
         return [
@@ -102,13 +110,13 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
             *(Text(warning, "warning") for warning in model.card.warnings),
             Text(f"{patients.summary}. {training.how_tested(study)}"),
             *_verdicts(performance),
-            *(_external_summary(external) if external else []),
+            *(block for own in outside for block in _external_summary(own)),
         ],
         "Methods": [
             *methods.methods(study),
             *ratios_method,
             *treatment_method,
-            *([second.method(external)] if external else []),
+            *map(second.method, outside),
         ],
         "Patients": cohort.patient_flow(patients) + cohort.sample_size(stages),
         "Variables named beforehand" if named.variables else "All predictors together": ratios,
@@ -123,11 +131,7 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
         + (training.equation(equation, measure) if equation else training.fusion(study)),
         "Validation": performance,
         **{title: section(study) for title, section in extras.of(study).items()},
-        "External validation": _set_apart(
-            [cohort.flow_table(external.cohort), *_external(external, survival_name(external.cohort, study.protocol))]
-        )
-        if external
-        else [],
+        **validations,
         "Explanation": [
             Text(
                 f"The risk within {duration(model.timeline.main_horizon)} depends most on "
@@ -143,11 +147,12 @@ def _study_chapters(study: Study, external: Validation | None, trials: Experimen
         + experiments.tree_explanations(trials)
         if trials
         else [],
-        "Limitations": methods.limitations(study, external is not None)
-        + (_external_limitations(external) if external else []),
+        "Limitations": methods.limitations(study, bool(outside))
+        + [block for own in outside for block in _external_limitations(own)],
+        "Model card": card_facts(model),
         "Data handling": cohort.data_handling(patients, model.card.moment),
-        "TRIPOD+AI": tripod.checklist(study, external is not None),
-        "Rerunning": methods.provenance(patients, study.seed, {"Protocol": study.protocol.name} | second_file),
+        "TRIPOD+AI": tripod.checklist(study, bool(outside)),
+        "Rerunning": methods.provenance(patients, study.seed, {"Protocol": study.protocol.name} | second_files),
     }
 
 
@@ -224,9 +229,9 @@ def _external(external: Validation, measure: str) -> list[Block]:
     )
 
 
-def _set_apart(blocks: list[Block]) -> list[Block]:
+def _set_apart(blocks: list[Block], which: str) -> list[Block]:
     """Once exported, a figure or table has only its title to say which cohort it shows."""
-    return [b if isinstance(b, Text) else replace(b, title=f"External validation: {b.title}") for b in blocks]
+    return [b if isinstance(b, Text) else replace(b, title=f"External validation{which}: {b.title}") for b in blocks]
 
 
 def _data_limitations(external: Validation) -> list[str]:

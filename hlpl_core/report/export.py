@@ -12,7 +12,7 @@ from hlpl_core.errors import InputError
 from hlpl_core.figures import style
 from hlpl_core.report import numbering
 from hlpl_core.report.browser import print_pdf, render_figures, require_browser
-from hlpl_core.report.document import Document, study_document, validation_document
+from hlpl_core.report.document import Document, Validations, study_document, validation_document
 from hlpl_core.report.html import for_paper, render_html
 from hlpl_core.storage import FilePath, write_whole
 from hlpl_core.study.development import Progress, silent
@@ -74,7 +74,7 @@ def format_of(path: FilePath) -> str:
 def render(
     result: Study | Validation | Document,
     formats: Sequence[str],
-    external: Validation | None = None,
+    external: Validations = None,
     experiments: Experiments | None = None,
     *,
     progress: Progress = silent,
@@ -93,7 +93,7 @@ def render(
 def write_report(
     result: Study | Validation | Document,
     *paths: FilePath,
-    external: Validation | None = None,
+    external: Validations = None,
     experiments: Experiments | None = None,
 ) -> None:
     """Each path's ending chooses its format: .html, .pdf, .xlsx (the tables) or .zip (the figures)."""

@@ -9,11 +9,13 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from hlpl_core.arrays import Floats, Ints
+from hlpl_core.cohort.variable import Variable
 from hlpl_core.learners import LABELS, get_learner
 from hlpl_core.learners.base import Training
 from hlpl_core.metrics.concordance import concordance, harrell_pairs
 from hlpl_core.model.card import Card, CardText
 from hlpl_core.model.ensemble import Ensemble, Features, Member
+from hlpl_core.model.fields import beyond_bedside_limits
 from hlpl_core.model.model import Model
 from hlpl_core.model.scorers import Scorer
 from hlpl_core.model.summary import Summary
@@ -21,6 +23,7 @@ from hlpl_core.model.timeline import Timeline
 from hlpl_core.model.uncertainty import Uncertainty
 from hlpl_core.study.fusion import Fusion, fuse
 from hlpl_core.study.held_out import HeldOut
+from hlpl_core.study.overlap import sketch
 from hlpl_core.study.ranges import fit_uncertainty, measure_instability
 from hlpl_core.study.stages import Stages, one_thread
 
@@ -136,7 +139,9 @@ def develop(
         if not finished:
             return Development(final, models[-1], out_of_fold, {}, selected_only[-1], 0)
         instability = measure_instability(models[:-1], final, out_of_fold)
-        model = models[-1].model_copy(update={"uncertainty": fit_uncertainty(models[-1], final.prepared, instability)})
+        card = models[-1].card.model_copy(update={"sketch": sketch(models[-1], final.cohort.values, outcome)})
+        uncertainty = fit_uncertainty(models[-1], final.prepared, instability)
+        model = models[-1].model_copy(update={"uncertainty": uncertainty, "card": card})
     return Development(final, model, out_of_fold, fusions[-1].alpha_scores, selected_only[-1], instability)
 
 
@@ -188,6 +193,7 @@ def _model(stages: Stages, ensemble: Ensemble, fusion: Fusion, timeline: Timelin
         patients=len(prepared.rows),
         events=prepared.outcome.events,
         event_name=cohort.event_name,
+        endpoint=cohort.endpoint,
         simulated=cohort.simulated,
         competing_events=cohort.outcome.competing is not None,
         text=CardText(credit=cohort.credit),
@@ -203,7 +209,7 @@ def _model(stages: Stages, ensemble: Ensemble, fusion: Fusion, timeline: Timelin
     return Model(
         card=card,
         variables=cohort.variables,
-        summaries=tuple(map(Summary.of, cohort.variables, cohort.values[prepared.rows].T)),
+        summaries=tuple(map(_summary, cohort.variables, cohort.values[prepared.rows].T)),
         uncertainty=Uncertainty.none(len(cohort.variables), len(prepared.preparation.owners), len(timeline.grid)),
         timeline=timeline,
         cohort_survival=np.r_[1, prepared.outcome.survival(timeline.grid[1:])].round(3),
@@ -211,3 +217,7 @@ def _model(stages: Stages, ensemble: Ensemble, fusion: Fusion, timeline: Timelin
         ensemble=ensemble,
         grouping=fusion.grouping,
     )
+
+
+def _summary(variable: Variable, values: Floats) -> Summary:
+    return Summary.of(variable, values).model_copy(update={"beyond_limits": beyond_bedside_limits(variable, values)})

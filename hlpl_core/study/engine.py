@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.errors import InputError
-from hlpl_core.model.card import Estimate
+from hlpl_core.model.card import Card, Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.model import Model
@@ -106,7 +106,15 @@ class Study:
 
     def with_treatment(self, treatment: Treatment) -> "Study":
         """With another way to compare treatments, which needs no training."""
-        study = replace(self, stages=self.stages.changed(treatment=treatment.model_dump()))
+        return self._with(stages=self.stages.changed(treatment=treatment.model_dump()))
+
+    def with_card(self, card: Card) -> "Study":
+        """With a card that says more of the same model."""
+        return self._with(model=self.model.model_copy(update={"card": card}))
+
+    def _with(self, **changes: Any) -> "Study":
+        """Keeps what has been worked out on demand, which these changes have no bearing on."""
+        study = replace(self, **changes)
         vars(study).update({name: value for name, value in vars(self).items() if name not in vars(study)})
         return study
 

@@ -1,28 +1,28 @@
 """Validating a model on another cohort, and recalibrating it to that population."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats
+from hlpl_core.cohort.clues import UNNAMED, topic_of
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.table import frame_table
-from hlpl_core.errors import InputError
+from hlpl_core.errors import InputError, Mend, Question
 from hlpl_core.model.card import Estimate
-from hlpl_core.model.eligibility import judge
+from hlpl_core.model.entries import FAULTS
 from hlpl_core.model.model import Model
 from hlpl_core.study.comparison import Rival, compare, evidence, rankings
 from hlpl_core.study.evaluation import LEAST_EVENTS, Evaluation
 from hlpl_core.study.held_out import HeldOut
-from hlpl_core.study.matching import Match, match_variables
+from hlpl_core.study.matching import Match, cohort_records
+from hlpl_core.study.overlap import seems_shared, shared_patients
 from hlpl_core.study.recalibration import recalibrate
 from hlpl_core.study.stages import one_thread
 from hlpl_core.study.tailoring import at_horizon
+from hlpl_core.wording import significant
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +43,14 @@ class Validation:
 
     def recorded(self, place: str = "") -> Model:
         """The model, with this validation on its card. `place` says in a word or two where the cohort is from."""
+        return self.recorded_on(self.model, place)
+
+    def recorded_on(self, model: Model, place: str = "") -> Model:
+        """The same model as it stands after other validations, with this one on its card too."""
         found = evidence(place or self.cohort.name, self.evaluation, self.rivals, external=True)
-        card = self.model.card
+        card = model.card
         kept = [earlier for earlier in card.evidence if (earlier.name, earlier.external) != (found.name, True)]
-        return self.model.model_copy(update={"card": card.model_copy(update={"evidence": (*kept, found)})})
+        return model.model_copy(update={"card": card.model_copy(update={"evidence": (*kept, found)})})
 
     def recalibrated(self) -> Model:
         """A new model that ranks patients as this one does, with this population's risks, as far as it was followed."""
@@ -62,17 +66,38 @@ def validate(
     columns: Mapping[str, str] | None = None,
     constants: Mapping[str, Any] | None = None,
     seed: int = 0,
+    *,
+    training: Cohort | None = None,
 ) -> Validation:
-    """`columns` maps a model's variable to the cohort's column; `constants` gives one that the cohort lacks a value."""
-    whole = cohort.fingerprint
+    """Test a model on the patients of `cohort` to whom it would give an estimate.
+
+    `columns` maps a model's variable to the cohort's column; `constants` gives one that the cohort lacks a value.
+    Given the `training` cohort, patients who are in both are left out. Without it, a cohort that is largely the
+    training patients is refused.
+    """
+    _compare_endpoints(model, cohort)
     cohort = at_horizon(cohort, model.timeline.limit if model.timeline.yes_or_no else None, "This model")
-    cohort = _eligible(model, cohort, columns or {})
+    records, accounts = cohort_records(model, cohort, columns or {}, constants or {})
+    reasons = {
+        "being among the training patients": _shared(model, cohort, records.values, training),
+        "being outside the model's eligibility rules": records.ineligible,
+        "a value that is impossible, contradicted or unlike any that the model saw": records.having(*FAULTS),
+        "having too much unknown for an estimate": records.too_unknown,
+    }
+    kept, dropped = np.ones(len(cohort), bool), dict(cohort.dropped)
+    for reason, rows in reasons.items():
+        dropped |= {reason: int((rows & kept).sum())} if (rows & kept).any() else {}
+        kept &= ~rows
+    cohort, values = replace(cohort.subset(kept), dropped=dropped), records.values[kept]
     if cohort.outcome.events < LEAST_EVENTS:
-        raise InputError(f"The cohort has {cohort.outcome.events} events; a validation needs at least {LEAST_EVENTS}.")
-    if whole in (model.card.fingerprint, *(origin.fingerprint for origin in model.card.origins)):
-        raise InputError("The model was built on this very cohort, so it would flatter. Validate it on other patients.")
-    matches = match_variables(model, cohort, columns or {}, constants or {})
-    values = np.column_stack([match.values for match in matches])
+        why = "".join(f" {rows:,} were left out for {reason}." for reason, rows in dropped.items() if reason in reasons)
+        raise InputError(
+            f"The cohort has {cohort.outcome.events} events; a validation needs at least {LEAST_EVENTS}.{why}"
+        )
+    matches = [
+        Match(variable, values[:, p], accounts[p], variable.name in (constants or {}))
+        for p, variable in enumerate(model.variables)
+    ]
     with one_thread():
         ensemble = model.ensemble
         scores = ensemble.scores(model.preparation.design(values))
@@ -85,14 +110,35 @@ def validate(
     return Validation(model, cohort, matches, values, evaluation)
 
 
-def _eligible(model: Model, cohort: Cohort, columns: Mapping[str, str]) -> Cohort:
-    """Without the patients whom the model's own rules exclude."""
-    if not model.card.text.eligibility:
-        return cohort
-    cells = {name: column.variable.cells(column.values) for name, column in cohort.columns.items() if column.variable}
-    with suppress(InputError):  # any fault in the matching is reported once the patients are settled
-        cells |= {m.variable.name: m.variable.cells(m.values) for m in match_variables(model, cohort, columns, {})}
-    verdicts = judge(model.card.text.eligibility, frame_table(pd.DataFrame(cells)))
-    outside = (verdicts == 0).any(axis=1)
-    dropped = {"being outside the model's eligibility rules": int(outside.sum())} if outside.any() else {}
-    return replace(cohort.subset(~outside), dropped=cohort.dropped | dropped)
+def _shared(model: Model, cohort: Cohort, values: Floats, training: Cohort | None) -> Bools:
+    if training is not None:
+        theirs = training.with_variables([variable.name for variable in model.variables])
+        shared = shared_patients(model, values, cohort.outcome, theirs.values, theirs.outcome)
+        seen = len(cohort) if shared.all() else 0
+    else:
+        shared, seen = np.zeros(len(cohort), bool), seems_shared(model, values, cohort.outcome)
+    if seen or cohort.fingerprint in (model.card.fingerprint, *(own.fingerprint for own in model.card.origins)):
+        which = (
+            f"about {significant(seen, 2):,.0f} of these patients"
+            if 0 < seen < 0.9 * len(cohort)
+            else "this very cohort"
+        )
+        raise InputError(f"The model was built on {which}, so it would flatter. Validate it on other patients.")
+    return shared
+
+
+def _compare_endpoints(model: Model, cohort: Cohort) -> None:
+    card = model.card
+    ours = next((own for own in (topic_of(card.event_phrase), card.endpoint) if own not in ("", UNNAMED)), UNNAMED)
+    if (
+        UNNAMED not in (ours, cohort.endpoint)
+        and ours != cohort.endpoint
+        and "other-endpoint" not in cohort.settings.accept
+    ):
+        raise Question(
+            f"The model's endpoint is {ours}, but the outcome read from {cohort.name} is {cohort.endpoint}. Choose the "
+            "columns of the same endpoint.",
+            "Use --time and --event; or, if the two are the same, give --accept other-endpoint.",
+            [Mend("They are the same endpoint", {"accept": "other-endpoint"})],
+            [cohort.settings.time or cohort.settings.end, cohort.settings.event],
+        )

@@ -1,4 +1,4 @@
-"""Finding a model's variables in another hospital's cohort, in the model's own units and levels."""
+"""Another hospital's cohort as patient records of a model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats
-from hlpl_core.clinical.dictionary import CONCEPTS
-from hlpl_core.cohort.cells import examples
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.columns import Column
-from hlpl_core.cohort.notice import column_mend
 from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
-from hlpl_core.cohort.variable import Variable
+from hlpl_core.cohort.table import Table
+from hlpl_core.cohort.variable import Origin, Variable
 from hlpl_core.errors import InputError, Question
+from hlpl_core.model.entries import FAULTS
+from hlpl_core.model.fields import Fields
 from hlpl_core.model.model import Model
+from hlpl_core.model.record import Records, read_records
+from hlpl_core.model.sources import can_be_worked_out, origin_of, refuse_other_coding, refuse_unknown_variables
 from hlpl_core.wording import count, quoted
 
 
@@ -40,81 +41,78 @@ def propose_columns(model: Model, cohort: Cohort) -> dict[str, str]:
     return proposed
 
 
-def match_variables(
+def cohort_records(
     model: Model, cohort: Cohort, columns: Mapping[str, str], constants: Mapping[str, Any]
-) -> list[Match]:
-    names = [variable.name for variable in model.variables]
-    if unknown := [name for name in (*columns, *constants) if name not in names]:
-        raise InputError(f"The model has no variable {quoted(unknown, last='or')}. It has {quoted(names, 12)}.")
+) -> tuple[Records, list[str]]:
+    """The records; and for each of the model's variables, where it came from."""
+    fields = Fields(model)
+    refuse_unknown_variables(fields, {**columns, **constants})
     if unknown := [name for name in columns.values() if name and name not in cohort.columns]:
         raise InputError(f"{cohort.name} has no column {quoted(unknown, last='or')}. Check the spelling.")
     chosen = propose_columns(model, cohort) | dict(columns)
-    used = [names[p] for p in model.used_variables]
-    if absent := [name for name in used if not chosen.get(name) and name not in constants]:
+    cells = {name: column.variable.cells(column.values) for name, column in cohort.columns.items() if column.variable}
+    keys = {slot.variable.name: slot.field.key for slot in fields.slots}
+    sources, absent = {}, []
+    for variable in (model.variables[p] for p in model.used_variables):
+        name, key = variable.name, keys.get(variable.name, variable.name)
+        if name in constants:
+            cells[f"{name} (declared)"] = np.full(len(cohort), constants[name], object)
+            sources[key] = Origin(column=f"{name} (declared)")
+        elif column := cohort.columns.get(chosen.get(name, "")):
+            if column.variable is None:
+                raise InputError(
+                    f"'{column.name}' is {column.unusable}, so it cannot stand for '{name}'. Choose another."
+                )
+            sources[key] = origin_of(variable, column.name, column.variable.unit)
+        elif not _is_implied(variable, fields, cohort):
+            absent.append(name)
+    if absent:
         raise Question(
             f"The model needs {quoted(absent, 20)}, which {cohort.name} lacks. Say which column holds each, or declare "
             "the value that every patient has.",
             "Use --match VARIABLE=COLUMN or --constant VARIABLE=VALUE.",
         )
-    return [
-        _constant(variable, constants[variable.name], len(cohort))
-        if variable.name in constants
-        else _from_column(variable, cohort.columns[chosen[variable.name]])
-        if variable.name in used
-        else Match(variable, np.full(len(cohort), np.nan), "not used by the model")
-        for variable in model.variables
+    table = Table(pd.DataFrame(cells, cohort.rows), cohort.name, ".")
+    records = read_records(table, sources, fields, cohort.score_inputs)
+    for name, value in constants.items():
+        if any(
+            own.key == keys.get(name) and own.kind in ("unreadable", "impossible", "pooled") for own in records.findings
+        ):
+            variable = next(own for own in model.variables if own.name == name)
+            advice = f"Choose {quoted(variable.levels, 12, 'or')}." if variable.levels else "Give a possible number."
+            raise InputError(f"'{value}' is not a value of '{name}'. {advice}")
+    refuse_other_coding(records, table, "other-scale" in cohort.settings.accept)
+    accounts = [
+        _account(records, table, p, keys.get(v.name, v.name), v.name in constants)
+        for p, v in enumerate(model.variables)
     ]
+    return records, accounts
 
 
-def _constant(variable: Variable, value: Any, patients: int) -> Match:
-    reading = variable.read(pd.Series([value]), ".")
-    read = reading.values[0]
-    if np.isnan(read) or (variable.pools_rare and reading.interpreted[0]):
-        advice = f"Choose {quoted(variable.levels, 12, 'or')}." if variable.levels else "Give a possible number."
-        raise InputError(f"'{value}' is not a value of '{variable.name}'. {advice}")
-    return Match(variable, np.full(patients, read), f"declared constant: {variable.show(read)} for every patient", True)
+def _is_implied(variable: Variable, fields: Fields, cohort: Cohort) -> bool:
+    if variable.derived_from:
+        return variable.derived_from.keys() <= cohort.score_inputs.keys()
+    return any(slot.variable is variable and can_be_worked_out(slot, cohort.score_inputs) for slot in fields.slots)
 
 
-def _from_column(variable: Variable, column: Column) -> Match:
-    theirs, source = column.variable, f"'{column.name}'"
-    if theirs is None:
-        raise InputError(
-            f"{source} is {column.unusable}, so it cannot stand for '{variable.name}'. Choose another column."
-        )
-    cells = pd.Series(theirs.cells(column.values))
-    concept = CONCEPTS.get(variable.concept or "")
-    has_units, renamed = bool(concept and len(concept.units) > 1), column.name.casefold() != variable.name.casefold()
-    if concept and has_units and (ours := concept.unit(variable.unit)) and not theirs.levels:
-        unit = concept.unit(theirs.unit)
-        if unit is None and renamed:
-            raise Question(
-                f"The model takes {variable.label} in {ours.name}. Which unit is {source} in?",
-                f'In the settings file, set columns."{column.name}" = {{concept = "{concept.key}", unit = "..."}}.',
-                [column_mend(unit.name, column.name, concept=concept.key, unit=unit.name) for unit in concept.units],
-            )
-        if unit and unit != ours:
-            cells, source = cells * unit.in_base / ours.in_base, f"{source}, converted from {unit.name} to {ours.name}"
-    elif renamed and theirs.unit not in ("", variable.unit) and (variable.unit or has_units):
-        raise InputError(
-            f"{source} is in {theirs.unit}, and the model's '{variable.name}' is in "
-            f"{variable.unit or 'no stated unit'}. Put the column in the model's unit, and name it '{variable.name}'."
-        )
-    reading = variable.read(cells, ".")
-    lost = reading.unreadable | reading.impossible
-    # The pooled level takes any cell at all, so a column in another code would pass for a column of rare levels.
-    pooled = reading.interpreted & variable.pools_rare
-    if (lost | pooled).sum() > cells.notna().sum() / 2 or (theirs.levels and not variable.levels and has_units):
-        wanted = quoted(variable.levels, 8, "or") if variable.levels else f"a number {variable.unit}".strip()
-        raise InputError(
-            f"{source} holds {quoted(examples(cells, cells.notna().to_numpy()), 4)}, where the model's "
-            f"'{variable.name}' "
-            f"takes {wanted}. Recode the column, or choose another."
-        )
-    if lost.any():
-        source += f"; {_counted(cells, lost, bool(theirs.levels))} treated as unknown"
-    if pooled.any():
-        source += f"; {_counted(cells, pooled, bool(theirs.levels))} treated as '{variable.levels[-1]}'"
-    return Match(variable, reading.values, source)
+def _account(records: Records, table: Table, position: int, key: str, declared: bool) -> str:
+    assert records.fields
+    variable = records.fields.model.variables[position]
+    if position not in records.fields.model.used_variables:
+        return "not used by the model"
+    if declared:
+        return f"declared constant: {variable.show(float(np.nanmax(records.values[:, position])))} for every patient"
+    if (origin := records.sources.get(key)) is None:
+        return "worked out from other columns"
+    said = f"'{origin.column}'"
+    if origin.unit and origin.unit != variable.unit:
+        said += f", converted from {origin.unit} to {variable.unit}"
+    for finding in records.findings:
+        if finding.key == key and finding.kind in (*FAULTS, "pooled"):
+            stands_for = f"'{variable.levels[-1]}'" if variable.pools_rare else "unknown"
+            fate = f"treated as {stands_for}" if finding.kind == "pooled" else "that the model cannot take"
+            said += f"; {_counted(table.frame[origin.column], finding.rows, bool(variable.levels))} {fate}"
+    return said
 
 
 def _counted(cells: pd.Series, chosen: Bools, has_levels: bool) -> str:

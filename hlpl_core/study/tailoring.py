@@ -41,8 +41,7 @@ def tailored(cohort: Cohort, protocol: Protocol) -> Cohort:
         }
         if len(late) == len(cohort.variables) > 0:
             raise InputError(f"No predictor is known {wanted.moment}. State a later moment of prediction.")
-        known = cohort.with_variables([variable.name for variable in cohort.variables if variable.name not in late])
-        cohort = replace(known, left_out=cohort.left_out | late) if late else cohort
+        cohort = cohort.without_predictors(late)
     cohort = _with_scores(cohort, wanted.derive)
     return without_rare_levels(cohort.with_variables(protocol.named.variables if protocol.named.only else ()))
 
@@ -70,11 +69,4 @@ def _with_scores(cohort: Cohort, keys: tuple[str, ...]) -> Cohort:
     taken = {name.casefold() for name in cohort.columns} | {variable.concept for variable in cohort.variables}
     possible = derivable(inputs) if keys else []
     added = [derived_column(key, origins, inputs) for key in keys if key in possible and key not in taken]
-    if not added:
-        return cohort
-    return replace(
-        cohort,
-        variables=(*cohort.variables, *(column.variable for column in added if column.variable)),
-        values=np.column_stack([cohort.values, *(column.values for column in added)]),
-        columns=cohort.columns | {column.name: column for column in added},
-    )
+    return cohort.with_predictors(added)

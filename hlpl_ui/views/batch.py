@@ -1,23 +1,33 @@
 """Predictions for every row of a file."""
 
+from functools import partial
+
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from hlpl_core.bedside.outlook import out_of_100
-from hlpl_core.errors import InputError
+from hlpl_core.cohort.cells import tidy
+from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.settings import CohortSettings
+from hlpl_core.errors import InputError, Question
 from hlpl_core.model.model import Model
+from hlpl_core.model.prediction import batch
 from hlpl_core.wording import capitalised, count, duration
 from hlpl_ui import display
+from hlpl_ui.bedside import Bedside
 from hlpl_ui.controls import uploader
 from hlpl_ui.text import plain
 from hlpl_ui.workspace import Workspace
 
-_MOST_SHOWN = 50
+_MOST_SHOWN, _MOST_INPUTS = 50, 6
 
 
-def show(workspace: Workspace, model: Model) -> None:
-    bedside = workspace.bedside
-    uploader("A file with one row for each patient", lambda upload: setattr(bedside, "batch", upload))
+def show(workspace: Workspace, bedside: Bedside, model: Model) -> None:
+    def take(upload: Upload | None) -> None:
+        bedside.batch, bedside.any_scale = upload, None
+
+    uploader("A file with one row for each patient", take)
     needed = [
         name for v in model.variables for name in [origin.column for origin in v.derived_from.values()] or [v.name]
     ]
@@ -26,22 +36,23 @@ def show(workspace: Workspace, model: Model) -> None:
     )
     if (upload := bedside.batch) is None:
         return
+    st.button(f"Remove {plain(upload.name)}", on_click=take, args=(None,), type="tertiary", icon=":material/close:")
+    settings = CohortSettings(accept=("other-scale",) if bedside.any_scale is model else ())
     try:
         table = workspace.bulky.remember(
-            (model, upload), lambda: pd.concat(model.predict_in_parts(upload, ids=True), ignore_index=True)
+            (model, upload, settings.accept),
+            lambda: pd.concat(batch(model, upload, np.array(model.timeline.horizons), settings), ignore_index=True),
         )
     except InputError as error:
         st.error(plain(error.message), icon=":material/error:")
+        if isinstance(error, Question) and any("accept" in answer.change for answer in error.answers):
+            st.button(error.answers[0].label, on_click=partial(setattr, bedside, "any_scale", model))
         return
     refused = int(table["risk_score"].isna().sum())
-    display.sentence(
-        f"{count(len(table) - refused, 'estimate')} from {upload.name}"
-        + f"; {refused:,} outside the model's rules" * bool(refused)
-        + "."
-    )
+    without = f"; {count(refused, 'row')} without one, for the reason given" * bool(refused)
+    display.sentence(f"{count(len(table) - refused, 'estimate')} from {upload.name}{without}.")
     # Unlike the scrolling grid, this wraps the notes, which must not be missed.
-    shown = _readable(table.head(_MOST_SHOWN), model).fillna("–")
-    st.table(shown.astype(str).map(plain).rename(columns=plain), hide_index=True, border="horizontal")
+    st.table(_readable(table.head(_MOST_SHOWN), model), hide_index=True, border="horizontal")
     if len(table) > _MOST_SHOWN:
         display.note(f"These are the first {_MOST_SHOWN:,} rows. The download has them all.")
     name = f"{'simulated_' * model.card.simulated}predictions"
@@ -49,13 +60,19 @@ def show(workspace: Workspace, model: Model) -> None:
 
 
 def _readable(table: pd.DataFrame, model: Model) -> pd.DataFrame:
-    """In whole numbers out of 100, as for one patient."""
-    ids = table.iloc[:, : table.columns.get_loc("risk_score")]
-    shown = ids.copy() if len(ids.columns) else pd.DataFrame({"Row": table.index + 1})
-    for months in model.timeline.horizons:
-        estimates = table[[f"survival_{months:g}{end}" for end in ("", "_low", "_high")]].dropna()
-        shown[f"{capitalised(model.card.state)} at {duration(months)}, of 100"] = pd.Series(
-            {row: "{} ({} to {})".format(*map(out_of_100, shares)) for row, *shares in estimates.itertuples()},
-            dtype=object,
-        )
-    return shown.assign(**{"Risk group": table["risk_group"], "Note": table["note"]})
+    """Two columns of Markdown, so that a phone shows each note beside its patient."""
+    front, last = table.columns.get_loc("row"), table.columns.get_loc("note")
+    inputs = table.columns[last + 1 :][:_MOST_INPUTS]
+    patients, results = [], []
+    for row in table.to_dict("records"):
+        names = [f"**{plain(row[name])}**" for name in table.columns[:front] if row[name]]
+        values = ", ".join(f"{name} {tidy(row[name])}" for name in inputs if tidy(row[name]))
+        patients.append("  \n".join([*names, f"Row {row['row']}", f":small[{plain(values)}]" * bool(values)]))
+        lines = [] if pd.isna(row["risk_score"]) else [f"**{capitalised(row['risk_group'])} risk**"]
+        for months in model.timeline.horizons if lines else ():
+            value, low, high = (out_of_100(row[f"survival_{months:g}{end}"]) for end in ("", "_low", "_high"))
+            lines.append(f"{duration(months)}: **{value}** ({low} to {high})")
+        note, _, assumed = row["note"].partition("Assumed: ")
+        lines = [f":{'orange' if lines else 'red'}[{plain(note.strip())}]"] * bool(note.strip()) + lines
+        results.append("  \n".join([*lines, *[f":small[Assumed: {plain(assumed)}]"] * bool(assumed)]))
+    return pd.DataFrame({"Patient": patients, plain(f"{capitalised(model.card.state)}, of 100"): results})

@@ -16,12 +16,14 @@ from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
 from hlpl_core.cohort.settings_file import parse_settings
 from hlpl_core.cohort.status import status_levels
 from hlpl_core.cohort.table import Table
+from hlpl_core.document.document import Document
+from hlpl_core.document.open_file import OpenFile
 from hlpl_core.errors import InputError
-from hlpl_core.protocols import get_protocol
 from hlpl_ui.controls import bound, guarded, named, uploader
-from hlpl_ui.desk import Desk, OpenFile
+from hlpl_ui.desk import Desk
+from hlpl_ui.keeping import SUFFIX
 from hlpl_ui.text import plain
-from hlpl_ui.views import cohort_rows
+from hlpl_ui.views import cohort_rows, saving
 from hlpl_ui.views.cohort_question import cells
 from hlpl_ui.workspace import Workspace
 
@@ -35,14 +37,18 @@ _ENCODINGS = {
     "cp932": "Japanese (Shift JIS)",
     "cp949": "Korean (Windows-949)",
 }
+FILE_KINDS = "CSV, Excel, ODS, SPSS, Stata, SAS or Parquet"
 _FORMS = {"time": "A time", "dates": "Start and end dates", "none": "No time"}
 
 
-def cohort_uploader(desk: Desk, settings: CohortSettings | None = None) -> None:
-    uploader(
-        "Cohort file: one row for each patient, as CSV, Excel, ODS, SPSS, Stata, SAS or Parquet",
-        lambda upload: desk.open(OpenFile.read(upload, settings or CohortSettings())),
-    )
+def cohort_uploader(workspace: Workspace) -> None:
+    def take(upload: Upload) -> None:
+        if upload.name.casefold().endswith(SUFFIX):
+            saving.open_upload(workspace, upload)
+        else:
+            workspace.revise(lambda _: Document(OpenFile.read(upload, CohortSettings())))
+
+    uploader(f"Cohort file: one row for each patient, as {FILE_KINDS}", take)
 
 
 def _proposed(table: Table, file: OpenFile) -> CohortSettings:
@@ -153,8 +159,7 @@ def outcome_form(desk: Desk, file: OpenFile) -> None:
             )
 
 
-def file_form(desk: Desk, file: OpenFile, workspace: Workspace | None = None) -> None:
-    """Saved settings set the protocol too, if `workspace` is given."""
+def file_form(desk: Desk, file: OpenFile) -> None:
     table, settings = file.whole, file.settings
     with st.grid(3, min_column_width=220):
         if len(table.sheets) > 1:
@@ -192,11 +197,10 @@ def file_form(desk: Desk, file: OpenFile, workspace: Workspace | None = None) ->
 
     def apply(upload: Upload) -> None:
         saved = parse_settings(upload.content)
-        protocol, opened = get_protocol(saved.protocol), file.with_settings(saved.cohort)
-        desk.open(opened)
-        if workspace:
-            workspace.protocol, workspace.seed, workspace.card = protocol, saved.seed, saved.card
-            workspace.applied = saved
+        if desk.place is None:
+            desk.workspace.revise(Document.with_settings, saved)
+        else:  # only how to read a file is of use to an outside cohort
+            desk.open(file.with_settings(saved.cohort if saved.external == CohortSettings() else saved.external))
 
     left, right = st.columns(2)
     with left:

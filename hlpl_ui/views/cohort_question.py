@@ -24,7 +24,7 @@ def mend_buttons(desk: Desk, mends: tuple[Mend, ...], key: str) -> None:
 
 
 def problem(desk: Desk, error: InputError) -> None:
-    if not isinstance(error, Question) or desk.file is None:
+    if not isinstance(error, Question):
         st.error(plain(error.message), icon=":material/error:")
         return
     file = desk.file

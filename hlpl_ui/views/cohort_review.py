@@ -19,7 +19,7 @@ from hlpl_ui import display
 from hlpl_ui.controls import bound, guarded, named
 from hlpl_ui.desk import Desk
 from hlpl_ui.text import plain
-from hlpl_ui.views import cohort_rows
+from hlpl_ui.views import cohort_rows, saving
 from hlpl_ui.views.cohort_question import mend_buttons
 from hlpl_ui.workspace import Workspace
 
@@ -41,6 +41,13 @@ _WIDTHS = (2.2, 6, 2.3)
 
 
 def checks(desk: Desk, cohort: Cohort) -> None:
+    """The moment of prediction is the model's, so it is not asked of an outside cohort."""
+    if desk.place is None:
+        _moment(desk, cohort)
+    _findings(desk, cohort)
+
+
+def _moment(desk: Desk, cohort: Cohort) -> None:
     settings = cohort.settings
     with st.container(border=True):
         left, right = st.columns(2)
@@ -68,6 +75,9 @@ def checks(desk: Desk, cohort: Cohort) -> None:
             "Only you can tell: a value recorded later, such as the response to treatment, makes a model look "
             "better than it is."
         )
+
+
+def _findings(desk: Desk, cohort: Cohort) -> None:
     notes = [notice for notice in cohort.notices if notice.severity == "note"]
     doubts = [notice for notice in cohort.notices if notice.topic == DOUBTFUL]
     rest = [notice for notice in cohort.notices if notice not in notes and notice not in doubts]
@@ -77,8 +87,7 @@ def checks(desk: Desk, cohort: Cohort) -> None:
     else:
         _notices(desk, doubts, "doubt")
     _notices(desk, [notice for notice in rest if notice.severity == "changed"], "change")
-    if desk.file:
-        cohort_rows.corrections(desk, desk.file, cohort)
+    cohort_rows.corrections(desk, desk.file, cohort)
     if notes:
         with st.expander(f"Worth knowing: {listing(dict.fromkeys(notice.topic.lower() for notice in notes))}"):
             _notices(desk, notes, "note")
@@ -141,7 +150,7 @@ def _row(cohort: Cohort, column: Column) -> dict[str, Any]:
 def predictors(desk: Desk, cohort: Cohort) -> None:
     rows = pd.DataFrame([_row(cohort, column) for column in cohort.columns.values()])
     # The editor remembers its edits, so each state of the settings gets an editor of its own.
-    key = f"predictors:{len(desk.earlier)}:{hash((cohort.settings.model_dump_json(), *cohort.columns))}"
+    key = f"predictors:{desk.place}:{desk.workspace.revision}"
 
     def apply_edits() -> None:
         changes: dict[str, Any] = {"include": [], "exclude": [], "columns": {}}
@@ -198,10 +207,13 @@ def predictors(desk: Desk, cohort: Cohort) -> None:
 
 
 def downloads(workspace: Workspace, cohort: Cohort) -> None:
+    display.heading("The whole study")
+    saving.save(workspace, "page")
+    display.heading("Its parts")
     st.write(
         "The settings rerun this study to the same numbers, and apply to next year's export or another hospital's file."
     )
     st.code("hlpl train FILE --settings hlpl_settings.toml --out model.hlpl", "bash")
     with st.container(horizontal=True):
-        display.download("Settings", workspace.settings_text, "hlpl_settings.toml", "text/plain")
+        display.download("Settings", workspace.document.settings_text, "hlpl_settings.toml", "text/plain")
         display.download_table(cohort.to_frame(), "cleaned_cohort", "Cleaned cohort", "secondary")

@@ -9,8 +9,9 @@ from hlpl_core.cohort.cells import read_levels, recoded, tidy
 from hlpl_core.cohort.clues import clues_of
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.settings import Bounds
+from hlpl_core.document.open_file import OpenFile
 from hlpl_ui.controls import bound, guarded, named
-from hlpl_ui.desk import Desk, OpenFile
+from hlpl_ui.desk import Desk
 from hlpl_ui.text import plain
 
 _MOST_LISTED = 12  # with more distinct numbers than this, a column is filtered by range

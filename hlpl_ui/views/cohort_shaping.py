@@ -11,11 +11,12 @@ from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.rare_levels import level_counts
 from hlpl_core.cohort.settings import ColumnSettings
 from hlpl_core.cohort.variable import Variable
+from hlpl_core.document.open_file import OpenFile
 from hlpl_core.errors import InputError
 from hlpl_core.wording import listing, number
 from hlpl_ui import display
 from hlpl_ui.controls import bound, guarded, named
-from hlpl_ui.desk import Desk, OpenFile
+from hlpl_ui.desk import Desk
 from hlpl_ui.text import plain
 
 _MOST_LABELLED = 30

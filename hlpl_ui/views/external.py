@@ -1,113 +1,148 @@
-"""Validating a model on a second file."""
+"""Validating the model on outside cohorts, which are read, checked and shaped as the main one is."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.variable import Variable
+from hlpl_core.document.document import Document, Outside
+from hlpl_core.document.open_file import OpenFile
 from hlpl_core.errors import InputError
 from hlpl_core.model.file import model_bytes
 from hlpl_core.model.model import Model
 from hlpl_core.report.sections.validation import case_mix
-from hlpl_core.study.external import Validation, validate
+from hlpl_core.study.external import Validation
 from hlpl_core.study.matching import propose_columns
+from hlpl_core.wording import count, listing
 from hlpl_ui import display
-from hlpl_ui.controls import bound, named
+from hlpl_ui.controls import bound, guarded, named, tabs, uploader
+from hlpl_ui.desk import Desk
 from hlpl_ui.text import plain
-from hlpl_ui.views import cohort_file, cohort_question, performance
+from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, performance
 from hlpl_ui.workspace import Workspace
 
 _CONSTANT = "\0constant"
+_IN_VIEW = "outside cohort in view"
 
 
-def current(workspace: Workspace, model: Model) -> Validation | None:
-    """Raises `InputError` while a question about the second cohort is open."""
-    if (cohort := workspace.second_desk.cohort) is None:
-        return None
-    names = {variable.name for variable in model.variables}
-    matched = {name: own for name, own in workspace.matched_columns.items() if name in names}
-    constants = {name: workspace.constants.get(name) for name, own in matched.items() if own == _CONSTANT}
-    columns = {name: own if own in cohort.columns else "" for name, own in matched.items()}
-    constants = {name: value for name, value in constants.items() if value is not None}
-    key = (model, cohort, *columns.items(), *constants.items())
-    return workspace.bulky.remember(key, lambda: validate(model, cohort, columns, constants))
-
-
-def show(workspace: Workspace, model: Model) -> None:
-    desk = workspace.second_desk
-    if (file := desk.file) is None:
-        display.finding("Upload a cohort that the model has never seen, from another hospital or a later period.")
-        cohort_file.cohort_uploader(desk, workspace.applied.external)
+def show(workspace: Workspace) -> None:
+    assert workspace.study
+    if (outside := _pick(workspace)) is None:
         return
-    result, problem = None, file.problem
-    try:
-        result = current(workspace, model)
-    except InputError as error:
-        problem = error
+    model, file = workspace.study.model, outside.file
+    desk, found = Desk(workspace, file, outside.place), workspace.validation(outside)
+    result = None if isinstance(found, InputError) else found
     with st.container():
-        if problem:
-            cohort_question.problem(desk, problem)
-    with st.expander(
-        plain(f"{file.upload.name}: {file.cohort.summary}" if file.cohort else file.upload.name),
-        expanded=file.cohort is None,
-    ):
-        cohort_file.outcome_form(desk, file)
-        cohort_file.file_form(desk, file)
-        cohort_file.cohort_uploader(desk)
+        if isinstance(found, InputError):
+            cohort_question.problem(desk, found)
+        elif dropped := [f"{rows:,} for {reason}" for reason, rows in found.cohort.dropped.items()]:
+            display.note(f"Tested on {count(len(found.cohort), 'patient')}. Left out: {listing(dropped, 8)}.")
+    asked = sum(notice.severity == "ask" for notice in file.cohort.notices) if file.cohort else 0
+    title = f"{file.upload.name}: {file.cohort.summary}" if file.cohort else file.upload.name
+    with st.expander(plain(title + f"; {asked} to check" * bool(asked)), file.cohort is None, key="outside file"):
+        _reading(desk, outside)
     if file.cohort:
         with st.expander("Columns, units and case mix", expanded=result is None):
-            _matching(workspace, model, file.cohort)
+            _matching(workspace, outside, model, file.cohort)
             if result:
                 display.blocks(case_mix(result), file.cohort.simulated)
     if result:
         performance.show(workspace, result, [])
-        with st.container(border=True):
-            st.write(
-                "**Recalibrate.** A new model that ranks patients the same way, with risks at this population's "
-                "level. It records its origin."
-            )
-            recalibrated = result.recalibrated()
-            display.download(
-                "Save the recalibrated model",
-                lambda: model_bytes(recalibrated),
-                "recalibrated_model.hlpl",
-                "application/zip",
-            )
+        _recalibration(workspace, result)
 
 
-def _matching(workspace: Workspace, model: Model, cohort: Cohort) -> None:
+def _pick(workspace: Workspace) -> Outside | None:
+    def add(upload: Upload) -> None:
+        file = OpenFile.read(upload, workspace.document.awaited.external)
+        workspace.revise(Document.with_outside_added, file)
+        st.session_state[_IN_VIEW] = next(own.place for own in workspace.document.outside if own.file == file)
+
+    label = f"Outside cohort: one row for each patient, as {cohort_file.FILE_KINDS}"
+    every = {own.place: own for own in workspace.document.outside}
+    if not every:
+        display.finding("Upload a cohort that the model has never seen, from another hospital or a later period.")
+        uploader(label, add)
+        return None
+    place = st.session_state[_IN_VIEW] if st.session_state.get(_IN_VIEW) in every else next(iter(every))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        save = partial(st.session_state.__setitem__, _IN_VIEW)
+        bound(st.selectbox, "Outside cohort", place, save, options=list(every), width=320)
+        with st.popover("Add another", icon=":material/add:"):
+            uploader(label, add)
+        # The key names the cohort, so that a second click cannot remove the next one.
+        remove = guarded(workspace.revise, Document.with_outside_changed, place, None)
+        st.button("Remove this cohort", key=f"remove:{place}", on_click=remove, icon=":material/close:")
+    return every[place]
+
+
+def _reading(desk: Desk, outside: Outside) -> None:
+    def rename(name: str) -> None:
+        place = name.strip() or desk.file.upload.name
+        desk.workspace.revise(Document.with_outside_changed, outside.place, replace(outside, place=place))
+        st.session_state[_IN_VIEW] = place
+
+    tab = tabs("Outcome and checks", "Columns", "Shape", "File and rows", key="outside")
+    if tab == "File and rows":
+        bound(st.text_input, "What the model's card calls it", outside.place, rename, width=320)
+        cohort_file.file_form(desk, desk.file)
+    elif tab == "Outcome and checks" or desk.cohort is None:
+        cohort_file.outcome_form(desk, desk.file)
+        if desk.cohort:
+            cohort_review.checks(desk, desk.cohort)
+    elif tab == "Columns":
+        cohort_review.predictors(desk, desk.cohort)
+    else:
+        cohort_shaping.show(desk, desk.file, desk.cohort)
+
+
+def _matching(workspace: Workspace, outside: Outside, model: Model, cohort: Cohort) -> None:
     proposed = propose_columns(model, cohort)
-    chosen = proposed | workspace.matched_columns
-    options = {_CONSTANT: "(The same for every patient)"} | {
-        name: name for name, c in cohort.columns.items() if c.variable
-    }
+    options = {_CONSTANT: "(The same for every patient)"}
+    options |= {name: name for name, column in cohort.columns.items() if column.variable}
     with st.grid(3, min_column_width=220):
         for variable in sorted((model.variables[p] for p in model.used_variables), key=lambda v: v.name in proposed):
-            name = variable.name
             with st.container():
-                now = chosen.get(name) if chosen.get(name) in options else None
-                save = partial(workspace.matched_columns.__setitem__, name)
-                bound(
-                    st.selectbox,
-                    plain(variable.title),
-                    now,
-                    save,
-                    f"match:{name}",
-                    **named(options),
-                    index=None,
-                    placeholder="Not found",
-                )
-                if now == _CONSTANT:
-                    value, save = workspace.constants.get(name), partial(workspace.constants.__setitem__, name)
-                    if variable.levels:
-                        bound(
-                            st.selectbox,
-                            "Its value",
-                            value,
-                            save,
-                            f"constant:{name}",
-                            options=variable.levels,
-                            index=None,
-                        )
-                    else:
-                        bound(st.number_input, "Its value", value, save, f"constant:{name}", format="%g")
+                _match(workspace, outside, variable, proposed.get(variable.name), options)
+
+
+def _match(
+    workspace: Workspace, outside: Outside, variable: Variable, proposed: str | None, options: dict[str, str]
+) -> None:
+    name = variable.name
+
+    def save(column: str | None = None, constant: str | None = None) -> None:
+        def matched(document: Document) -> Document:
+            now = next((own for own in document.outside if own.place == outside.place), outside)
+            return document.with_outside_changed(now.place, now.matched(name, column, constant))
+
+        workspace.revise(matched)
+
+    def choose(option: str | None) -> None:
+        save(constant="") if option == _CONSTANT else save(column=option)
+
+    def declare(value: str | None) -> None:
+        save(constant=(value or "").strip())
+
+    column = outside.columns[name] if outside.columns.get(name) in options else proposed
+    chosen = _CONSTANT if name in outside.constants else column
+    choices = named(options) | {"index": None, "placeholder": "Not found"}
+    bound(st.selectbox, plain(variable.title), chosen, choose, f"match:{name}", **choices)
+    if chosen == _CONSTANT and variable.levels:
+        value = outside.constants[name] if outside.constants[name] in variable.levels else None
+        bound(st.selectbox, "Its value", value, declare, f"constant:{name}", options=variable.levels, index=None)
+    elif chosen == _CONSTANT:
+        bound(st.text_input, "Its value", outside.constants[name], declare, f"constant:{name}")
+
+
+def _recalibration(workspace: Workspace, result: Validation) -> None:
+    with st.container(border=True):
+        st.write(
+            "**Recalibrate.** A new model that ranks patients the same way, with risks at this population's level. It "
+            "keeps the card and its rules, and records its origin."
+        )
+        model = workspace.memory.remember((result, "recalibrated"), result.recalibrated)
+        name = f"{'simulated_' * model.card.simulated}recalibrated_model.hlpl"
+        display.download("Save the recalibrated model", lambda: model_bytes(model), name, "application/zip")

@@ -1,21 +1,18 @@
 """Editing a trained model's card, and adding the model to the library."""
 
-from contextlib import suppress
 from functools import partial
 
 import pandas as pd
 import streamlit as st
 
-from hlpl_core.errors import InputError
+from hlpl_core.document.document import Document
 from hlpl_core.locations import library_folder, named_models
 from hlpl_core.model.file import model_bytes
 from hlpl_core.model.model import Model
 from hlpl_core.storage import write_whole
-from hlpl_core.study.engine import Study
 from hlpl_core.wording import file_stem
 from hlpl_ui import access
 from hlpl_ui.controls import bound, guarded
-from hlpl_ui.views import external
 from hlpl_ui.workspace import Workspace
 
 _WORDING = {
@@ -29,25 +26,16 @@ _WORDING = {
 }
 
 
-def finished_model(workspace: Workspace, study: Study) -> Model:
-    """The trained model, with the researcher's wording and any external validation on its card."""
-    tested = None
-    with suppress(InputError):
-        tested = external.current(workspace, study.model)
-
-    def finish() -> Model:
-        return (tested.recorded() if tested else study.model).described(**workspace.card)
-
-    return workspace.memory.remember((study, tested, repr(workspace.card)), finish)
-
-
 def editor(workspace: Workspace, model: Model) -> None:
-    def reword(**changes: object) -> None:
-        model.described(**changes)  # refuses a faulty rule
-        workspace.card = workspace.card | changes
+    reword = partial(workspace.revise, Document.with_card)
+    text = model.card.text
+    if workspace.out_of_date:  # its card is about the study as it was
+        written = workspace.document.card
+        text = text.model_copy(update={name: getattr(written, name) for name in written.model_fields_set})
+        st.info("What you write here goes on the next model that you train.", icon=":material/info:")
 
-    def reword_one(name: str, text: str) -> None:
-        reword(**{name: text})
+    def reword_one(name: str, words: str) -> None:
+        reword(**{name: words})
 
     st.write("The card travels in the model's file, and a clinician sees it on the Patient screen.")
     with st.grid(3, min_column_width=240):
@@ -55,11 +43,11 @@ def editor(workspace: Workspace, model: Model) -> None:
             bound(
                 st.text_input,
                 label,
-                getattr(model.card.text, name),
+                getattr(text, name),
                 partial(reword_one, name),
                 placeholder=example,
             )
-    rules = [rule.model_dump() for rule in model.card.text.eligibility]
+    rules = [rule.model_dump() for rule in text.eligibility]
     with st.form("eligibility"):
         st.markdown(
             "**Who it is for.** A clinician confirms each statement. A test, if you give one, is also checked "

@@ -11,11 +11,12 @@ from hlpl_core.errors import InputError
 from hlpl_core.locations import named_models
 from hlpl_core.model.file import load_model, parse_model
 from hlpl_core.model.model import Model
+from hlpl_ui.bedside import Bedside
 from hlpl_ui.controls import bound, named, uploader
 from hlpl_ui.text import plain
 from hlpl_ui.workspace import Workspace
 
-_TRAINED, _UPLOADED = ":trained", ":uploaded"
+_TRAINED = ":trained"
 
 
 @lru_cache(maxsize=32)
@@ -27,19 +28,21 @@ def _shelved(path: Path, changed: int) -> Model | InputError:
         return error
 
 
-def pick_model(workspace: Workspace) -> Model:
-    bedside, models, faults = workspace.bedside, dict[str, Model](), []
+def pick_model(workspace: Workspace, bedside: Bedside) -> Model:
+    models, faults = dict[str, Model](), []
     if workspace.study:
-        from hlpl_ui.views.model_card import finished_model
-
-        models[_TRAINED] = finished_model(workspace, workspace.study)
+        models[_TRAINED] = workspace.finished_model()
     for name, path in named_models().items():
         found = _shelved(path, path.stat().st_mtime_ns)
         faults.append(found) if isinstance(found, InputError) else models.update({name: found})
-    models |= {_UPLOADED: bedside.uploaded} if bedside.uploaded else {}
+    models |= {f":{name}": model for name, model in workspace.opened_models.items()}
 
     def take(upload: Upload) -> None:
-        bedside.uploaded, bedside.chosen = parse_model(upload.content, upload.name), _UPLOADED
+        model = parse_model(upload.content, upload.name)
+        # Two files may have one name, and another tab may be using the first.
+        names = (upload.name, *(f"{upload.name} {number}" for number in range(2, len(models) + 3)))
+        name = next(own for own in names if f":{own}" not in models)
+        workspace.opened_models[name], bedside.chosen = model, f":{name}"
 
     uses = Counter(model.card.title for model in models.values())
     titles = {
@@ -48,7 +51,10 @@ def pick_model(workspace: Workspace) -> Model:
         + ", simulated data" * model.card.simulated
         for name, model in models.items()
     }
-    chosen = bedside.chosen if bedside.chosen in models else next(iter(models), None)
+    if bedside.chosen not in (None, *models):  # the answers were about a model that has gone
+        bedside.answers = {}
+        st.info("The model that was in use is no longer open, so another is shown.", icon=":material/info:")
+    chosen = bedside.chosen = bedside.chosen if bedside.chosen in models else next(iter(models), None)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         bound(st.selectbox, "Model", chosen, lambda new: setattr(bedside, "chosen", new), **named(titles))
         with st.popover("Open a model", icon=":material/folder_open:"):

@@ -1,16 +1,20 @@
 """Entering one patient's values."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from hlpl_core.bedside.fields import FORM_ORDER, Entries, Field, Form
+from hlpl_core.bedside.form import Form
 from hlpl_core.bedside.outlook import EXAMPLE
+from hlpl_core.model.entries import FAULTS
+from hlpl_core.model.fields import FORM_ORDER, SCORE_FIELDS, Field, Fields
+from hlpl_core.model.record import Records
+from hlpl_ui.bedside import Bedside
 from hlpl_ui.controls import bound
 from hlpl_ui.text import plain
-from hlpl_ui.workspace import Bedside
 
 _MOST_OPEN = 12
 TRUE, FALSE = "True", "False"  # Yes and No would be muddled by a statement such as "No spread"
@@ -28,91 +32,81 @@ def beside(form: int, result: int) -> tuple[DeltaGenerator, DeltaGenerator]:
     return left.container(key="patient_form"), right.container(key="patient_result")
 
 
-def example_mark(entries: Entries) -> None:
-    if entries.example:
+def example_mark(form: Form) -> None:
+    if form.example:
         st.badge(EXAMPLE.rstrip("."), color="gray")
 
 
-def entry(one: Field, entries: Entries, place: str = "patient", **options: bool) -> None:
-    key, label, save = f"{place}:{one.key}", plain(one.label), partial(entries.set, one)
-    hint = plain(one.help) or None
-    if one.levels:
-        bound(
-            st.selectbox,
-            label,
-            entries.typed(one),
-            save,
-            key,
-            options=one.levels,
-            index=None,
-            placeholder="Unknown",
-            help=hint,
-            **options,
-        )
-        return
-    unit, switch = entries.unit(one).name, len(one.units) > 1
+def entry(one: Field, form: Form, record: Records, place: str = "patient", **options: bool) -> None:
+    """One field of `form`, with whatever its `record` says of it."""
     with st.container(gap="xxsmall"):
-        with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
-            titled = f"{label} ({plain(unit)})" if unit and not switch else label
-            bound(
-                st.number_input,
-                titled,
-                entries.typed(one),
-                save,
-                key,
-                format="%g",
-                step=1.0,
-                placeholder="Unknown",
-                help=hint,
-                **options,
-            )
-            if switch:
-                names, choose = [unit.name for unit in one.units], partial(entries.units.__setitem__, one.key)
-                bound(
-                    st.selectbox,
-                    f"Unit of {label}",
-                    unit,
-                    choose,
-                    f"{key}:unit",
-                    options=names,
-                    label_visibility="collapsed",
-                    width=112,
-                    filter_mode=None,
-                )
-        if refusal := entries.refusal(one):
-            st.markdown(f":red[:material/error: {plain(refusal)}]")
-        elif doubt := entries.doubt(one):
+        (_choice if one.levels else _number)(one, form, record, f"{place}:{one.key}", options)
+        for fault in record.said(0, *FAULTS, key=one.key):
+            st.markdown(f":red[:material/error: {plain(fault)}]")
+        for doubt in record.said(0, "rare", "remark", key=one.key):
             st.markdown(f":orange[:material/warning: {plain(doubt)}]")
 
 
-def grouped(fields: Sequence[Field], entries: Entries) -> None:
+def _choice(one: Field, form: Form, record: Records, key: str, options: dict[str, bool]) -> None:
+    implied = _worked_out(one, record)
+    shown = {"options": one.levels, "index": None, "placeholder": implied, "help": plain(one.help) or None}
+    bound(st.selectbox, plain(one.label), form.typed(one), partial(form.set, one), key, **shown, **options)
+
+
+def _number(one: Field, form: Form, record: Records, key: str, options: dict[str, bool]) -> None:
+    """A text box. A number box would drop the comma of 1,5, and give 0 when emptied."""
+    label, unit, switch = plain(one.label), form.unit(one).name, len(one.units) > 1
+    titled = f"{label} ({plain(unit)})" if unit and not switch else label
+    shown = {"placeholder": _worked_out(one, record), "help": plain(one.help) or None, "autocomplete": "off"}
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+        bound(st.text_input, titled, form.typed(one) or "", partial(form.set, one), key, **shown, **options)
+        if switch:
+            bound(
+                st.selectbox,
+                f"Unit of {label}",
+                unit,
+                partial(form.units.__setitem__, one.key),
+                f"{key}:unit",
+                options=[unit.name for unit in one.units],
+                label_visibility="collapsed",
+                width=112,
+                filter_mode=None,
+            )
+
+
+def _worked_out(one: Field, record: Records) -> str:
+    """What an empty box stands for."""
+    known = record.inputs[one.key][0] if one.key in record.inputs else math.nan
+    if math.isnan(known) or len(one.units) > 1:
+        return "Unknown"
+    return f"{one.levels[int(known)] if one.levels else f'{known:g}'} (worked out)"
+
+
+def grouped(fields: Sequence[Field], form: Form, record: Records) -> None:
     for group in FORM_ORDER:
         if own := [one for one in fields if one.group == group]:
             st.caption(f"**{group}**")
             with st.grid(2, min_column_width=215):
                 for one in own:
-                    entry(one, entries)
+                    entry(one, form, record)
 
 
-def actions(bedside: Bedside, form: Form | None = None) -> None:
+def actions(bedside: Bedside, fields: Fields | None = None) -> None:
     def example() -> None:
-        assert form
+        assert fields
         bedside.new_patient()
-        form.fill_example(bedside.entries)
-        bedside.answers, bedside.entries.example = (
-            {rule.statement: TRUE for rule in form.model.card.text.eligibility},
-            True,
-        )
+        bedside.form.fill_example(fields)
+        bedside.answers = {rule.statement: TRUE for rule in fields.model.card.text.eligibility}
 
     with st.container(horizontal=True):
-        if form:
+        if fields:
             st.button("Show an example", on_click=example, icon=":material/person_play:")
         st.button("New patient", on_click=bedside.new_patient, icon=":material/refresh:")
 
 
-def eligibility(bedside: Bedside, form: Form) -> dict[str, str | None]:
+def eligibility(bedside: Bedside, fields: Fields) -> dict[str, str | None]:
     """The answer to each rule's statement. There is no Unknown, and nothing is answered beforehand."""
-    answers = {rule.statement: bedside.answers.get(rule.statement) for rule in form.model.card.text.eligibility}
+    answers = {rule.statement: bedside.answers.get(rule.statement) for rule in fields.model.card.text.eligibility}
     if answers:
         met = set(answers.values()) == {TRUE}
         with st.expander(
@@ -140,17 +134,28 @@ def eligibility(bedside: Bedside, form: Form) -> dict[str, str | None]:
     return answers
 
 
-def model_fields(bedside: Bedside, form: Form) -> None:
-    entries = bedside.entries
-    if slot := form.treatment:
-        entry(slot.field, entries, disabled=entries.typed(slot.field) is not None)
-        st.caption(
-            "What was actually given. It is fixed for this patient, since the model cannot say what another "
-            "treatment would do."
-        )
-    grouped(form.fields[:_MOST_OPEN], entries)
-    if rest := form.fields[_MOST_OPEN:]:
+def model_fields(form: Form, fields: Fields, record: Records) -> None:
+    if slot := fields.treatment:
+        given = form.typed(slot.field) is not None
+        entry(slot.field, form, record, disabled=given)
+        st.caption("What was actually given. The model cannot say what another treatment would do.")
+        if given:
+            st.button(
+                "Correct this entry",
+                on_click=form.set,
+                args=(slot.field, None),
+                type="tertiary",
+                icon=":material/edit:",
+            )
+    grouped(fields.free[:_MOST_OPEN], form, record)
+    if rest := fields.free[_MOST_OPEN:]:
         more = st.expander(f"{len(rest)} more, which matter less", key="more fields", on_change="rerun")
         if more.open:
             with more:
-                grouped(rest, entries)
+                grouped(rest, form, record)
+    # Typed on Scores or for another model, and still part of this patient.
+    asked = {one.key for one in fields.every}
+    if others := [one for key, one in SCORE_FIELDS.items() if key not in asked and form.typed(one)]:
+        faulty = any(record.said(0, *FAULTS, key=one.key) for one in others) or bool(record.having("contradiction")[0])
+        with st.expander(f"{len(others)} entered elsewhere, and checked here", expanded=faulty):
+            grouped(others, form, record)

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from hlpl_core.bedside.card import card_blocks
 from hlpl_core.bedside.outlook import MOST_STEPS, Outlook, obstacle, out_of_100
 from hlpl_core.bedside.sheet import icon_array, sheet
 from hlpl_core.figures import classes, patient, shap_plots, style
+from hlpl_core.report.sections.model_card import card_blocks
 from hlpl_core.wording import duration, in_sentence
 from hlpl_ui import display
 from hlpl_ui.controls import named, tabs
@@ -21,6 +21,9 @@ from hlpl_ui.workspace import Workspace
 def show(workspace: Workspace, outlook: Outlook) -> None:
     card = outlook.model.card
     st.html(f'<p class="estimate" role="status">{html.escape(outlook.sentence)}</p>')
+    with st.container():
+        for caution in outlook.cautions:
+            st.warning(plain(caution), icon=":material/warning:")
     display.sentence(" ".join([card.basis, *outlook.elsewhere]))
     tab = tabs("Outlook", "Why", "What if", "More detail", "Print", key="patient")
     if tab == "Outlook":
@@ -73,21 +76,22 @@ def _why(outlook: Outlook) -> None:
 
 def _what_if(workspace: Workspace, outlook: Outlook) -> None:
     model, form, state = outlook.model, outlook.form, outlook.model.card.state
-    fields = {one.key: one for one in form.fields}
+    fields = {one.key: one for one in outlook.fields.free}
     # A copy for each real patient, so that trying a value never changes what was entered.
-    tried = workspace.memory.remember(("what if", repr(outlook.entries)), lambda: deepcopy(outlook.entries))
+    tried = workspace.memory.remember(("what if", id(form), repr(form)), lambda: deepcopy(form))
     left, right = st.columns(2)
     if fields:
         one = fields[left.selectbox("If this were different", **named({key: one.label for key, one in fields.items()}))]
-        with right:
-            entry(one, tried, "what if")
-        changed = deepcopy(outlook.entries)
+        changed = deepcopy(form)
         changed.units[one.key] = tried.unit(one).name
         changed.set(one, tried.typed(one))
-        if stopped := obstacle(form, changed):
+        record = changed.record(outlook.fields)
+        with right:
+            entry(one, tried, record, "what if")
+        if stopped := obstacle(record):
             st.warning(plain(f"No estimate. {stopped.message}"))
         else:
-            other, grid = replace(outlook, entries=changed), model.timeline.grid
+            other, grid = replace(outlook, form=changed, record=record), model.timeline.grid
             display.sentence(
                 f"With {in_sentence(one.label)} {changed.shown(one)}, about {other.living[0]} of 100 are {state} "
                 f"{outlook.when(outlook.months)}, against {outlook.living[0]} as entered."

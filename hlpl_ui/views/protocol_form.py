@@ -1,5 +1,7 @@
 """Choosing a protocol, and its training settings."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
 import streamlit as st
@@ -7,6 +9,7 @@ import streamlit as st
 from hlpl_core.cohort.clues import topic_of
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.settings import Moment
+from hlpl_core.document.document import Document
 from hlpl_core.learners import LABELS
 from hlpl_core.protocols import NAMES, get_protocol
 from hlpl_core.protocols.proposal import propose_protocol
@@ -24,13 +27,14 @@ def choice(workspace: Workspace, cohort: Cohort) -> None:
         for name, own in protocols.items()
         if cohort.settings.timed or own.classes.yes_or_no
     }
+    switch = partial(workspace.revise, Document.with_protocol_named)
     left, right = st.columns(2, vertical_alignment="bottom")
     with left:
         bound(
             st.selectbox,
             "**What do you want to predict?**",
             current,
-            workspace.switch_protocol,
+            switch,
             **named({current: current} | offered),
         )
     with right, st.container(horizontal=True, vertical_alignment="center"):
@@ -48,7 +52,7 @@ def choice(workspace: Workspace, cohort: Cohort) -> None:
         if current != proposed and current == NAMES[0]:
             st.button(
                 f"Suits this outcome: {protocols[proposed].title}",
-                on_click=workspace.switch_protocol,
+                on_click=switch,
                 args=(proposed,),
                 icon=":material/lightbulb:",
             )
@@ -170,7 +174,7 @@ def settings(workspace: Workspace) -> None:
             st.number_input,
             "Seed",
             workspace.seed,
-            lambda new: setattr(workspace, "seed", new),
+            lambda new: workspace.revise(replace, seed=new),
             min_value=0,
             max_value=2**31 - 1,
         )
@@ -186,5 +190,5 @@ def settings(workspace: Workspace) -> None:
     st.button(
         "Reset every step to this protocol's defaults",
         type="tertiary",
-        on_click=lambda: setattr(workspace, "protocol", get_protocol(protocol.name)),
+        on_click=lambda: workspace.revise(replace, chosen=get_protocol(protocol.name)),
     )

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import streamlit as st
 
-from hlpl_core.bedside.fields import Entries, score_values
 from hlpl_core.clinical.scores import INPUTS, SCORES, Account, Score, account
+from hlpl_core.model.record import Records
 from hlpl_core.wording import in_sentence, listing
 from hlpl_ui.text import plain
 
 WITHOUT_CANCER = "Surveillance"
 
 
-def accounts(entries: Entries, sections: Sequence[str]) -> list[tuple[Score, Account]]:
-    values = score_values(entries)
+def accounts(record: Records, sections: Sequence[str]) -> list[tuple[Score, Account]]:
+    values = {key: known[0] for key, known in record.inputs.items() if not np.isnan(known[0])}
     return [
         (score, account(score, values))
         for score in SCORES.values()

@@ -10,29 +10,32 @@ from hlpl_core.clinical.scores.base import Finding, Score, by_formula
 from hlpl_core.clinical.scores.inputs import INPUTS
 from hlpl_core.clinical.scores.patients import Patients
 from hlpl_core.clinical.scores.quantities import Quantity, ln, log10, sqrt, squared, tidy
-from hlpl_core.clinical.scores.tables import Bands, Item, tally
+from hlpl_core.clinical.scores.tables import Bands, Item, Working, tally
 from hlpl_core.wording import percent
 
 CLASSES = INPUTS["child_pugh_class"].levels
-_CLASS_POINTS = np.array([(5.0, 6.0), (7.0, 9.0), (10.0, 15.0)])
-_CLASS_BANDS = Bands(*(f"≤ {most}" for _, most in _CLASS_POINTS[:-1]))
+CLASS_POINTS = np.array([(5.0, 6.0), (7.0, 9.0), (10.0, 15.0)])
+_CLASS_BANDS = Bands(*(f"≤ {most}" for _, most in CLASS_POINTS[:-1]))
 _ALBI_CUTS = ("≤ -2.60", "≤ -1.39")
 _ALBI_BANDS = Bands(*_ALBI_CUTS)
 _MELD_RANGE = (6, 40)
 
 
-def _child_pugh(p: Patients) -> Finding:
-    points, working = tally(
+def child_pugh_from_findings(p: Patients) -> tuple[Quantity, Working]:
+    """The points that the five findings give, or their bounds, whatever class was entered."""
+    return tally(
         Item(p["bilirubin"], (1, 2, 3), Bands("< 34.2", "≤ 51.3")),
         Item(p["albumin"], (3, 2, 1), Bands("< 28", "≤ 35")),
         Item(p["inr"], (1, 2, 3), Bands("< 1.7", "≤ 2.3")),
         Item(p["ascites"], (1, 2, 3)),
         Item(p["encephalopathy"], (1, 2, 3)),
     )
+
+
+def _child_pugh(p: Patients) -> Finding:
+    points, working = child_pugh_from_findings(p)
     score, grade = p["child_pugh_score"], p["child_pugh_class"]
-    of_class = replace(
-        points, low=_CLASS_POINTS[grade.low.astype(int), 0], high=_CLASS_POINTS[grade.high.astype(int), 1]
-    )
+    of_class = replace(points, low=CLASS_POINTS[grade.low.astype(int), 0], high=CLASS_POINTS[grade.high.astype(int), 1])
     given = ~points.known & (score.known | grade.known)
     if given.all():
         working = tuple(f"{fact}, as entered" for fact in score.facts or grade.facts)

@@ -6,7 +6,7 @@ from hlpl_core.report.blocks import Block, Text, interval, note
 from hlpl_core.wording import capitalised, duration, listing, percent
 
 
-def card_blocks(model: Model) -> list[Block]:
+def card_facts(model: Model) -> list[Block]:
     card, text = model.card, model.card.text
     facts = {
         "Cohort.": (
@@ -20,8 +20,13 @@ def card_blocks(model: Model) -> list[Block]:
         "Limits.": text.limits,
         "Credit.": text.credit,
     }
-    blocks: list[Block] = [Text(f"{capitalised(said).rstrip('.')}.", lead=lead) for lead, said in facts.items() if said]
-    blocks += [_tested(model, evidence) for evidence in card.evidence]
+    return [Text(f"{capitalised(said).rstrip('.')}.", lead=lead) for lead, said in facts.items() if said]
+
+
+def card_blocks(model: Model) -> list[Block]:
+    """The facts, and how the model did wherever it was tested."""
+    card = model.card
+    blocks = card_facts(model) + [_tested(model, evidence) for evidence in card.evidence]
     if not card.evidence:
         return [*blocks, Text("This version has not been tested on unseen patients.", "warning")]
     return [

@@ -1,0 +1,183 @@
+"""The .hlplstudy file: a zip archive of a study's data, settings, model and results. Loading it runs no code."""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.columns import Column
+from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.settings import CohortSettings
+from hlpl_core.cohort.settings_file import StudySettings
+from hlpl_core.document.document import Document, Outside
+from hlpl_core.document.open_file import OpenFile
+from hlpl_core.document.packing import pack, stored, unpack
+from hlpl_core.document.trained import Trained
+from hlpl_core.errors import InputError
+from hlpl_core.model.card import CardText
+from hlpl_core.model.file import model_bytes, parse_model
+from hlpl_core.protocols import Protocol
+from hlpl_core.storage import FilePath, read_bytes
+from hlpl_core.study.comparison import Rival
+from hlpl_core.study.engine import Study
+from hlpl_core.study.experiments import Experiments
+from hlpl_core.study.stages import Stages
+
+FORMAT = 1
+_INDEX = "study.json"
+_NOTICE = b"This HLPL study holds PATIENT DATA: every row and column of its cohort files. Keep it as you keep those.\n"
+_MOST_BYTES = 4 * 10**9  # unpacked
+_RESULTS = ("evaluation", "rivals", "fold_names", "validation", "alpha_scores", "selected_only", "search")
+
+Read = Callable[[str], bytes]
+
+
+@dataclass(frozen=True)
+class SavedStudy:
+    document: Document
+    trained: Trained | None = None  # it may be out of date
+    experiments: Experiments | None = None
+    contests: dict[tuple[str, ...], list[Rival]] = field(default_factory=dict)  # by the other protocols' names
+
+
+def study_bytes(saved: SavedStudy) -> bytes:
+    members: dict[str, bytes] = {}
+    index = {
+        "format": FORMAT,
+        "document": _document_json(saved.document, members),
+        "trained": saved.trained and _trained_json(saved.trained, members),
+        "experiments": pack(saved.experiments, members),
+        "contests": pack(saved.contests, members),
+    }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in ({"README.txt": _NOTICE, _INDEX: json.dumps(index).encode()} | members).items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+    return buffer.getvalue()
+
+
+def read_study(path: FilePath) -> SavedStudy:
+    return parse_study(read_bytes(path, _MOST_BYTES), str(path))
+
+
+def load_study(path: FilePath) -> Study:
+    """The study that the app saved, with no retraining. Its model's card has the validations on outside cohorts."""
+    saved = read_study(path)
+    if (trained := saved.trained) is None:
+        raise InputError(f"'{path}' was saved before a model was trained. Open it in the app, train, and save again.")
+    validations = {}
+    for outside in saved.document.outside:
+        with suppress(InputError):  # a question about it was still open, so the app showed no result either
+            validations[outside.place] = trained.validation(outside)
+    return trained.study.with_card(trained.finished(validations).card)
+
+
+def parse_study(content: bytes, name: str) -> SavedStudy:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES or archive.testzip():
+                raise ValueError("too large, or a checksum is wrong")
+            index = json.loads(archive.read(_INDEX))
+            if index["format"] <= FORMAT:
+                return _saved_study(index, archive.read)
+    except Exception as error:  # whatever a damaged file trips, the answer is the same
+        raise InputError(
+            f"'{name}' is damaged or is not an HLPL study file. Copy it again from where it was saved."
+        ) from error
+    raise InputError(
+        f"'{name}' was saved by a newer HLPL (format {index['format']}; this one reads up to {FORMAT}). "
+        "Upgrade HLPL to open it."
+    )
+
+
+def _saved_study(index: dict[str, Any], read: Read) -> SavedStudy:
+    document, trained = _document(index["document"], read), None
+    if own := index["trained"]:
+        then = document if own["document"] == index["document"] else _document(own["document"], read)
+        trained = Trained.of(then, _study(own, then, read))
+    return SavedStudy(document, trained, unpack(index["experiments"], read), unpack(index["contests"], read))
+
+
+def _file_json(file: OpenFile, members: dict[str, bytes]) -> dict[str, Any]:
+    uploads = [[own.name, stored(own.content, members)] for own in (file.upload, file.second) if own]
+    settings = file.settings.model_dump(mode="json", exclude_defaults=True)
+    return {"uploads": uploads, "settings": settings, "credit": file.credit}
+
+
+def _file(entry: dict[str, Any], read: Read) -> OpenFile:
+    upload, *joined = (Upload(name, read(member)) for name, member in entry["uploads"])
+    return OpenFile.read(
+        upload, CohortSettings.model_validate(entry["settings"]), next(iter(joined), None), entry["credit"]
+    )
+
+
+def _document_json(document: Document, members: dict[str, bytes]) -> dict[str, Any]:
+    assert document.file
+    return {
+        "file": _file_json(document.file, members),
+        "protocol": document.chosen.model_dump(mode="json"),  # whole, since a later release's defaults may differ
+        "seed": document.seed,
+        "cards": [[key, card.model_dump(mode="json", exclude_unset=True)] for key, card in document.cards.items()],
+        "outside": [
+            {
+                "file": _file_json(own.file, members),
+                "place": own.place,
+                "columns": own.columns,
+                "constants": own.constants,
+            }
+            for own in document.outside
+        ],
+        "awaited": document.awaited.model_dump(mode="json", exclude_defaults=True),
+    }
+
+
+def _document(entry: dict[str, Any], read: Read) -> Document:
+    return Document(
+        _file(entry["file"], read),
+        Protocol.model_validate(entry["protocol"]),
+        entry["seed"],
+        {tuple(endpoint): CardText.model_validate(card) for endpoint, card in entry["cards"]},
+        tuple(Outside(**own | {"file": _file(own["file"], read)}) for own in entry["outside"]),
+        StudySettings.model_validate(entry["awaited"]),
+    )
+
+
+def _trained_json(trained: Trained, members: dict[str, bytes]) -> dict[str, Any]:
+    study, cohort = trained.bare, trained.bare.source
+    results = {name: getattr(study, name) for name in _RESULTS}
+    patients = cohort.rows, cohort.outcome, cohort.variables, cohort.values
+    return {
+        "document": _document_json(trained.document, members),
+        "model": stored(model_bytes(study.model), members),
+        "results": pack(results, members),
+        "explained": pack(vars(study).get("explained"), members),
+        "patients": pack(patients, members),
+        "read_as": cohort.settings.model_dump(mode="json", exclude_defaults=True),
+    }
+
+
+def _study(entry: dict[str, Any], document: Document, read: Read) -> Study:
+    model = parse_model(read(entry["model"]), "the model")
+    stages = Stages.final(_as_trained(entry, document, model.card.simulated, read), document.protocol, document.seed)
+    study = Study(stages, model, **unpack(entry["results"], read))
+    if explained := unpack(entry["explained"], read):
+        vars(study)["explained"] = explained
+    return study
+
+
+def _as_trained(entry: dict[str, Any], document: Document, simulated: bool, read: Read) -> Cohort:
+    """A later release may read the file another way. The results stay with the patients as they were read then."""
+    assert document.file
+    rows, outcome, variables, values = unpack(entry["patients"], read)
+    columns = {own.name: Column(own.name, own, column) for own, column in zip(variables, values.T, strict=True)}
+    settings = CohortSettings.model_validate(entry["read_as"])
+    then = Cohort(document.file.upload.name, outcome, columns, tuple(columns), rows, settings)
+    if (now := document.cohort) and now.fingerprint == then.fingerprint and np.array_equal(now.rows, rows):
+        return now
+    return replace(then, simulated=simulated, credit=document.file.credit)

@@ -1,0 +1,140 @@
+"""Reading one field of many patients: as people write it, in the field's base unit, and checked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from hlpl_core.arrays import Bools, Floats
+from hlpl_core.clinical.dictionary import CONCEPTS
+from hlpl_core.clinical.positions import position
+from hlpl_core.clinical.stages import not_assessed
+from hlpl_core.clinical.units import Unit, find_unit
+from hlpl_core.cohort.cells import is_ambiguous, read_levels, read_numbers, recoded, tidy
+from hlpl_core.cohort.measures import span
+from hlpl_core.cohort.variable import OTHER_LEVEL, Origin, Variable
+from hlpl_core.model.fields import Field, Slot
+from hlpl_core.wording import listing, number
+
+# The first four leave a patient without an estimate.
+Kind = Literal["unreadable", "impossible", "contradiction", "unseen", "rare", "pooled", "remark"]
+FAULTS: tuple[Kind, ...] = ("unreadable", "impossible", "contradiction", "unseen")
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """Something to say of some patients."""
+
+    kind: Kind
+    key: str  # of the field concerned
+    rows: Bools
+    words: Callable[[int], str]  # for one of those rows
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    known: Floats  # in the base unit, or as positions among the field's levels; NaN where unknown or refused
+    findings: list[Finding]
+    as_read: Floats  # before any check, for telling a whole column on another scale
+
+
+def read_entry(field: Field, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
+    """With a `slot`, the cells may also be written as that variable's were in its own cohort."""
+    column = column if slot else recoded(column, origin.labels, origin.missing)
+    return (_read_choice if field.levels else _read_number)(field, slot, column, origin, decimal)
+
+
+def _read_choice(field: Field, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
+    cells, nothing = column.to_numpy(), np.zeros(len(column), bool)
+    known, unreadable, pooled, coded = np.full(len(column), np.nan), ~nothing, nothing, nothing
+    if slot:
+        variable = slot.variable
+        if variable.cuts and origin.unit not in ("", variable.unit):
+            column = column.where(column.isna(), column.map(tidy) + f" {origin.unit}")
+        reading = variable.read(column, decimal)
+        known, coded = slot.to_field(reading.values), reading.coded
+        unreadable = reading.unreadable | reading.impossible | (np.isnan(known) & ~np.isnan(reading.values))
+        pooled = reading.interpreted & variable.pools_rare
+    if not field.key.startswith("model:"):  # a field of the scores, whose levels have many usual spellings
+        levels, graded = read_levels(column), "grade" in origin.column.casefold()
+        places = np.array([*(position(field.key, key, graded) for key in levels.keys), None], float)[levels.codes]
+        blank = np.array([*map(not_assessed, levels.keys), True])[levels.codes]
+        known = np.where(np.isnan(known) & ~coded, places, known)
+        unreadable = np.isnan(known) & ~blank & ~coded
+
+    def said(what: str) -> Callable[[int], str]:
+        return lambda row: f"{field.label} '{tidy(cells[row])[:40]}' {what}."
+
+    if slot and slot.variable.omits_rare and not slot.variable.pools_rare:
+        pooled, unreadable = unreadable, nothing
+    fate = f"'{OTHER_LEVEL}'" if slot and slot.variable.pools_rare else "unknown"
+    choices = listing((level.partition(",")[0] for level in field.levels), 8, "or")
+    findings = [
+        Finding("unreadable", field.key, unreadable, said(f"is an unseen level: it must be {choices}")),
+        Finding("pooled", field.key, pooled, said(f"is a rare or unseen level, treated as {fate}")),
+        Finding("remark", field.key, coded, said("is the cohort's code for unknown")),
+    ]
+    return Entry(known, findings, known)
+
+
+def _read_number(field: Field, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
+    cells = column.to_numpy()
+    unit = find_unit(field.units, origin.unit) or field.units[0]
+    concept = field.key if field.key in CONCEPTS else None
+    variable = slot.variable if slot else Variable(name="", label="", kind="number", concept=concept, unit=unit.name)
+    numbers = read_numbers(column, decimal)
+    if field.whole and column.dtype == object:  # more than 3 tumours is 4 at the least
+        signs = column.astype(str).str.lstrip().str.extract(r"^([<>])(?!=)")[0].map({">": 1, "<": -1})
+        numbers = replace(numbers, values=numbers.values + signs.fillna(0).to_numpy(float))
+    if origin.unit and not Unit(variable.unit).answers_to(origin.unit):
+        bare = ~np.any([*numbers.written.values(), np.isnan(numbers.values)], axis=0)
+        written = numbers.written | {origin.unit: bare | numbers.written.get(origin.unit, False)}
+        numbers = replace(numbers, written=written)
+    reading = variable.model_copy(update={"low": None, "high": None}).from_numbers(numbers)
+    as_read = reading.values * (slot.in_base if slot else unit.in_base)
+    rounded, none = as_read.round(9), variable.optional & (as_read == 0)
+    impossible = ((rounded < field.possible[0]) | (rounded > field.possible[1])) & ~none
+    fractional = field.whole & (rounded % 1 > 0) & ~impossible
+    # Such as an INR of 11, in a cohort that gave many of them in seconds.
+    not_as_trained = (reading.values.round(9) > (np.inf if variable.high is None else variable.high)) & ~impossible
+    known = np.where(impossible | fractional | not_as_trained, np.nan, as_read)
+    stated = np.any([*numbers.written.values(), np.zeros(len(cells), bool)], axis=0)
+
+    # Where the cohort's own habit of mixing units did not make a value possible, it is quoted as it was written.
+    shown = np.where(reading.converted & ~stated & impossible, numbers.values, as_read / unit.in_base)
+
+    def said(what: str) -> Callable[[int], str]:
+        return lambda row: f"{field.label} {number(shown[row], 6)} {unit.name}".strip() + f" {what}."
+
+    def quoting(what: str) -> Callable[[int], str]:
+        return lambda row: f"{field.label} '{tidy(cells[row])[:40]}' {what}."
+
+    def unread(row: int) -> str:
+        ambiguous = is_ambiguous(tidy(cells[row]))
+        return quoting("could have a comma for thousands or for decimals" if ambiguous else "is not a number")(row)
+
+    check = "Check it and its unit" if len(field.units) > 1 else "Check it"
+    rare = ((known < field.usual[0] - 1e-9) | (known > field.usual[1] + 1e-9)) & ~none
+    findings = [
+        Finding("unreadable", field.key, reading.unreadable, unread),
+        Finding(
+            "impossible", field.key, impossible, said(f"is impossible: it must be {_limits(field, unit)}. {check}")
+        ),
+        Finding("impossible", field.key, fractional, said("is impossible: it must be a whole number")),
+        Finding("rare", field.key, rare, said(f"is rare. {check}")),
+        Finding("remark", field.key, not_as_trained, said("is treated as unknown, as such values were in the cohort")),
+        Finding("remark", field.key, reading.coded, quoting("is the cohort's code for unknown")),
+        Finding(
+            "remark", field.key, reading.converted & ~stated & ~impossible, quoting("was converted from another unit")
+        ),
+    ]
+    return Entry(known, findings, as_read)
+
+
+def _limits(field: Field, unit: Unit) -> str:
+    low, high = span(field.possible, unit)
+    if np.isfinite([low, high]).all():
+        return f"from {number(low)} to {number(high)}"
+    return f"at least {number(low)}" if np.isfinite(low) else f"at most {number(high)}"

@@ -1,0 +1,146 @@
+"""What may be known of a patient, and which of those fields fills each of a model's variables.
+
+A model and the published scores share a field wherever both mean the same by it.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hlpl_core.arrays import Floats
+from hlpl_core.clinical.dictionary import CONCEPTS, GROUPS, Range
+from hlpl_core.clinical.positions import position
+from hlpl_core.clinical.scores import INPUTS, Input
+from hlpl_core.clinical.units import Unit
+from hlpl_core.cohort.cells import level_key
+from hlpl_core.cohort.variable import Variable
+from hlpl_core.model.summary import Summary
+from hlpl_core.wording import number
+
+if TYPE_CHECKING:
+    from hlpl_core.model.model import Model
+
+OTHER = "Other"
+FORM_ORDER = (*GROUPS, OTHER)
+_ANYTHING = (-np.inf, np.inf)
+
+
+@dataclass(frozen=True)
+class Field:
+    """Ranges are in the base unit."""
+
+    key: str
+    label: str
+    group: str
+    levels: tuple[str, ...] = ()
+    units: tuple[Unit, ...] = (Unit(""),)  # the first is offered first
+    possible: Range = _ANYTHING
+    usual: Range = _ANYTHING
+    whole: bool = False
+    help: str = ""
+
+
+def _input_field(entry: Input) -> Field:
+    concept = CONCEPTS.get(entry.concept or "")
+    units = concept.units[: 1 if entry.key == "age" else None] if concept and concept.units else (Unit(entry.unit),)
+    return Field(
+        entry.key, entry.label, entry.group, entry.levels, units, entry.possible, entry.usual, entry.whole, entry.help
+    )
+
+
+SCORE_FIELDS = {key: _input_field(entry) for key, entry in INPUTS.items()}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One of a model's variables, and the field that fills it."""
+
+    position: int
+    variable: Variable
+    field: Field
+    in_base: float = 1.0  # the variable's unit
+    levels: tuple[float, ...] = ()  # for each of the field's levels, the variable's value, or NaN if it has none
+
+    def to_variable(self, known: Floats) -> Floats:
+        """From the field's base unit or level positions."""
+        if not self.levels:
+            return known / self.in_base
+        return np.array([*self.levels, np.nan])[np.nan_to_num(known, nan=-1).astype(int)]
+
+    def to_field(self, values: Floats) -> Floats:
+        if not self.levels:
+            return values * self.in_base
+        same = values[:, None] == np.array(self.levels)
+        return np.where(same.any(axis=1), same.argmax(axis=1), np.nan)
+
+
+class Fields:
+    """A model's variables as fields, the most telling first. A derived variable is asked for through its inputs."""
+
+    def __init__(self, model: "Model") -> None:
+        self.model = model
+        used = sorted(model.used_variables.tolist(), key=lambda p: -model.importance[p])
+        concepts = [model.variables[p].concept for p in used]
+        self.derived = [p for p in used if model.variables[p].derived_from]
+        self.slots = [
+            _slot(p, model.variables[p], model.summaries[p], concepts.count(model.variables[p].concept) == 1)
+            for p in used
+            if p not in self.derived
+        ]
+        self.treatment = next((slot for slot in self.slots if slot.variable.name == model.card.treatment_column), None)
+        inputs = {one.key: one for p in self.derived for one in self.of_variable(p)}
+        # All but the treatment, which a form sets apart.
+        self.free = list(
+            (inputs | {slot.field.key: slot.field for slot in self.slots if slot is not self.treatment}).values()
+        )
+        self.every = [self.treatment.field, *self.free] if self.treatment else self.free
+
+    def of_variable(self, place: int) -> list[Field]:
+        """Those that fill the model's variable at `place`."""
+        inputs = [SCORE_FIELDS[key] for key in self.model.variables[place].derived_from if place in self.derived]
+        return inputs or [slot.field for slot in self.slots if slot.position == place]
+
+
+def beyond_bedside_limits(variable: Variable, values: Floats) -> bool:
+    """Whether a cohort holds what a form would take for a slip: a child, an AFP of 0, or a fractional count."""
+    entry = INPUTS.get(variable.concept or "")
+    unit = CONCEPTS[entry.concept].unit(variable.unit) if entry and entry.concept else None
+    if entry is None or unit is None or variable.levels:
+        return False
+    known = (values[~np.isnan(values)] * unit.in_base).round(9)
+    return bool(((known < entry.possible[0]) | (known > entry.possible[1]) | (entry.whole & (known % 1 > 0))).any())
+
+
+def _slot(place: int, variable: Variable, summary: Summary, sole: bool) -> Slot:
+    concept = CONCEPTS.get(variable.concept or "")
+    entry, group = INPUTS.get(variable.concept or "") if sole else None, concept.group if concept else OTHER
+    own_key = f"model:{variable.name}"
+    if variable.levels:
+        shareable = entry and entry.levels and not variable.pools_rare
+        positions: list[int | None] = [None]
+        if entry and shareable:
+            positions = [position(entry.key, level_key(level)) for level in variable.levels]
+        if entry and None not in positions and len(set(positions)) == len(positions):
+            levels = tuple(float(positions.index(k)) if k in positions else np.nan for k in range(len(entry.levels)))
+            return Slot(place, variable, replace(SCORE_FIELDS[entry.key], help=""), levels=levels)
+        field = Field(own_key, variable.label, group, variable.levels)
+        return Slot(place, variable, field, levels=tuple(map(float, range(len(variable.levels)))))
+    if entry and entry.key == "ecog" and not summary.beyond_limits:
+        return Slot(place, variable, SCORE_FIELDS[entry.key], levels=tuple(map(float, range(5))))
+    low, *_, high = summary.quantiles or _ANYTHING
+    if concept and sole and concept.possible and (unit := concept.unit(variable.unit)) and variable.high is not None:
+        shared = Field(own_key if entry else concept.key, concept.label, group, (), concept.units, concept.possible)
+        if entry and not entry.levels:
+            shared = SCORE_FIELDS[entry.key]
+            shared = replace(shared, possible=concept.possible, whole=False) if summary.beyond_limits else shared
+        units = tuple(sorted({unit, *shared.units}, key=lambda other: (other != unit, concept.units.index(other))))
+        usual = max(shared.usual[0], low * unit.in_base), min(shared.usual[1], high * unit.in_base)
+        return Slot(place, variable, replace(shared, units=units, usual=usual, help=""), unit.in_base)
+    possible = -np.inf if variable.low is None else variable.low, np.inf if variable.high is None else variable.high
+    hint = f"In the cohort's own unit, where the median is {number(summary.typical)}." if not variable.unit else ""
+    return Slot(
+        place,
+        variable,
+        Field(own_key, variable.label, group, (), (Unit(variable.unit),), possible, (low, high), help=hint),
+    )

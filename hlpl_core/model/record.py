@@ -1,0 +1,215 @@
+"""The patient record. Typed values, a file's rows and a dict all become it by this one path.
+
+Match, read, check, derive, find contradictions, and test eligibility. Whatever predicts or scores starts from here.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from hlpl_core.arrays import Bools, Floats
+from hlpl_core.clinical.scores import INPUTS, SCORES
+from hlpl_core.cohort.cells import read_levels
+from hlpl_core.cohort.table import Table
+from hlpl_core.cohort.variable import Origin
+from hlpl_core.model.consistency import reconciled
+from hlpl_core.model.eligibility import UNKNOWN, judge
+from hlpl_core.model.entries import FAULTS, Entry, Finding, read_entry
+from hlpl_core.model.fields import SCORE_FIELDS, Field, Fields
+from hlpl_core.model.preparation import LevelEncoding
+from hlpl_core.wording import in_sentence, listing
+
+if TYPE_CHECKING:
+    from hlpl_core.model.model import Model
+
+Sources = Mapping[str, Origin]  # by field, or by the name of a derived variable: the column that holds it
+ROUGH = "Over half of what drives this model is unknown, so the estimate is little more than an average."
+_OFTEN_MISSING, _NEARLY_ALL = 0.05, 0.95
+_TELLING = 0.05  # a rare value is noted in a file if its variable has this share of the model's importance
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    patients: int
+    inputs: dict[str, Floats]  # of the scores, in base units, with whatever follows from them
+    findings: list[Finding]
+    entries: dict[str, Entry]  # by field, for those that had a column
+    sources: Sources
+    # With a model:
+    fields: Fields | None = None
+    values: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (n, p)
+    verdicts: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (n, rules), as `judge` gives them
+
+    def having(self, *kinds: str) -> Bools:
+        return np.any(
+            [np.zeros(self.patients, bool), *(own.rows for own in self.findings if own.kind in kinds)], axis=0
+        )
+
+    @property
+    def ineligible(self) -> Bools:
+        return (self.verdicts == 0).sum(axis=1) > 0
+
+    @property
+    def too_unknown(self) -> Bools:
+        assert self.fields
+        return _too_unknown(self.fields.model, self.values)
+
+    @property
+    def refused(self) -> Bools:
+        return self.having(*FAULTS) | self.ineligible | self.too_unknown
+
+    def said(self, row: int, *kinds: str, key: str | None = None) -> list[str]:
+        found = [own for own in self.findings if own.kind in kinds and key in (None, own.key)]
+        return [own.words(row) for own in found if own.rows[row]]
+
+    def refusal(self, row: int) -> str:
+        """Why this patient has no estimate; nothing if they have one."""
+        assert self.fields
+        model = self.fields.model
+        if faults := self.said(row, "unreadable", "impossible", "contradiction"):
+            return " ".join(faults)
+        if failed := self.rules(row, 0):
+            return f"The values do not meet this condition: {listing(map(in_sentence, failed))}."
+        if unseen := self.said(row, "unseen"):
+            return " ".join(unseen)
+        if not _too_unknown(model, self.values[[row]])[0]:
+            return ""
+        lacking = [
+            one
+            for p in np.argsort(-model.importance)
+            if np.isnan(self.values[row, p])
+            for one in self.fields.of_variable(p)
+        ]
+        wanted = [
+            one.label for one in lacking if one.key not in self.entries or np.isnan(self.entries[one.key].known[row])
+        ]
+        useful = listing(map(in_sentence, list(dict.fromkeys(wanted))[:3]))
+        return f"Too much is unknown for an estimate. The most useful to enter: {useful}."
+
+    def rules(self, row: int, verdict: float) -> list[str]:
+        assert self.fields
+        rules = self.fields.model.card.text.eligibility
+        return [rule.statement for rule, own in zip(rules, self.verdicts[row], strict=True) if own == verdict]
+
+    def notes(self) -> list[str]:
+        """For each row of a file: any refusal first, then what is worth a look, then what had to be assumed."""
+        said: dict[int, list[str]] = defaultdict(list)
+        refused = self.refused if self.fields else self.having(*FAULTS)
+        for row in np.flatnonzero(refused).tolist():
+            faulty = [
+                self.sources[own.key].column
+                for own in self.findings
+                if own.kind in FAULTS and own.rows[row] and own.key in self.sources
+            ]
+            where = f" (See {listing(dict.fromkeys(faulty))}.)" * bool(faulty)
+            said[row].append(
+                f"No estimate. {self.refusal(row)}{where}" if self.fields else " ".join(self.said(row, *FAULTS))
+            )
+        slight = (
+            {slot.field.key for slot in self.fields.slots if self.fields.model.importance[slot.position] < _TELLING}
+            if self.fields
+            else set()
+        )
+        for finding in self.findings:
+            if finding.kind in ("pooled", "remark") or (finding.kind == "rare" and finding.key not in slight):
+                for row in np.flatnonzero(finding.rows & ~refused).tolist():
+                    said[row].append(finding.words(row))
+        notes = np.full(self.patients, "", object)
+        notes[list(said)] = [" ".join(own) for own in said.values()]
+        if self.verdicts.size:
+            _, firsts, pattern_of = np.unique(self.verdicts, axis=0, return_index=True, return_inverse=True)
+            assumed = [self.rules(row, UNKNOWN) for row in firsts]
+            endings = np.array([f" Assumed: {' / '.join(own)}." if own else "" for own in assumed], object)
+            notes = np.where(refused, notes, notes + endings[pattern_of.ravel()])
+        return [note.strip() for note in notes.tolist()]
+
+
+def _too_unknown(model: "Model", values: Floats) -> Bools:
+    """Over half of what drives the model is missing, and not just what many of its own patients lacked too."""
+    gaps = np.isnan(values)
+    share = gaps @ model.importance
+    routine = model.importance * [summary.missing < _OFTEN_MISSING for summary in model.summaries]
+    return (share > 0.5) & ((gaps @ routine > 0.5 * routine.sum()) | (share > _NEARLY_ALL))
+
+
+def read_records(
+    table: Table, sources: Sources, fields: Fields | None = None, inputs: Mapping[str, Floats] | None = None
+) -> Records:
+    """`fields` are a model's; without them, only the scores' inputs are read. `inputs` were read elsewhere."""
+    patients = len(table.frame)
+    slots = {slot.field.key: slot for slot in fields.slots} if fields else {}
+    every = SCORE_FIELDS | {key: slot.field for key, slot in slots.items()}
+    entries = {
+        key: read_entry(one, slots.get(key), table.frame[sources[key].column], sources[key], table.decimal)
+        for key, one in every.items()
+        if key in sources
+    }
+    given = dict(inputs or {}) | {key: entry.known for key, entry in entries.items() if key in INPUTS}
+    if origin := sources.get("child_pugh_class"):
+        points = given.get("child_pugh_score", np.full(patients, np.nan))
+        given["child_pugh_score"] = np.where(np.isnan(points), _points_beside_class(table.frame[origin.column]), points)
+    known, bounds, contradictions = reconciled(given, patients)
+    findings = [finding for entry in entries.values() for finding in entry.findings] + contradictions
+    records = Records(patients, known, [own for own in findings if own.rows.any()], entries, sources)
+    return _for_model(records, fields, table, bounds) if fields else records
+
+
+def _points_beside_class(column: pd.Series) -> Floats:
+    """The 7 of 'B7'."""
+    levels = read_levels(column)
+    found = [re.search(r"[abc][ -]?\(?(\d+)\)?$", key) for key in levels.keys]
+    return np.array([*(match and match[1] for match in found), None], float)[levels.codes]
+
+
+def _for_model(records: Records, fields: Fields, table: Table, bounds: tuple[Floats, Floats]) -> Records:
+    model, blank = fields.model, np.full(records.patients, np.nan)
+    values, findings = np.full((records.patients, len(model.variables)), np.nan, order="F"), list(records.findings)
+    for slot in fields.slots:
+        key, encoding = slot.field.key, model.preparation.encodings[slot.position]
+        known = records.inputs.get(key, records.entries[key].known if key in records.entries else blank)
+        own = slot.to_variable(known)
+        findings.append(Finding("unseen", key, np.isnan(own) & ~np.isnan(known), _unseen(slot.field, known)))
+        if slot.variable.optional and key not in records.entries:
+            own = slot.variable.read(pd.Series(blank), None).values
+        if isinstance(encoding, LevelEncoding):  # a level that only test patients had
+            own = np.where(np.isin(own, np.flatnonzero(encoding.seen == 0)), np.nan, own)
+        values[:, slot.position] = own
+    for p in fields.derived:
+        variable = model.variables[p]
+        if origin := records.sources.get(variable.name):  # a cleaned cohort has the score itself
+            values[:, p] = variable.read(table.frame[origin.column], table.decimal).values
+        else:
+            inputs = {key: records.inputs.get(key, blank) for key in variable.derived_from}
+            values[:, p] = SCORES[variable.name].compute(inputs).value
+    findings.append(Finding("remark", ROUGH, np.isnan(values) @ model.importance > 0.5, lambda row: ROUGH))
+    rules = model.card.text.eligibility
+    verdicts: Floats = np.zeros((records.patients, 0))
+    if rules:
+        verdicts = judge(rules, _everything_known(records, fields, values, table), {"child_pugh_score": bounds})
+    findings = [finding for finding in findings if finding.rows.any()]
+    return replace(records, findings=findings, fields=fields, values=values, verdicts=verdicts)
+
+
+def _unseen(one: Field, known: Floats) -> Callable[[int], str]:
+    return lambda row: f"The model was built on no patient with {one.label} {one.levels[int(known[row])]}."
+
+
+def _everything_known(records: Records, fields: Fields, values: Floats, table: Table) -> Table:
+    """What was read, under the names that a rule may use, beside the columns that were not read."""
+    cells: dict[str, np.ndarray] = {}
+    for key, known in records.inputs.items():
+        levels = np.array([*INPUTS[key].levels, None], object)
+        cells[key] = known if len(levels) == 1 or key == "ecog" else levels[np.nan_to_num(known, nan=-1).astype(int)]
+    for p in fields.model.used_variables:
+        variable = fields.model.variables[p]
+        if not (variable.cuts and variable.name in table.frame):  # a rule may compare the number behind a band
+            own = variable.cells(values[:, p])
+            # A level that the model never saw is still known to a rule.
+            earlier = cells.get(variable.name) if variable.levels else None
+            cells[variable.name] = own if earlier is None else np.where(np.isnan(values[:, p]), earlier, own)
+    return replace(table, frame=table.frame.assign(**cells))
