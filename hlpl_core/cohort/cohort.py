@@ -12,7 +12,7 @@ from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.cohort.clues import UNNAMED, topic_of
 from hlpl_core.cohort.columns import Column
 from hlpl_core.cohort.notice import Notice
-from hlpl_core.cohort.patients import event_name
+from hlpl_core.cohort.patients import event_account, event_name
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Origin, Variable
 from hlpl_core.errors import InputError
@@ -90,9 +90,7 @@ class Cohort:
         time = f"'{chosen.start}' to '{chosen.end}'" if chosen.end else f"'{chosen.time}', in {chosen.time_unit}"
         time += f" (else '{chosen.last_contact}')" if chosen.last_contact else ""
         time += f" (else {chosen.closed_on})" if chosen.closed_on else ""
-        # Of many wordings, a rare one could be one patient's story.
-        values = quoted(chosen.event_value, 3 if len(chosen.event_value) <= 3 else 1, "or")
-        event = f"'{chosen.event}' is {values}" if chosen.event else f"'{chosen.time or chosen.end}' is filled in"
+        event = event_account(chosen)
         return f"Follow-up: {time if chosen.timed else 'not recorded'}. Event: {event}."
 
     @cached_property

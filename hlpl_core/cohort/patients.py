@@ -83,6 +83,17 @@ def event_name(settings: CohortSettings) -> str:
     return "death" if set(map(topic_of, named)) - {UNNAMED} == {OVERALL} else "event"
 
 
+def event_account(settings: CohortSettings) -> str:
+    """What marks the event, such as "'status' is 'dead'". A rare wording could be one patient's story."""
+    if not settings.event:
+        return f"'{settings.time or settings.end}' is filled in"
+    rare = settings.rare_values.get(settings.event, ())
+    values = [f"'{value}'" for value in settings.event_value if value not in rare]
+    if len(values) < len(settings.event_value):
+        values.append("a value too rare to name")
+    return f"'{settings.event}' is {listing(values, 4, 'or')}"
+
+
 def consequence(table: Table, settings: CohortSettings) -> str:
     """What these settings would give, such as '200 patients: 124 died; median survival 19 months'. Or nothing."""
     for unit in (settings.time_unit, "days"):  # the count does not wait for a unit

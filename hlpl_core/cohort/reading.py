@@ -17,6 +17,7 @@ from hlpl_core.cohort.one_hot import with_proposed_sets, with_sets_combined
 from hlpl_core.cohort.patients import enrol
 from hlpl_core.cohort.portal import row_per_patient
 from hlpl_core.cohort.predictors import choose_predictors
+from hlpl_core.cohort.rare_values import with_rare_values_marked
 from hlpl_core.cohort.repeats import propose_id
 from hlpl_core.cohort.score_inputs import derived_columns, find_inputs, read_inputs
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
@@ -112,6 +113,7 @@ def _spelt_as_in_file(table: Table, settings: CohortSettings) -> CohortSettings:
 def _build(table: Table, settings: CohortSettings) -> Cohort:
     # Proposed sets are found first, so that settings may speak of the variable that a set becomes.
     settings = _spelt_as_in_file(table, with_proposed_sets(table, settings))
+    file = table
     enrolment, outcome, settings = enrol(table, settings)
     table, combinations = with_sets_combined(enrolment.table, settings)
     leaks = LeakTest(outcome, settings.timed)
@@ -136,4 +138,5 @@ def _build(table: Table, settings: CohortSettings) -> Cohort:
         score_origins=origins,
         simulated=SIMULATED_COLUMN in frame,
     )
+    cohort = with_rare_values_marked(cohort, file, enrolment.table)
     return replace(cohort, notices=check(cohort, leaks, choice.leaking))

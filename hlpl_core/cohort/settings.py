@@ -142,6 +142,7 @@ class CohortSettings(_Settings):
     exclude: Texts = ()
     include: Texts = ()
     columns: dict[str, ColumnSettings] = {}
+    rare_values: dict[str, Texts] = {}  # by column, those named above that few patients have; found at each reading
 
     @field_validator("accept", mode="before")
     @classmethod

@@ -8,6 +8,7 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.rare_values import REMARK, withhold
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError, invalid_settings
@@ -66,7 +67,7 @@ def settings_text(
     """The predictors are listed by name, so that new columns in a later export do not slip in.
 
     What `earlier` settings say of an external cohort is carried over. Text that is to be `shared` leaves out the
-    changes to single rows, which are patients' data.
+    changes to single rows, which are patients' data, and the values that few patients have.
     """
     fixed = cohort.settings.model_copy(
         update={"predictors": tuple(variable.name for variable in cohort.variables), "include": (), "exclude": ()}
@@ -88,12 +89,18 @@ def settings_text(
         include={"external", "external_place", "external_columns", "external_constants"},
         exclude_defaults=True,
     )
+    parts = ((document["cohort"], fixed), (external.get("external", {}), second))
+    for written, _ in parts:
+        written.pop("rare_values", None)
+    has_rare = shared and sum(withhold(written, read) for written, read in parts)
     withheld = shared and [
         own.pop("rows") for own in (document["cohort"], external.get("external", {})) if "rows" in own
     ]
     remark = "# Changes to single rows are left out here. They are in the settings that the study saves.\n"
-    return remark * bool(withheld) + tomli_w.dumps(
-        document | {"protocol": protocol} | ({"card": card} if card else {}) | external
+    return (
+        (REMARK if has_rare else "")
+        + remark * bool(withheld)
+        + tomli_w.dumps(document | {"protocol": protocol} | ({"card": card} if card else {}) | external)
     )
 
 

@@ -1,0 +1,61 @@
+"""Follow-up in unusual forms, chance look-alikes, and values too rare to share."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import notices, table
+from typer.testing import CliRunner
+
+import hlpl_core as hlpl
+from hlpl_core.cli import app
+from hlpl_core.cohort.settings_file import StudySettings, parse_settings, settings_text
+from hlpl_core.errors import Question
+from hlpl_core.report.document import study_document
+
+STORY = "died, motorbike crash in Lodz"
+
+
+def with_stories():
+    frame = table(200)
+    frame["status"] = frame.pop("event").map({0: "alive", 1: "died"})
+    frame.loc[0, "status"] = STORY
+    frame.loc[1, "status"] = "alive, moved to Gdansk"
+    frame.loc[2, "status"] = "transplanted in Poznan"
+    frame.loc[:2, "colour"] = "red"
+    frame.loc[3, "colour"] = "mayor of Torun"
+    frame.loc[4, "colour"] = "Lublin"
+    colour = {"labels": {"mayor of Torun": "red", "green": "verdant"}, "levels": ["red", "Lublin", "blue", "verdant"]}
+    return frame, hlpl.read_cohort(
+        frame,
+        event_value=[STORY, "died"],
+        competing_value="transplanted in Poznan",
+        columns={"colour": colour},
+        where={"colour": ["red", "verdant", "Lublin"]},
+    )
+
+
+def test_a_report_names_no_value_that_few_patients_have():
+    _, cohort = with_stories()
+    study = hlpl.train(cohort, "cox", workers=1)
+    document = study_document(study)
+    as_external = settings_text(hlpl.read_cohort(table()), {}, 0, None, StudySettings(external=cohort.settings), True)
+    with pd.option_context("display.max_colwidth", None, "display.max_rows", None, "display.max_columns", None):
+        shared = repr(document) + as_external + study.model.card.model_dump_json()
+    assert [place for place in ("Lodz", "Gdansk", "Poznan", "Torun", "Lublin") if place in shared] == []
+    assert "'died' or a value too rare to name" in cohort.outcome_account
+    assert document.settings.startswith("# Values that fewer than 5 patients have are withheld")
+    assert 'green = "verdant"' in document.settings
+
+
+def test_saved_settings_keep_rare_values_and_shared_ones_ask_about_them():
+    frame, cohort = with_stories()
+    saved = settings_text(cohort, {}, 0)
+    assert STORY in saved and "rare_values" not in saved
+    assert hlpl.read_cohort(frame, settings=parse_settings(saved.encode()).cohort).fingerprint == cohort.fingerprint
+    with pytest.raises(Question, match="do not cover"):
+        hlpl.read_cohort(frame, settings=parse_settings(settings_text(cohort, {}, 0, shared=True).encode()).cohort)
+
+
+def test_settings_with_no_rare_value_are_shared_whole():
+    cohort = hlpl.read_cohort(table())
+    assert settings_text(cohort, {}, 0, shared=True) == settings_text(cohort, {}, 0)
