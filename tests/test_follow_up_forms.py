@@ -59,3 +59,47 @@ def test_saved_settings_keep_rare_values_and_shared_ones_ask_about_them():
 def test_settings_with_no_rare_value_are_shared_whole():
     cohort = hlpl.read_cohort(table())
     assert settings_text(cohort, {}, 0, shared=True) == settings_text(cohort, {}, 0)
+
+
+def answered(frame, words):
+    """The cohort after the answer whose label has `words`. Its saved settings must give it again."""
+    with pytest.raises(Question) as asked:
+        hlpl.read_cohort(frame)
+    answer = next(answer for answer in asked.value.answers if words in answer.label)
+    cohort = hlpl.read_cohort(frame, **answer.change)
+    saved = parse_settings(settings_text(cohort, {}, 0).encode()).cohort
+    assert hlpl.read_cohort(frame, settings=saved).fingerprint == cohort.fingerprint
+    return cohort
+
+
+def in_years(frame, rounding):
+    return frame.drop(columns="months").assign(os_years=rounding(frame["months"] / 12))
+
+
+def test_completed_years_give_the_survival_of_the_exact_times():
+    frame = table(3000)
+    exact = hlpl.read_cohort(frame).outcome
+    cohort = answered(in_years(frame, np.floor), "Completed")
+    assert cohort.outcome.survival([12, 24, 36, 60]) == pytest.approx(exact.survival([12, 24, 36, 60]), abs=0.015)
+    assert notices(cohort, "Whole years")[0].severity == "changed"
+
+
+def test_other_times_stay_as_written():
+    frame = table(300)
+    assert answered(in_years(frame, np.floor), "Begun").outcome.months.min() == 0
+    begun = in_years(frame, np.ceil)
+    assert hlpl.read_cohort(begun).outcome.months == pytest.approx(12 * begun["os_years"])
+    assert hlpl.read_cohort(frame, whole_years="completed").outcome.months == pytest.approx(frame["months"])
+
+
+def test_whole_years_written_as_months_are_checked():
+    frame = table(300)
+    frame["months"] = frame["months"] // 12 * 12
+    assert notices(hlpl.read_cohort(frame), "Whole years")[0].severity == "ask"
+
+
+def test_the_command_answers_how_years_are_counted(tmp_path):
+    in_years(table(300), np.floor).to_csv(tmp_path / "c.csv", index=False)
+    command = ["inspect", str(tmp_path / "c.csv")]
+    assert CliRunner().invoke(app, command).exit_code != 0
+    assert CliRunner().invoke(app, [*command, "--whole-years", "completed"]).exit_code == 0

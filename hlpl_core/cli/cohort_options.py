@@ -32,6 +32,7 @@ def _switch(flags: str, text: str) -> Any:
 _OPTIONS = {
     "time": _one("COLUMN", "Follow-up time."),
     "time_unit": _one("UNIT", "days, weeks, months or years."),
+    "whole_years": _one("HOW", "Whether whole years are completed or begun."),
     "start": _one("COLUMN", "The date on which follow-up began."),
     "end": _one("COLUMN", "The date of the event, or of the end of follow-up."),
     "last_contact": _one("COLUMN", "The time or date to use where that is blank."),

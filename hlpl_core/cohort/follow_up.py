@@ -15,6 +15,7 @@ from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.status import BLANK, Status, read_status
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.times import LONGEST_MONTHS, Times, checked_unit, closing_question, read_durations, read_spans
+from hlpl_core.cohort.whole_years import placed_in_years
 from hlpl_core.errors import InputError, Mend, Question
 from hlpl_core.outcome import Outcome
 from hlpl_core.wording import count, listing
@@ -66,6 +67,7 @@ def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
         status = replace(status, settings=status.settings.changed(time_unit=unit))
     _check_zero_times(table, months, status)
     notices = (*times.notices, *status.notices, *_other_clocks(table, months, settings))
+    months, placing = placed_in_years(months, status)
     faults = {
         "no follow-up time": np.isnan(months),
         "a negative follow-up time": months < 0,
@@ -73,7 +75,7 @@ def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
         "an impossibly long follow-up time": months > 2 * LONGEST_MONTHS,
     }
     _check_long_times(table, np.where(np.any([*faults.values()], axis=0), np.nan, months), status.settings)
-    return _assembled(months, replace(status, notices=notices), faults)
+    return _assembled(months, replace(status, notices=(*notices, *placing)), faults)
 
 
 def _assembled(months: Floats, status: Status, faults: dict[str, Bools]) -> FollowUp:

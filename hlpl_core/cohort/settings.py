@@ -116,6 +116,7 @@ class CohortSettings(_Settings):
     timed: bool = True  # False for a yes/no outcome with no follow-up time
     time: str | None = None
     time_unit: TimeUnit | None = None
+    whole_years: Literal["completed", "begun"] | None = None  # whether they were rounded down or up
     start: str | None = None
     end: str | None = None
     day_first: bool | None = None
@@ -197,5 +198,6 @@ OUTCOME_SETTINGS = {
     for name in (
         *("timed", "time", "time_unit", "start", "end", "day_first", "last_contact", "closed_on", "event_time_decides"),
         *("event", "event_value", "competing_value", "censored_value"),
+        *("whole_years",),
     )
 }
