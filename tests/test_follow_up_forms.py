@@ -103,3 +103,14 @@ def test_the_command_answers_how_years_are_counted(tmp_path):
     command = ["inspect", str(tmp_path / "c.csv")]
     assert CliRunner().invoke(app, command).exit_code != 0
     assert CliRunner().invoke(app, [*command, "--whole-years", "completed"]).exit_code == 0
+
+
+def test_chance_look_alikes_do_not_stop_a_file():
+    assert len(hlpl.simulate(300, 20, 1142)) == 300
+
+
+def test_a_few_second_visits_still_stop_a_file():
+    frame = table(300)
+    visits = frame.head(15).assign(marker=np.arange(15) / 7)
+    with pytest.raises(Question, match="same patients"):
+        hlpl.read_cohort(pd.concat([frame, visits]))

@@ -18,6 +18,7 @@ from hlpl_core.wording import count, listing, quoted
 
 _MOST_ROWS = 4000  # that are looked at
 _MOST_COLUMNS = 40
+_FALSE_ALARMS = 0.001  # at most this share of files of distinct patients have a column that seems stable
 _KEEP = (Mend("Keep each patient's first row", {"repeated": "first"}), Mend("Keep the last row", {"repeated": "last"}))
 
 
@@ -212,9 +213,24 @@ def _is_serial(own: Clues) -> bool:
     return own.distinct > 0.9 * len(own.cells) and not (own.present % 1).any()
 
 
+def _expected_repeats(groups: Ints, codes: Ints) -> float:
+    """The mean number of rows that repeat both a group and a code, when the codes are shuffled.
+
+    One shuffle of a small file may give none where three are usual, so the fewer the rows, the more shuffles.
+    """
+    random = np.random.default_rng(0)
+    shuffles = int(np.clip(2 * _MOST_ROWS // len(codes), 2, 50))
+    found = sum(_repeats(_joint(groups, random.permutation(codes))) for _ in range(shuffles))
+    return max(found, 1) / shuffles
+
+
+def _poisson_tail(seen: int, expected: float) -> float:
+    """Chernoff's upper bound on the chance of a count of `seen` or more, where that is above its mean."""
+    return float(np.exp(seen - expected - seen * np.log(seen / expected)))
+
+
 def _stable_columns(sample: pd.DataFrame, codes: dict[str, Ints], months: np.ndarray, outcomes: Ints) -> list[str]:
     """Those that rows with one outcome share far more often than chance would have it, as a patient's visits do."""
-    random = np.random.default_rng(0)
     excess = {}
     for name, own in codes.items():
         follows_time = (
@@ -223,8 +239,10 @@ def _stable_columns(sample: pd.DataFrame, codes: dict[str, Ints], months: np.nda
         if own.max() >= 7 and not follows_time and not looks_like_dates(sample[name]):
             recorded = own >= 0
             seen = _repeats(_joint(outcomes[recorded], own[recorded]))
-            by_chance = _repeats(_joint(outcomes[recorded], random.permutation(own[recorded])))
-            if seen - by_chance >= max(5, 0.02 * len(own), 5 * np.sqrt(by_chance), by_chance / 2):
+            by_chance = _expected_repeats(outcomes[recorded], own[recorded]) if seen else 0
+            is_large = seen - by_chance >= max(5, 0.02 * len(own), by_chance / 2)
+            # Every column is a fresh chance of a coincidence.
+            if is_large and len(codes) * _poisson_tail(seen, by_chance) < _FALSE_ALARMS:
                 excess[name] = seen - by_chance
     if not excess:
         return []
