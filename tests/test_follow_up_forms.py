@@ -114,3 +114,62 @@ def test_a_few_second_visits_still_stop_a_file():
     visits = frame.head(15).assign(marker=np.arange(15) / 7)
     with pytest.raises(Question, match="same patients"):
         hlpl.read_cohort(pd.concat([frame, visits]))
+
+
+def assert_same_outcome(cohort, frame, within=1e-6):
+    assert cohort.outcome.months == pytest.approx(frame["months"], abs=within)
+    assert cohort.outcome.event.tolist() == (frame["event"] == 1).tolist()
+    assert [variable.name for variable in cohort.variables] == ["marker", "age", "colour"]
+
+
+def dates(frame):
+    start = pd.Timestamp("2010-01-01") + pd.to_timedelta(7 * frame.index.to_series(), "D")
+    return start, start + pd.to_timedelta((frame["months"] * 30.4375).round(), "D")
+
+
+@pytest.mark.parametrize("with_start", [False, True])
+def test_a_date_of_death_is_the_status_beside_a_duration(with_start):
+    frame = table()
+    start, end = dates(frame)
+    file = frame.drop(columns="event").rename(columns={"months": "follow_up_months"})
+    file["date_of_death"] = end.dt.strftime("%Y-%m-%d").where(frame["event"] == 1)
+    if with_start:
+        file["date_of_diagnosis"] = start.dt.strftime("%Y-%m-%d")
+    assert_same_outcome(answered(file, "follow_up_months" if with_start else "date_of_death"), frame)
+
+
+def test_a_plus_marks_a_censored_time():
+    frame = table()
+    marked = frame["months"].astype(str) + frame["event"].map({0: "+", 1: ""})
+    file = frame.drop(columns=["event", "months"]).assign(os_months=marked)
+    cohort = answered(file, "'+'")
+    assert_same_outcome(cohort, frame)
+    assert not notices(cohort, "Inexact times")
+    assert_same_outcome(hlpl.read_cohort(file, plus_censored=True), frame)
+
+
+@pytest.mark.parametrize(("year", "month"), [("y ", "m"), (" years, ", " months"), ("年", "个月")])
+def test_a_time_in_two_parts(year, month):
+    frame = table()
+    frame["months"] = np.ceil(frame["months"]).astype(int)
+    written = [(f"{own // 12}{year}" if own >= 12 else "") + f"{own % 12}{month}" for own in frame["months"]]
+    assert_same_outcome(hlpl.read_cohort(frame.drop(columns="months").assign(follow_up=written)), frame)
+
+
+def test_a_column_gives_each_rows_unit():
+    frame = table()
+    units = pd.Series(np.resize(["days", "Months", "y"], len(frame)))
+    times = frame["months"] * units.map({"days": 30.4375, "Months": 1, "y": 1 / 12})
+    file = frame.drop(columns="months").assign(follow_up=times, unit=units)
+    assert_same_outcome(answered(file, "each row"), frame, 0.05)
+
+
+def test_date_columns_keep_their_own_orders():
+    frame = table()
+    start, end = dates(frame)
+    file = frame.drop(columns="months")
+    file["date_of_diagnosis"] = start.dt.strftime("%d/%m/%Y")
+    file["last_follow_up"] = end.dt.strftime("%m/%d/%Y")
+    cohort = hlpl.read_cohort(file)
+    assert_same_outcome(cohort, frame, 0.05)
+    assert notices(cohort, "Order of dates")

@@ -32,6 +32,7 @@ def _switch(flags: str, text: str) -> Any:
 _OPTIONS = {
     "time": _one("COLUMN", "Follow-up time."),
     "time_unit": _one("UNIT", "days, weeks, months or years."),
+    "unit_column": _one("COLUMN", "The unit of each row's time."),
     "whole_years": _one("HOW", "Whether whole years are completed or begun."),
     "start": _one("COLUMN", "The date on which follow-up began."),
     "end": _one("COLUMN", "The date of the event, or of the end of follow-up."),
@@ -39,6 +40,7 @@ _OPTIONS = {
     "closed_on": _one("DATE", "The day to which all other patients were traced."),
     "day_first": _switch("--day-first/--month-first", "Whether 03/04 is 3 April."),
     "event": _one("COLUMN", "Status at the end of follow-up."),
+    "plus_censored": _switch("--plus-censored", "With no status column: a time such as 12+ means no event."),
     "event_value": _several("VALUE", "A status that means the event."),
     "competing_value": _several("VALUE", "A status that means a competing event."),
     "censored_value": _several("VALUE", "A status that means neither."),

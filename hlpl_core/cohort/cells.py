@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats, Ints
-from hlpl_core.clinical.vocabulary import spellings, terms
+from hlpl_core.clinical.units import MONTHS_PER
+from hlpl_core.clinical.vocabulary import meanings, spellings, terms
 
 # "None" is absent on purpose: beside "Mild" and "Severe" it is a level.
 _SIGNS_OF_NOTHING = (
@@ -30,6 +31,7 @@ _MOST_UNITS = 12
 _BOUND = re.compile(r"[<>≤≥]=?\s*")
 _SUFFIX = re.compile(r"(?<=\d)\s*(%|[^\W\d_]+(?:/[^\W\d_]+)?)\.?$")
 _IN_BRACKETS = re.compile(r"\(([\d.,]+)\)")  # a negative number, in a spreadsheet's accounting format
+_PART = re.compile(r"(\d+)\s*([^\W\d_]+)[.,]?\s*")  # of a time such as 2y 3m
 _SIDES = re.compile(r"(?<=[\dm])\s*[*x×]\s*(?=\d)")
 
 
@@ -207,6 +209,8 @@ def _quantity(text: str, decimal: str | None) -> tuple[float, str, bool]:
     if negative := _IN_BRACKETS.fullmatch(text):
         return -to_number(negative[1], decimal), "", True
     bare = (_BOUND.sub("", text, count=1) if _BOUND.match(text) else text).removesuffix("+")
+    if (months := _months_in_parts(bare)) is not None:
+        return months, "months", bare != text
     sides = _SIDES.split(bare)
     units = {found[1] for side in sides if (found := _SUFFIX.search(side))}
     value = float(np.max([to_number(_SUFFIX.sub("", side).strip(), decimal) for side in sides]))
@@ -214,6 +218,29 @@ def _quantity(text: str, decimal: str | None) -> tuple[float, str, bool]:
     if np.isnan(value) or len(units) > 1 or len(sides) > 3 or (len(sides) > 1 and re.fullmatch(r"10\d", sides[-1])):
         return np.nan, "", False
     return value, "".join(units), sides != [text]
+
+
+def time_unit_of(word: str) -> str | None:
+    """The unit that a word or an initial names, where it is known to be about a time."""
+    said = meanings(word) & MONTHS_PER.keys() or {unit for unit in MONTHS_PER if word.casefold() == unit[0]}
+    return next(iter(said)) if len(said) == 1 else None
+
+
+def _months_in_parts(text: str) -> float | None:
+    """Of a time in several units, the longest first."""
+    parts = _PART.findall(text)
+    if len(parts) < 2 or _PART.sub("", text):
+        return None
+    lengths = [MONTHS_PER.get(time_unit_of(word) or "", np.nan) for _, word in parts]
+    if not (np.diff(lengths) < 0).all():
+        return None
+    return sum(int(amount) * length for (amount, _), length in zip(parts, lengths, strict=True))
+
+
+def ends_in_plus(column: pd.Series) -> Bools:
+    """The cells that are written as 12+, as survival tables mark a censored time."""
+    positions, distinct = pd.factorize(column)
+    return np.array([*(_folded(tidy(cell)).endswith("+") for cell in distinct.tolist()), False])[positions]
 
 
 def recoded(column: pd.Series, labels: Mapping[str, str], missing: Sequence[str]) -> pd.Series:

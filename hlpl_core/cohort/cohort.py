@@ -87,7 +87,8 @@ class Cohort:
     def outcome_account(self) -> str:
         """Which columns the outcome came from."""
         chosen = self.settings
-        time = f"'{chosen.start}' to '{chosen.end}'" if chosen.end else f"'{chosen.time}', in {chosen.time_unit}"
+        unit = f"the unit that '{chosen.unit_column}' gives" if chosen.unit_column else chosen.time_unit
+        time = f"'{chosen.start}' to '{chosen.end}'" if chosen.end else f"'{chosen.time}', in {unit}"
         time += f" (else '{chosen.last_contact}')" if chosen.last_contact else ""
         time += f" (else {chosen.closed_on})" if chosen.closed_on else ""
         event = event_account(chosen)

@@ -33,6 +33,7 @@ _SPOILT = re.compile(rf"\d{{1,2}}-{_MONTH}|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d 00:00
 _EPOCH = datetime.date(1899, 12, 30)  # a spreadsheet's day 0
 _NO_DATE = re.compile(r"[-0/.: ]*")  # such as 00/00/0000
 _FAR_DAYS = 3650
+_LEAST_PROOFS = 3  # dates that fit only one order; fewer may be slips
 _SERIALS = (10_000, 70_000)  # 1927 to 2091
 _RECENT_SERIALS = (30_000, 55_000)  # 1982 to 2050
 
@@ -95,6 +96,18 @@ def day_comes_first(columns: Sequence[pd.Series]) -> bool | None:
         [Mend("Day first (31/12/2020)", {"day_first": True}), Mend("Month first (12/31/2020)", {"day_first": False})],
         [str(column.name) for column in columns],
     )
+
+
+def opposed_orders(columns: Sequence[pd.Series]) -> dict[str, bool]:
+    """Whether the day comes first in each column that proves its own order. Empty unless some prove each order."""
+    orders = {}
+    for column in columns:
+        found = [match for cell in column.unique() if (match := _YEAR_LAST.search(tidy(cell)))]
+        day_first = sum(int(match[1]) > 12 for match in found)
+        month_first = sum(int(match[2]) > 12 for match in found)
+        if max(day_first, month_first) >= _LEAST_PROOFS and not min(day_first, month_first):
+            orders[str(column.name)] = day_first > 0
+    return orders if len(set(orders.values())) == 2 else {}
 
 
 def were_swapped(columns: Sequence[pd.Series]) -> bool:

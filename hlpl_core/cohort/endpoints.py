@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from hlpl_core.clinical.vocabulary import status_meanings
+from hlpl_core.cohort.cells import ends_in_plus
 from hlpl_core.cohort.clocks import Clock, as_chosen, durations, find_clocks, is_belied_by_dates
 from hlpl_core.cohort.clues import OVERALL, STATUS_WORDS, TIME_WORDS, UNNAMED, Clues, clues_of, unit_in_name
 from hlpl_core.cohort.ranks import association
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
+from hlpl_core.cohort.status import dates_an_event
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import Mend, Question
 from hlpl_core.wording import listing, quoted
@@ -61,7 +63,7 @@ def find_endpoints(table: Table) -> list[Endpoint]:
 def complete_endpoint(table: Table, settings: CohortSettings) -> CohortSettings:
     """`settings` with the outcome's columns named, where the user's choices and the file leave one answer."""
     has_clock = settings.time or (settings.start and settings.end) or not settings.timed
-    if has_clock and settings.event:
+    if has_clock and (settings.event or (settings.plus_censored and settings.time and settings.timed)):
         return settings
     clues = clues_of(table)
     statuses = _statuses(clues)
@@ -97,6 +99,8 @@ def complete_endpoint(table: Table, settings: CohortSettings) -> CohortSettings:
         )
     sure_clocks = _preferred([clock for clock in clocks if clock.sure])
     sure_statuses = _preferred([status for status in statuses if status.sure])
+    if settings.plus_censored and not settings.event and len(sure_clocks) == 1 and sure_clocks[0].time:
+        return settings.changed(**sure_clocks[0].change)
     if sure_clocks and not settings.event and (has_clock or not sure_statuses):
         raise _status_question(clues, statuses, sure_clocks[0])
     raise _time_question(clues, clocks, sure_statuses[0].name if sure_statuses else None, settings)
@@ -207,13 +211,19 @@ def _status_question(clues: dict[str, Clues], statuses: list[_Status], clock: Cl
         return 0 if times is None else -abs(association(times, 1.0 * own.levels.codes)[1])
 
     few_valued = [own for own in clues.values() if 2 <= own.distinct <= 4 and not own.is_known_variable]
-    names = [status.name for status in statuses] + [own.name for own in sorted(few_valued, key=likeness)]
+    names = [status.name for status in statuses]
+    marks = []
+    if clock and clock.time:
+        names += [name for name, own in clues.items() if dates_an_event(own)]
+        if ends_in_plus(clues[clock.time].cells).any():
+            marks.append(Mend(f"A '+' in '{clock.time}' means no event", clock.change | {"plus_censored": True}))
+    names += [own.name for own in sorted(few_valued, key=likeness)]
     offered = list(dict.fromkeys(names))[:_MOST_ANSWERS]
     return Question(
         "Which column says who had the event, such as death?"
         + (f" It may be {quoted(offered, last='or')}." if offered else ""),
-        "Name it with --event.",
-        [Mend(f"'{name}'", {"event": name}) for name in offered],
+        "Name it with --event." + (" If a time such as 12+ means no event, give --plus-censored." if marks else ""),
+        marks + [Mend(f"'{name}'", {"event": name}) for name in offered],
         [*offered, *(clock.columns if clock else ())],
     )
 

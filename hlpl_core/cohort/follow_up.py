@@ -7,7 +7,7 @@ import numpy as np
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.units import MONTHS_PER
 from hlpl_core.clinical.vocabulary import meanings
-from hlpl_core.cohort.cells import read_numbers
+from hlpl_core.cohort.cells import ends_in_plus, read_numbers
 from hlpl_core.cohort.clues import OVERALL, UNNAMED, clues_of, topic_of, unit_in_name
 from hlpl_core.cohort.dates import read_dates
 from hlpl_core.cohort.notice import Notice, column_mend, rows_notice, without_rows
@@ -49,7 +49,10 @@ def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
     if settings.event:
         status = read_status(table, settings.event, times.settings, times.either, dated)
     else:
-        status = Status(~np.isnan(times.first), np.zeros(len(table.frame), bool), ~times.unreadable, times.settings)
+        had_event = ~np.isnan(times.first)
+        if settings.plus_censored:
+            had_event &= ~ends_in_plus(table.frame[clock])
+        status = Status(had_event, np.zeros(len(table.frame), bool), ~times.unreadable, times.settings)
     follow_up = times.either
     if witness and dated is not None and settings.event:
         status = _reconciled(table, status, witness, dated)
@@ -62,7 +65,7 @@ def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
     if settings.end:
         months = follow_up * MONTHS_PER["days"]
     else:
-        unit = checked_unit(times, clock)
+        unit = checked_unit(table, times, clock)
         months = follow_up * MONTHS_PER[unit]
         status = replace(status, settings=status.settings.changed(time_unit=unit))
     _check_zero_times(table, months, status)

@@ -20,7 +20,7 @@ from hlpl_core.errors import InputError, Mend
 from hlpl_core.outcome import Outcome
 from hlpl_core.wording import count, listing, number
 
-_ROLES = ("time", "event", "start", "end", "last_contact", "id")
+_ROLES = ("time", "event", "start", "end", "last_contact", "unit_column", "id")
 
 
 @dataclass(eq=False)
@@ -85,6 +85,8 @@ def event_name(settings: CohortSettings) -> str:
 
 def event_account(settings: CohortSettings) -> str:
     """What marks the event, such as "'status' is 'dead'". A rare wording could be one patient's story."""
+    if not settings.event and settings.plus_censored and settings.time:
+        return f"'{settings.time}' has no '+'"
     if not settings.event:
         return f"'{settings.time or settings.end}' is filled in"
     rare = settings.rare_values.get(settings.event, ())

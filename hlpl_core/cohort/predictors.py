@@ -27,7 +27,7 @@ class Choice:
 
 
 def choose_predictors(table: Table, settings: CohortSettings, leaks: LeakTest, derived: dict[str, Column]) -> Choice:
-    outcome = {settings.time, settings.event, settings.start, settings.end, settings.last_contact}
+    outcome = {settings.time, settings.event, settings.start, settings.end, settings.last_contact, settings.unit_column}
     if forced := outcome & set(settings.include):
         raise InputError(f"'{forced.pop()}' is part of the outcome, so it cannot be a predictor. Do not include it.")
     columns = {name: read_column(table, name, settings.column(name)) for name in table.frame if name not in outcome}

@@ -116,6 +116,7 @@ class CohortSettings(_Settings):
     timed: bool = True  # False for a yes/no outcome with no follow-up time
     time: str | None = None
     time_unit: TimeUnit | None = None
+    unit_column: str | None = None  # gives the unit of each row's time
     whole_years: Literal["completed", "begun"] | None = None  # whether they were rounded down or up
     start: str | None = None
     end: str | None = None
@@ -124,6 +125,7 @@ class CohortSettings(_Settings):
     closed_on: str | None = None  # a date that stands in where both of those are blank
     event_time_decides: bool | None = None  # where `time` or `end` is filled in but the status says no event
     event: str | None = None
+    plus_censored: bool = False  # with no status column, a time written as 12+ is of a patient with no event
     event_value: Texts = ()
     competing_value: Texts = ()
     censored_value: Texts = ()  # once set, a status in none of the three lists is asked about
@@ -198,6 +200,6 @@ OUTCOME_SETTINGS = {
     for name in (
         *("timed", "time", "time_unit", "start", "end", "day_first", "last_contact", "closed_on", "event_time_decides"),
         *("event", "event_value", "competing_value", "censored_value"),
-        *("whole_years",),
+        *("whole_years", "unit_column", "plus_censored"),
     )
 }

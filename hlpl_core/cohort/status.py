@@ -11,6 +11,7 @@ from hlpl_core.clinical.headers import candidates
 from hlpl_core.clinical.vocabulary import status_meanings
 from hlpl_core.cohort.cells import YES_OR_NO, Levels, level_key, read_levels
 from hlpl_core.cohort.clues import MOST_WORDINGS, OVERALL, UNNAMED, Clues, clues_of
+from hlpl_core.cohort.dates import read_dates
 from hlpl_core.cohort.notice import Notice
 from hlpl_core.cohort.ranks import association
 from hlpl_core.cohort.settings import CohortSettings
@@ -19,6 +20,8 @@ from hlpl_core.errors import InputError, Mend, Question
 from hlpl_core.wording import listing, quoted
 
 BLANK = "(blank)"
+DATED = "(a date)"
+_UNDATED = "(no date)"
 LEAST_EVENTS = 15
 _MOST_CODES = 20
 _LEGEND_ENTRY = re.compile(
@@ -43,6 +46,9 @@ class Status:
 
 
 def status_levels(table: Table, name: str) -> Levels:
+    if clues_of(table)[name].holds_dates:  # the date of the event says who had it
+        filled = read_dates(table.frame[name], True).filled
+        return Levels(np.where(filled, 0, 1), [DATED, _UNDATED], [DATED, _UNDATED])
     levels = read_levels(table.frame[name])
     if not levels.keys:
         raise InputError(f"The status column '{name}' is empty. Choose the column that says who had the event.")
@@ -64,6 +70,12 @@ def read_status(table: Table, name: str, settings: CohortSettings, times: Floats
     others = table.spelt_out(name, settings.censored_value)
     shown = [name, settings.time, settings.start, settings.end, settings.last_contact]
     notices = []
+    if not events and DATED in levels.labels:
+        if not dates_an_event(clues_of(table)[name]):
+            raise InputError(
+                f"'{name}' holds dates, so it is not a status. Choose the column that says who had the event."
+            )
+        events = [DATED]
     if not events:
         clues = clues_of(table)
         events, doubt = _by_words(levels, clues[name])
@@ -103,6 +115,12 @@ def read_status(table: Table, name: str, settings: CohortSettings, times: Floats
         )
     resolved = settings.changed(event_value=events, competing_value=rivals, censored_value=others or rest)
     return Status(event, competing, ~blank | (BLANK in others), resolved, tuple(notices))
+
+
+def dates_an_event(own: Clues) -> bool:
+    """Whether the column is the date of an event, such as death, and is empty for those who did not have it."""
+    names_event = bool(own.said & {"death", "event", "recurrence", "progression"}) and "follow_up" not in own.said
+    return names_event and own.holds_dates and not own.filled.all()
 
 
 def _by_words(levels: Levels, own: Clues) -> tuple[list[str], str]:

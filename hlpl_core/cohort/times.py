@@ -1,6 +1,7 @@
 """Follow-up times as numbers, from a column of durations or from columns of dates."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.units import MONTHS_PER
-from hlpl_core.cohort.cells import Numbers, tidy
+from hlpl_core.cohort.cells import Numbers, ends_in_plus, read_levels, tidy, time_unit_of
+from hlpl_core.cohort.clocks import find_clocks
 from hlpl_core.cohort.clues import clues_of, unit_in_name
 from hlpl_core.cohort.columns import checked_numbers
 from hlpl_core.cohort.dates import (
@@ -16,6 +18,7 @@ from hlpl_core.cohort.dates import (
     day_comes_first,
     days_of,
     looks_like_dates,
+    opposed_orders,
     read_dates,
     read_days,
     were_swapped,
@@ -24,11 +27,12 @@ from hlpl_core.cohort.notice import Notice, column_mend, rows_notice
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import InputError, Mend, Question
-from hlpl_core.wording import count, number
+from hlpl_core.wording import count, listing, number
 
 LONGEST_MONTHS = 720
 _LONGEST_UNASKED_MONTHS = 420
 _USUAL_MONTHS = 20
+_MOST_SPELLINGS = 20  # of units, in one column
 _CODES = (99, 888, 999, 999.9, 8888, 9999, 99999, 999999)
 
 
@@ -54,7 +58,7 @@ def read_durations(table: Table, names: list[str], settings: CohortSettings) -> 
     stated = {unit_in_name(name) or unit_in_name(table.labels.get(name, "")) for name in names} - {None}
     if len(stated) > 1:
         raise InputError(f"'{names[0]}' and '{names[1]}' are in different units. Put both in the same one.")
-    written = {unit_in_name(word) for numbers in read.values() for word in numbers.written} - {None}
+    written = {time_unit_of(word) for numbers in read.values() for word in numbers.written} - {None}
     # Cells that all give their own unit need no other. Where only some do, the rest are in the column's.
     bare = any(
         (~np.isnan(own.values) & ~np.any([*own.written.values(), own.unreadable], axis=0)).any()
@@ -62,7 +66,7 @@ def read_durations(table: Table, names: list[str], settings: CohortSettings) -> 
     )
     from_cells = "months" if written and not bare else None
     in_header = stated.pop() if stated else None
-    unit = settings.time_unit or in_header or from_cells
+    unit = settings.time_unit or in_header or from_cells or ("months" if settings.unit_column else None)
     if written and unit is None:
         raise unit_question(names[0], read[names[0]].values, "has some cells with a unit and some without, up to")
     columns = []
@@ -70,22 +74,38 @@ def read_durations(table: Table, names: list[str], settings: CohortSettings) -> 
     for name, numbers in read.items():
         values = numbers.values.copy()
         for word, cells in numbers.written.items():
-            own = unit_in_name(word) or _letter_unit(word, unit)
+            own = time_unit_of(word)
             values[cells] *= MONTHS_PER[own] / MONTHS_PER[unit] if own and unit else np.nan
-        if numbers.interpreted.any():
+        inexact = numbers.interpreted
+        if settings.plus_censored and not settings.event:
+            inexact = inexact & ~ends_in_plus(table.frame[name])
+        if inexact.any():
             what = "a bound, such as '{}', that is read as the time itself"
-            cells = table.frame[name][numbers.interpreted]
+            cells = table.frame[name][inexact]
             notices.append(rows_notice("ask", "Inexact times", cells, what.format(tidy(cells.iloc[0]))))
         _refuse_codes(table.frame[name], values, settings)
+        if settings.unit_column and unit:
+            has_own_unit = np.any([*numbers.written.values(), numbers.unreadable], axis=0)
+            values *= np.where(has_own_unit, 1, _months_per_row(table.frame[settings.unit_column]) / MONTHS_PER[unit])
         columns.append(values)
     unreadable = np.isnan(columns[0]) & (read[names[0]].unreadable | ~np.isnan(read[names[0]].values))
     second = columns[1] if len(columns) > 1 else np.full(len(table.frame), np.nan)
     return Times(columns[0], second, unit, settings, unreadable, notices=tuple(notices))
 
 
-def _letter_unit(word: str, unit: str | None) -> str | None:
-    """'14 m' is in months where the column is."""
-    return unit if unit and word == unit[0] else None
+def _months_per_row(units: pd.Series) -> Floats:
+    """The length of each row's unit; NaN where it names none."""
+    levels = read_levels(units)
+    lengths = [MONTHS_PER.get(time_unit_of(label) or "", np.nan) for label in levels.labels]
+    return np.array([*lengths, np.nan])[levels.codes]
+
+
+def _unit_columns(table: Table) -> list[str]:
+    """Those in which most cells name a unit of time."""
+    worded = [
+        own for own in clues_of(table).values() if own.cells.dtype.kind == "O" and own.distinct <= _MOST_SPELLINGS
+    ]
+    return [own.name for own in worded if np.isfinite(_months_per_row(own.cells)).mean() > 0.8]
 
 
 def _numbers(table: Table, name: str) -> Numbers:
@@ -132,28 +152,29 @@ def _refuse_codes(column: pd.Series, values: Floats, settings: CohortSettings) -
             )
 
 
-def checked_unit(times: Times, name: str) -> str:
+def checked_unit(table: Table, times: Times, name: str) -> str:
     present = times.either[~np.isnan(times.either)]
     chosen = times.settings.time_unit
     # One slip of the keyboard is left out with its row; many long times mean the wrong unit.
     longest = float(np.quantile(present, 0.99, method="lower" if chosen else "higher"))
     if times.unit is None:
-        raise unit_question(name, present, "runs up to")
+        raise unit_question(name, present, "runs up to", _unit_columns(table))
     if longest * MONTHS_PER[times.unit] > (2 * LONGEST_MONTHS if chosen else _LONGEST_UNASKED_MONTHS):
-        raise unit_question(name, present, f"is said to be in {times.unit}, but it reaches")
+        raise unit_question(name, present, f"is said to be in {times.unit}, but it reaches", _unit_columns(table))
     return times.unit
 
 
-def unit_question(name: str, values: Floats, doubt: str) -> Question:
+def unit_question(name: str, values: Floats, doubt: str, unit_columns: Sequence[str] = ()) -> Question:
     longest = float(np.nanquantile(values, 0.99, method="lower"))
     possible = [unit for unit, months in MONTHS_PER.items() if longest * months <= 2 * LONGEST_MONTHS]
     typical = max(float(np.nanmedian(values)), 1e-9)
     possible.sort(key=lambda unit: abs(np.log(typical * MONTHS_PER[unit] / _USUAL_MONTHS)))
+    by_row = [Mend(f"As '{own}' says for each row", {"unit_column": own}) for own in unit_columns]
     return Question(
         f"'{name}' {doubt} {number(float(np.nanmax(values)))}. Which unit is it in?",
-        "Give it with --time-unit (days, weeks, months or years).",
-        [Mend(unit.title(), {"time_unit": unit}) for unit in possible],
-        [name],
+        "Give it with --time-unit (days, weeks, months or years)." + (" Or give --unit-column." if by_row else ""),
+        by_row + [Mend(unit.title(), {"time_unit": unit}) for unit in possible],
+        [name, *unit_columns],
     )
 
 
@@ -164,7 +185,9 @@ def read_spans(table: Table, names: list[str], settings: CohortSettings) -> Time
             "An end date needs a start date. Name the column with the date on which follow-up began.", "Use --start."
         )
     columns = [table.frame[name] for name in (settings.start, *names)]
-    day_first = day_comes_first(columns) if settings.day_first is None else settings.day_first
+    orders = opposed_orders(columns)
+    unproved = [column for column in columns if column.name not in orders]
+    day_first = day_comes_first(unproved) if settings.day_first is None else settings.day_first
     if were_swapped(columns) and "typed-dates" not in settings.accept:
         raise Question(
             "Every date that could be read with day and month exchanged is stored as a date, and no other is. A "
@@ -173,8 +196,11 @@ def read_spans(table: Table, names: list[str], settings: CohortSettings) -> Time
             [Mend("They are right as they are", {"accept": "typed-dates"})],
             [settings.start, *names],
         )
-    read = [read_dates(column, day_first) for column in columns]
+    read = [read_dates(column, orders.get(str(column.name), day_first)) for column in columns]
     notices = []
+    if orders:
+        each = listing(f"the {'day' if first else 'month'} comes first in '{name}'" for name, first in orders.items())
+        notices.append(Notice("changed", "Order of dates", f"By their own dates, {each}."))
     for column, dates in zip(columns, read, strict=True):
         if np.isnan(dates.days).all():
             raise InputError(f"'{column.name}' holds no dates that can be read. Write them as 2020-12-31.")
@@ -214,6 +240,10 @@ def closing_question(table: Table, settings: CohortSettings) -> Question:
     others = [name for name, own in clues_of(table).items() if own.holds_dates and "birth" not in own.said]
     others = [name for name in others if name not in names][:4]
     answers = [Mend(f"Until '{name}'", {"last_contact": name}) for name in others]
+    for clock in find_clocks(clues_of(table)):
+        if clock.time and clock.sure and clues_of(table)[clock.time].filled.mean() > 0.9:
+            dated = {"event": settings.event or settings.end}
+            answers.append(Mend(f"{clock.label} is everyone's follow-up", clock.change | dated))
     answers.append(Mend(f"All were traced to {latest}, the latest date here", {"closed_on": str(latest)}))
     return Question(
         f"'{settings.end}' is filled in only for patients with the event. Until when were the others known to be "
