@@ -12,6 +12,7 @@ from hlpl_core.cohort.files import Upload
 from hlpl_core.cohort.settings_file import load_settings
 from hlpl_core.document.document import Document
 from hlpl_core.document.open_file import OpenFile
+from hlpl_core.document.study_file import read_study
 from hlpl_core.genes import load_signature
 
 STORED = Path(__file__).with_name("stored") / "format_1"
@@ -42,3 +43,21 @@ def test_settings_opened_in_the_app_are_saved_again_whole():
 def test_a_signature_keeps_every_field():
     path = STORED / "simulated_signature.json"
     assert json.loads(load_signature(path).to_bytes())["signature"] == json.loads(path.read_text())["signature"]
+
+
+def test_a_model_of_format_2_predicts_what_it_did_when_it_was_saved():
+    model = hlpl.load_model(STORED.with_name("format_2") / "simulated_recalibrated.hlpl")
+    then = pd.read_csv(STORED.with_name("format_2") / "simulated_predictions.csv")
+    pd.testing.assert_frame_equal(model.predict(COHORT, [12])[then.columns][: len(then)], then, atol=1e-8)
+    assert model.card.origins
+
+
+def test_a_study_opens_with_its_card_outside_cohort_and_numbers():
+    path = STORED / "simulated_study.hlplstudy"
+    study, saved = hlpl.load_study(path), read_study(path)
+    then = json.loads((STORED / "simulated_study_results.json").read_text())
+    assert study.evaluation.metrics["c_index"].value == pytest.approx(then["c_index"])
+    assert study.model.predict(COHORT, [12])["survival_12"][:5].tolist() == pytest.approx(then["survival_12"])
+    assert study.model.card.title == "A stored sample" and study.cohort.simulated
+    assert [own.name for own in study.model.card.evidence if own.external] == ["Elsewhere"]
+    assert len(saved.contests["hlpl",]) == 2 and study.explained
