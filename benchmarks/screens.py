@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from hlpl_core.cohort.simulator import simulation
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from driving import click, idle, nav, running_app, see, tab, upload
+from driving import click, downloaded, idle, nav, running_app, see, tab, upload
 
 STOPWATCH = """
 for (const kind of ["click", "change", "keydown"]) addEventListener(kind, () => window.asked = performance.now(), true);
@@ -151,10 +151,13 @@ def alone(browser: Browser, folder: Path, patients: int, columns: int) -> None:
         tour(page, "first visit", sent)
         tour(page, "later", sent)
         click(page, "Show an example")
-        field = page.locator(".st-key-patient_form input[type=number]").first
+        field = page.locator(".st-key-patient_form [data-testid=stTextInput] input").first
         field.fill(f"{float(field.input_value()) + 1:g}")
         page.keyboard.press("Enter")
         print(f"A changed value on Patient: {waited(page):.2f} s")
+        click(page, "Save the study")
+        shutil.copy(downloaded(page, "Download the study"), folder / "saved.hlplstudy")
+        page.keyboard.press("Escape")
         nav(page, "Report")
         click(page, "Build the report")
         see(page, "Tables (Excel)")
@@ -170,6 +173,22 @@ def alone(browser: Browser, folder: Path, patients: int, columns: int) -> None:
         for visit in ("first visit", "later"):
             tour(page, f"lessons, {visit}", sent, ("Lessons", "Home"))
         print(f"The server holds {psutil.Process(server.pid).memory_info().rss / 10**6:,.0f} MB")
+    reopen(browser, folder)
+
+
+def reopen(browser: Browser, folder: Path) -> None:
+    """In a server that has just been started."""
+    with running_app(folder) as (address, _):
+        page = visitor(browser, address)
+        page.goto("/")
+        see(page, "Saved studies")
+        page.wait_for_timeout(2000)  # while the user finds the file
+        upload(page, folder / "saved.hlplstudy")
+        see(page, "Model trained")
+        print(f"Reopening a saved study: {waited(page):.1f} s")
+        nav(page, "Train")
+        see(page, "C-index of each learner")
+        print(f"Its Train screen: {waited(page):.1f} s")
 
 
 def together(browser: Browser, folder: Path, visitors: int) -> None:

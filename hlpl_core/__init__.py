@@ -13,11 +13,15 @@ if TYPE_CHECKING:
     from hlpl_core.model.file import load_model
     from hlpl_core.protocols import get_protocol
     from hlpl_core.report.export import write_report
+    from hlpl_core.report.results import Results
     from hlpl_core.study.engine import fit, train
+    from hlpl_core.study.estimator import SurvivalEnsemble
     from hlpl_core.study.external import validate
 
 # Loaded on first use: the training libraries take seconds to import, and prediction needs none of them.
 _HOMES = {
+    "Results": "report.results",
+    "SurvivalEnsemble": "study.estimator",
     "demo_cohort": "cohort.demos",
     "fit": "study.engine",
     "get_protocol": "protocols",
@@ -31,6 +35,8 @@ _HOMES = {
 }
 __all__ = [
     "InputError",
+    "Results",
+    "SurvivalEnsemble",
     "demo_cohort",
     "fit",
     "get_protocol",

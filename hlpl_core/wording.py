@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from html import escape
 from typing import SupportsInt
 
 
@@ -75,3 +76,13 @@ def capitalised(text: str) -> str:
 
 def file_stem(title: str) -> str:
     return re.sub(r"\W+", "_", title.lower()).strip("_")[:60]
+
+
+def facts_html(title: str, facts: dict[str, object]) -> str:
+    """A small table for a notebook. Facts that are empty are left out."""
+    rows = (
+        f'<tr><th>{escape(name)}</th><td style="text-align:left">{escape(str(fact))}</td></tr>'
+        for name, fact in facts.items()
+        if fact
+    )
+    return f"<table><caption><b>{escape(title)}</b></caption>{''.join(rows)}</table>"

@@ -17,7 +17,7 @@ from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Origin, Variable
 from hlpl_core.errors import InputError
 from hlpl_core.outcome import Outcome
-from hlpl_core.wording import count, quoted
+from hlpl_core.wording import count, facts_html, listing, quoted
 
 SIMULATED_COLUMN = "simulated_patient"  # the ID column of simulated data, which keeps its label in any export
 
@@ -45,6 +45,16 @@ class Cohort:
 
     def __repr__(self) -> str:
         return f"<Cohort {self.name}: {self.summary}; {count(len(self.variables), 'predictor')}>"
+
+    def _repr_html_(self) -> str:
+        facts: dict[str, object] = {
+            "Patients": self.summary,
+            "Outcome": self.outcome_account,
+            "Predictors": listing(self.predictor_names, 15),
+            "Left out": listing(self.left_out, 15),
+            "To check": " ".join(notice.message for notice in self.notices if notice.severity in ("stop", "ask")),
+        }
+        return facts_html(f"Cohort {self.name}", facts)
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:

@@ -26,7 +26,7 @@ from hlpl_core.model.summary import Summary, blurred_quantiles
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.model.uncertainty import Uncertainty
 from hlpl_core.storage import FilePath, read_bytes, write_whole
-from hlpl_core.wording import quoted
+from hlpl_core.wording import facts_html, listing, quoted
 
 if TYPE_CHECKING:
     import shap
@@ -70,6 +70,17 @@ class Model(Part):
         return f"<Model {self.card.protocol.get('name')} of {self.card.cohort}: {len(self.variables)} variables>"
 
     __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        facts: dict[str, object] = {
+            "Caution": " ".join(self.card.warnings),
+            "Cohort": self.card.basis,
+            "Predicts": f"{self.card.event_phrase}, up to {self.timeline.limit:g} months",
+            "Uses": listing((self.variables[p].name for p in self.used_variables), 15),
+            "Only for": "; ".join(rule.statement for rule in self.card.text.eligibility),
+            "C-index": self.card.metrics.get("c_index"),
+        }
+        return facts_html(self.card.title, facts)
 
     def curves(self, values: Floats) -> Floats:
         """Survival on the grid, (n, g), from values (n, p)."""

@@ -41,6 +41,21 @@ def table_one(cohort: Cohort, groups: dict[str, Bools] | None = None) -> pd.Data
     return pd.DataFrame(lines, columns=["Variable", "Level", *headers, "Missing"])
 
 
+def numeric_table_one(cohort: Cohort, groups: dict[str, Bools]) -> pd.DataFrame:
+    """Table 1 as numbers: a row for each group and each number or level. A share is of those known."""
+    lines = []
+    for group, rows in ({"All": np.ones(len(cohort), bool)} | groups).items():
+        for variable, values in zip(cohort.variables, cohort.values[rows].T, strict=True):
+            known = pd.Series(values).dropna()
+            line = {"group": group, "variable": variable.name, "known": len(known), "missing": len(values) - len(known)}
+            if not variable.levels:
+                lines.append(line | dict(zip(("q1", "median", "q3"), known.quantile([0.25, 0.5, 0.75]), strict=True)))
+            for place, level in enumerate(variable.levels):
+                lines.append(line | {"level": level, "count": (known == place).sum(), "share": (known == place).mean()})
+    columns = ["group", "variable", "level", "known", "missing", "count", "share", "median", "q1", "q3"]
+    return pd.DataFrame(lines, columns=columns)
+
+
 def _shown_levels(variable: Variable, values: Floats) -> list[list[int]]:
     if not variable.levels:
         return []

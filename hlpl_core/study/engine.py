@@ -26,6 +26,7 @@ from hlpl_core.study.schemes import RANDOM_FOLDS, SINGLE_FIT, Split, splits
 from hlpl_core.study.search import SearchResults, settle
 from hlpl_core.study.stages import Stages, one_thread
 from hlpl_core.study.subgroups import unseen_ranks
+from hlpl_core.wording import facts_html
 
 ProtocolChoice = str | dict[str, Any] | Protocol
 COMMONEST = "commonest_class"
@@ -120,6 +121,12 @@ class Study:
 
     def __repr__(self) -> str:
         return f"<Study {self.protocol.name} of {self.cohort.name}: C-index {self.metrics['c_index']}>"
+
+    def _repr_html_(self) -> str:
+        facts: dict[str, object] = {"Caution": " ".join(self.model.card.warnings), "Patients": self.cohort.summary}
+        facts["Tested by"] = f"{self.protocol.evaluation.scheme}, on {self.metrics['c_index'].n:,} unseen patients"
+        facts |= {name: self.metrics.get(name) for name in ("c_index", "uno_c", "auc", "integrated_brier")}
+        return facts_html(f"Study of {self.cohort.name}, by the protocol {self.protocol.name}", facts)
 
 
 def study_key(cohort: Cohort, protocol: Protocol, seed: int) -> tuple[str, Protocol, int]:

@@ -1,0 +1,148 @@
+"""A study's results as numeric tables and Plotly figures, for a notebook or a script."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from hlpl_core.errors import InputError
+from hlpl_core.model.ensemble import ENSEMBLE
+from hlpl_core.stats.description import numeric_table_one
+from hlpl_core.stats.kaplan_meier import Curve, curves_by, groups_of
+from hlpl_core.study.engine import Study
+from hlpl_core.study.published import published_table
+from hlpl_core.study.subgroups import cluster_survival
+from hlpl_core.wording import listing, quoted
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+
+@dataclass(frozen=True)
+class Results:
+    """The numbers behind a study's screens. Times are in months. Unlike a report, some tables have a row a patient."""
+
+    study: Study
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.study, Study):
+            raise InputError(f"Give a study from train() or load_study(), not a {type(self.study).__name__}.")
+
+    def table_one(self, by: str | None = None) -> pd.DataFrame:
+        """A row for each group and each number or level. `by` is a predictor's name, or "event"."""
+        cohort = self.study.cohort
+        if by is None:
+            return numeric_table_one(cohort, {})
+        if by == "event":
+            return numeric_table_one(cohort, {"No event": ~cohort.outcome.event, "Event": cohort.outcome.event})
+        groups, names = self._groups(by)
+        return numeric_table_one(cohort, {name: groups == place for place, name in enumerate(names)})
+
+    @property
+    def univariable(self) -> pd.DataFrame:
+        """Hazard ratios, one variable at a time, on the patients who have it recorded."""
+        return self.study.univariable
+
+    @property
+    def multivariable(self) -> pd.DataFrame:
+        """Adjusted hazard ratios of the variables that passed the screen, and so exploratory."""
+        return self.study.multivariable
+
+    def hazard_ratios(self, variables: Sequence[str]) -> pd.DataFrame:
+        """Adjusted ratios of variables named beforehand, pooled over multiple imputations: the table to publish."""
+        self._need_times()
+        names = [variables] if isinstance(variables, str) else variables
+        return published_table(self.study.cohort, names, seed=self.study.seed).pooled
+
+    def kaplan_meier(self, by: str | None = None) -> pd.DataFrame:
+        """A row for each group and time, with a log-log 95% interval. With competing events, 1 - cumulative incidence.
+
+        `by` is a predictor's name, "cluster" or "risk_group". Those two are formed without each patient's own outcome.
+        """
+        self._need_times()
+        study = self.study
+        if by is None:
+            curves = [Curve("All", study.cohort.outcome)]
+        elif by == "cluster" and study.stages.has_clusters:
+            curves = cluster_survival(study.stages).curves
+        elif by == "risk_group":
+            once = study.evaluation.once
+            curves = curves_by(once.outcome, once.held.risk_group.astype(float), once.group_names)
+        else:
+            curves = curves_by(study.cohort.outcome, *self._groups(by))
+        return pd.concat(map(_life_table, curves), ignore_index=True)
+
+    @cached_property
+    def clusters(self) -> pd.DataFrame:
+        """Each patient's cluster in the final model, from 1. These saw the outcome: do not test survival by them."""
+        model, cohort = self.study.model, self.study.cohort
+        clusters = model.ensemble.features.clustering(model.preparation.design(cohort.values)) + 1
+        return self._patients(np.arange(len(cohort))).assign(cluster=clusters)
+
+    @cached_property
+    def out_of_fold(self) -> pd.DataFrame:
+        """Predictions from models that never saw the patient. Repeated cross-validation gives a row for each repeat."""
+        evaluation = self.study.evaluation
+        held = evaluation.held
+        survival = {f"survival_{months:g}": 1 - evaluation.risk_at(months) for months in evaluation.timeline.horizons}
+        return self._patients(held.rows).assign(
+            fold=held.fold + 1,
+            risk_score=held.risk[ENSEMBLE],
+            risk_group=np.array(evaluation.group_names)[held.risk_group],
+            **survival,
+        )
+
+    def calibration(self, months: float | None = None) -> pd.DataFrame:
+        """Predicted against observed risk by `months`, in groups of unseen patients. By default, the main horizon."""
+        evaluation = self.study.evaluation
+        months = evaluation.main_horizon if months is None else months
+        if months is None or months not in evaluation.horizons:
+            offered = listing((f"{own:g}" for own in evaluation.horizons), last="or") or "no time"
+            raise InputError(f"The unseen patients' follow-up supports calibration at {offered} (months).")
+        return evaluation.calibration(months)
+
+    @cached_property
+    def figures(self) -> dict[str, "go.Figure"]:
+        """Every figure of the report, by its title."""
+        from hlpl_core.figures import style
+        from hlpl_core.report.blocks import Plot
+        from hlpl_core.report.document import study_document
+
+        document = study_document(self.study)
+        figures: dict[str, go.Figure] = {}
+        for plot in document.every(Plot):
+            figure = style.titled(plot.figure, plot.title)
+            if document.simulated:
+                style.mark_simulated(figure)
+            figures[plot.title if plot.title not in figures else f"{plot.title} ({len(figures) + 1})"] = figure
+        return figures
+
+    def _need_times(self) -> None:
+        if not self.study.cohort.settings.timed:
+            raise InputError("This needs follow-up times, and the cohort has only a yes-or-no outcome.")
+
+    def _groups(self, name: str) -> tuple[np.ndarray, list[str]]:
+        column = self.study.cohort.columns.get(name)
+        if column is None or column.variable is None or column.unusable:
+            raise InputError(
+                f"There is no variable '{name}'. Choose {quoted(self.study.cohort.predictor_names, 8, 'or')}."
+            )
+        return groups_of(column.variable, column.values)
+
+    def _patients(self, rows: np.ndarray) -> pd.DataFrame:
+        cohort = self.study.cohort
+        ids = {} if cohort.ids is None else {"id": cohort.ids[rows]}
+        months = {"months": cohort.outcome.months[rows]} if cohort.settings.timed else {}
+        return pd.DataFrame(ids | {"row": cohort.rows[rows]} | months | {"event": cohort.outcome.event[rows]})
+
+
+def _life_table(curve: Curve) -> pd.DataFrame:
+    table = curve.outcome.table
+    survival, low, high = curve.at(table.times)
+    counts = {"at_risk": table.at_risk.astype(int), "events": table.events.astype(int)}
+    return pd.DataFrame(
+        {"group": curve.name, "months": table.times, **counts, "survival": survival, "low": low, "high": high}
+    )
