@@ -108,3 +108,11 @@ def test_corrections_follow_the_patient_and_stay_out_of_the_report(tmp_path):
 def test_shaping_that_cannot_be_done_is_refused(column, message):
     with pytest.raises(hlpl.InputError, match=message):
         hlpl.read_cohort(FRAME, columns={"stage": column})
+
+
+def test_a_rare_value_merged_into_a_common_level_is_read_but_not_named_by_the_model():
+    frame = table(150)
+    frame.loc[0, "colour"] = "SECRETHUE"
+    model = hlpl.fit(hlpl.read_cohort(frame, columns={"colour": {"labels": {"SECRETHUE": "red"}}}), "cox")
+    assert "secrethue" not in model.model_dump_json().casefold()
+    pd.testing.assert_frame_equal(model.predict(frame[:1]), model.predict(frame[:1].assign(colour="red")))

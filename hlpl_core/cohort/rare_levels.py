@@ -10,7 +10,7 @@ from hlpl_core.clinical.stages import main_stage
 from hlpl_core.cohort.cells import level_key
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.one_hot import level_of
-from hlpl_core.cohort.variable import OTHER_LEVEL, Variable
+from hlpl_core.cohort.variable import OTHER_LEVEL, Variable, sealed
 
 FEWEST_SHOWN = 5  # no smaller group of patients is named, counted or drawn
 TOO_RARE = f"too few patients differ from the rest (under {FEWEST_SHOWN})"
@@ -102,7 +102,20 @@ def without_rare_levels(cohort: Cohort) -> Cohort:
             elif variable.kind == "category" and not variable.cuts:
                 column = cohort.columns[variable.name]
                 pooled.append(replace(column, variable=_pooled(variable, groups), values=grouped(values, groups)))
-    return cohort.with_predictors(pooled).without_predictors(left_out)
+    return _with_rare_values_sealed(cohort.with_predictors(pooled).without_predictors(left_out))
+
+
+def _with_rare_values_sealed(cohort: Cohort) -> Cohort:
+    """A rare value that the user merged into a common level must still be read as that level, but not be named."""
+    changed = []
+    for variable in cohort.variables:
+        rare = cohort.settings.rare_values.get(variable.name, ())
+        if variable.labels.keys() & set(rare):
+            labels = {sealed(value) if value in rare else value: label for value, label in variable.labels.items()}
+            changed.append(
+                replace(cohort.columns[variable.name], variable=variable.model_copy(update={"labels": labels}))
+            )
+    return cohort.with_predictors(changed)
 
 
 def _pooled(variable: Variable, groups: list[list[int]]) -> Variable:

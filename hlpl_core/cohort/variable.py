@@ -1,5 +1,6 @@
 """A predictor: how its cells are read, in training and at prediction alike."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -49,6 +50,11 @@ class Origin(BaseModel):
     unit: str = ""
     labels: dict[str, str] = {}  # as for a Variable
     missing: tuple[str, ...] = ()
+
+
+def sealed(value: str) -> str:
+    """A digest that recognises a file's value without naming it."""
+    return f"sealed{hashlib.sha256(level_key(value).encode()).hexdigest()[:12]}"
 
 
 class Variable(BaseModel):
@@ -117,6 +123,8 @@ class Variable(BaseModel):
             known |= {_SAME_ANSWER[key]: position for key, position in known.items()}
         labelled = {level_key(value): level_key(label) for value, label in self.labels.items()}
         known |= {value: known[label] for value, label in labelled.items() if label in known}
+        if labelled:
+            known |= {key: known[sealed(key)] for key in found.keys if sealed(key) in known}
         coded = found.among(self.missing)
         blank = self.levels.index(NONE_LEVEL) if self.optional and not self.cuts else np.nan
         values = np.array([*(known.get(key, np.nan) for key in found.keys), blank])[found.codes]

@@ -38,6 +38,10 @@ _ENCODINGS = {
     "cp949": "Korean (Windows-949)",
 }
 FILE_KINDS = "CSV, Excel, ODS, SPSS, Stata, SAS or Parquet"
+# What was said of one time column must not be applied to the next.
+_ABOUT_THE_TIME = {
+    name: OUTCOME_SETTINGS[name] for name in ("time_unit", "unit_column", "whole_years", "plus_censored")
+}
 _FORMS = {"time": "A time", "dates": "Start and end dates", "none": "No time"}
 
 
@@ -77,7 +81,7 @@ def outcome_form(desk: Desk, file: OpenFile) -> None:
     top = st.container(horizontal=True, gap="large")
     with top:
         form = "none" if not shown.timed else "dates" if shown.start is not None or shown.end else "time"
-        clean = dict.fromkeys(("time", "time_unit", "start", "end", "last_contact", "closed_on"))
+        clean = _ABOUT_THE_TIME | dict.fromkeys(("time", "start", "end", "last_contact", "closed_on"))
         bound(
             st.segmented_control,
             "Follow-up is recorded as",
@@ -108,12 +112,12 @@ def outcome_form(desk: Desk, file: OpenFile) -> None:
 
     with st.grid(4, min_column_width=190):
         if form == "time":
-            column("Time column", "time", lambda new: change(time=new, time_unit=None))
+            column("Time column", "time", lambda new: change(**_ABOUT_THE_TIME, time=new))
             bound(
                 st.selectbox,
                 "Time unit",
                 shown.time_unit,
-                lambda new: change(time_unit=new),
+                lambda new: change(time_unit=new, unit_column=None, whole_years=None),
                 options=list(MONTHS_PER),
                 index=None,
             )
