@@ -1,6 +1,6 @@
 import streamlit as st
 
-from hlpl_ui import access, ahead, display
+from hlpl_ui import access, display
 from hlpl_ui.frame import SCREENS, screen
 from hlpl_ui.views import saving
 
@@ -47,7 +47,6 @@ with screen("home", title="Survival in liver cancer") as workspace:
     with st.container(border=True):
         st.header("Saved studies", anchor=False)
         saving.reopen(workspace)
-    ahead.load("hlpl_core.document.study_file")
     kept = (
         "Your work is in this server's memory, hidden from other visitors"
         if access.SERVED

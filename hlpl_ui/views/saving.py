@@ -7,7 +7,7 @@ import streamlit as st
 
 from hlpl_core.cohort.files import Upload
 from hlpl_core.wording import file_stem
-from hlpl_ui import access, display
+from hlpl_ui import access, ahead, display
 from hlpl_ui.controls import bound, guarded, uploader
 from hlpl_ui.keeping import SUFFIX, recent_studies, title_of
 from hlpl_ui.text import plain
@@ -66,6 +66,8 @@ def _open_kept(workspace: Workspace, path: Path) -> None:
 
 def reopen(workspace: Workspace) -> None:
     kept, now = recent_studies(), workspace.keeper.path_of(workspace.document)
+    if kept:
+        ahead.load("hlpl_core.document.study_file")
     for path in kept[:_MOST_OPEN]:
         _kept_study(workspace, path, path == now)
     if older := kept[_MOST_OPEN:]:
