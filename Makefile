@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 DATA := $(or $(HLPL_PUBLIC_DATA),../shared/data)
 
-.PHONY: run test lint model setup
+.PHONY: run test lint wheels model setup
 
 run: setup
 	$(BIN)/hlpl app
@@ -17,6 +17,16 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	test ! -x $(BIN)/hadolint || $(BIN)/hadolint Dockerfile
+
+# Every dependency must have a ready-built wheel for each system.
+wheels: setup
+	$(BIN)/python -m pip install --quiet uv
+	for system in x86_64-pc-windows-msvc aarch64-apple-darwin x86_64-manylinux_2_28 aarch64-manylinux_2_28; do \
+		for version in 3.11 3.12 3.13; do \
+			$(BIN)/uv pip compile --quiet pyproject.toml --only-binary :all: \
+				--python-platform $$system --python-version $$version >/dev/null || exit 1; \
+		done; \
+	done
 
 model: setup
 	$(BIN)/hlpl train $(DATA)/sysucc_tace.csv --settings assets/tace.toml --external $(DATA)/tidy/waw_os.csv \

@@ -17,10 +17,13 @@ from sklearn.metrics import precision_recall_fscore_support
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sksurv.metrics import concordance_index_censored
+from sksurv.svm import FastSurvivalSVM
+from sksurv.util import Surv
 
 import hlpl_core as hlpl
 from hlpl_core.learners import random_forest, survival_boosting, survival_forest, survival_network
 from hlpl_core.learners.classifier import fit_classifier, labelled
+from hlpl_core.learners.survival_svm import ranking_weights
 from hlpl_core.metrics.classification import class_scores
 from hlpl_core.metrics.concordance import concordance, harrell_pairs
 from hlpl_core.model.neighbours import fill_from_nearest
@@ -109,6 +112,16 @@ def test_class_scores():
 def test_exported_survival_forest(training):
     theirs = survival_forest.grow(training).predict(training.binned)
     np.testing.assert_allclose(np.exp(survival_forest.fit(training)(training.features)[:, 0]) - 1e-3, theirs, atol=1e-9)
+
+
+@pytest.mark.parametrize(("patients", "columns"), [(600, 8), (60, 90)])
+def test_the_ranking_svm(patients, columns):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(patients, columns))
+    outcome = Outcome(random.exponential(np.exp(features[:, 0])), random.random(patients) < 0.6)
+    theirs = FastSurvivalSVM(alpha=1e-3, max_iter=500, tol=1e-10, optimizer="rbtree", random_state=0)
+    theirs.fit(features, Surv.from_arrays(outcome.event, outcome.months))
+    np.testing.assert_allclose(ranking_weights(features, outcome, 1e-3), -theirs.coef_, atol=1e-4)
 
 
 def test_exported_boosting(training):
