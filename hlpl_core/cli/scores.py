@@ -56,6 +56,7 @@ def scores(
         raise InputError(f"No score can be computed from the columns of {table.name}. {advice}{unused}")
     if doubts:
         output.remark(f"Not used:{unused}\n{advice}")
+    computed = computed.round(6)  # a size read as just over 5 cm would otherwise show in the last digits
     computed = computed.reindex(range(records.patients)).assign(note=records.notes())
     if name := table.require(id, "--id") if id else propose_id(table):
         computed.insert(0, name, table.frame[name].map(tidy).to_numpy(), allow_duplicates=True)

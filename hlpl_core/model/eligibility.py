@@ -24,6 +24,7 @@ from hlpl_core.clinical.units import Unit
 from hlpl_core.cohort.cells import level_key, read_levels, read_numbers
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import InputError
+from hlpl_core.model.entries import just_beyond, limits_in
 from hlpl_core.model.part import Part
 from hlpl_core.wording import quoted
 
@@ -123,12 +124,14 @@ def _columns(table: Table, matches: Matches, name: str) -> list[tuple[str, float
 
 
 def _numbers(cells: pd.Series, decimal: str | None, concepts: list[str]) -> Floats:
+    numbers = read_numbers(cells, decimal)
+    _, side = limits_in(cells, numbers)
     if "ecog" not in concepts:
-        return read_numbers(cells, decimal).plain
+        return just_beyond(numbers.plain, side)
     levels = read_levels(cells)  # often written as "PS 2"
     grades = [position("ecog", key) for key in levels.keys]
     written = np.array([*grades, None], float)[levels.codes]
-    return np.where(np.isnan(written), read_numbers(cells, decimal).plain, written)
+    return np.where(np.isnan(written), numbers.plain + side, written)
 
 
 def _same(key: str, wanted: str, concepts: list[str]) -> bool | None:

@@ -1,5 +1,7 @@
 """Reading one field of many patients: as people write it, in the field's base unit, and checked."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -7,12 +9,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from hlpl_core.arrays import Bools, Floats
+from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.clinical.dictionary import CONCEPTS
 from hlpl_core.clinical.positions import position
 from hlpl_core.clinical.stages import not_assessed
 from hlpl_core.clinical.units import Unit, find_unit
-from hlpl_core.cohort.cells import is_ambiguous, read_levels, read_numbers, recoded, tidy
+from hlpl_core.cohort.cells import Numbers, is_ambiguous, read_levels, read_numbers, recoded, tidy
 from hlpl_core.cohort.measures import span
 from hlpl_core.cohort.variable import OTHER_LEVEL, Origin, Variable
 from hlpl_core.model.fields import Field, Slot
@@ -21,6 +23,8 @@ from hlpl_core.wording import listing, number
 # The first four leave a patient without an estimate.
 Kind = Literal["unreadable", "impossible", "contradiction", "unseen", "rare", "pooled", "remark"]
 FAULTS: tuple[Kind, ...] = ("unreadable", "impossible", "contradiction", "unseen")
+_STEP = 1e-8  # relative; scores and rules compare at nine decimals
+_TWO_GRADES = re.compile(r"\d\s*(-|–|/|to|or)\s*\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,7 @@ def read_entry(field: Field, slot: Slot | None, column: pd.Series, origin: Origi
 def _read_choice(field: Field, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
     cells, nothing = column.to_numpy(), np.zeros(len(column), bool)
     known, unreadable, pooled, coded = np.full(len(column), np.nan), ~nothing, nothing, nothing
+    spans = nothing
     if slot:
         variable = slot.variable
         if variable.cuts and origin.unit not in ("", variable.unit):
@@ -63,6 +68,8 @@ def _read_choice(field: Field, slot: Slot | None, column: pd.Series, origin: Ori
         blank = np.array([*map(not_assessed, levels.keys), True])[levels.codes]
         known = np.where(np.isnan(known) & ~coded, places, known)
         unreadable = np.isnan(known) & ~blank & ~coded
+        if field.key == "ecog":
+            spans = np.array([*(bool(_TWO_GRADES.search(key)) for key in levels.keys), False])[levels.codes]
 
     def said(what: str) -> Callable[[int], str]:
         return lambda row: f"{field.label} '{tidy(cells[row])[:40]}' {what}."
@@ -75,6 +82,7 @@ def _read_choice(field: Field, slot: Slot | None, column: pd.Series, origin: Ori
         Finding("unreadable", field.key, unreadable, said(f"is an unseen level: it must be {choices}")),
         Finding("pooled", field.key, pooled, said(f"is a rare or unseen level, treated as {fate}")),
         Finding("remark", field.key, coded, said("is the cohort's code for unknown")),
+        Finding("remark", field.key, spans & ~np.isnan(known), said("spans two grades, and is read as the first")),
     ]
     return Entry(known, findings, known)
 
@@ -85,9 +93,9 @@ def _read_number(field: Field, slot: Slot | None, column: pd.Series, origin: Ori
     concept = field.key if field.key in CONCEPTS else None
     variable = slot.variable if slot else Variable(name="", label="", kind="number", concept=concept, unit=unit.name)
     numbers = read_numbers(column, decimal)
-    if field.whole and column.dtype == object:  # more than 3 tumours is 4 at the least
-        signs = column.astype(str).str.lstrip().str.extract(r"^([<>])(?!=)")[0].map({">": 1, "<": -1})
-        numbers = replace(numbers, values=numbers.values + signs.fillna(0).to_numpy(float))
+    is_limit, side = limits_in(column, numbers)
+    if field.whole:  # more than 3 tumours is 4 at the least
+        numbers = replace(numbers, values=numbers.values + side)
     if origin.unit and not Unit(variable.unit).answers_to(origin.unit):
         bare = ~np.any([*numbers.written.values(), np.isnan(numbers.values)], axis=0)
         written = numbers.written | {origin.unit: bare | numbers.written.get(origin.unit, False)}
@@ -115,6 +123,11 @@ def _read_number(field: Field, slot: Slot | None, column: pd.Series, origin: Ori
         ambiguous = is_ambiguous(tidy(cells[row]))
         return quoting("could have a comma for thousands or for decimals" if ambiguous else "is not a number")(row)
 
+    def as_limit(row: int) -> str:
+        read_as = f"{number(shown[row], 6)} {unit.name}".strip()
+        just = "" if field.whole else {1: "just over ", -1: "just under ", 0: ""}[side[row]]
+        return quoting(f"is only a limit, and is read as {just}{read_as}")(row)
+
     check = "Check it and its unit" if len(field.units) > 1 else "Check it"
     rare = ((known < field.usual[0] - 1e-9) | (known > field.usual[1] + 1e-9)) & ~none
     findings = [
@@ -129,8 +142,27 @@ def _read_number(field: Field, slot: Slot | None, column: pd.Series, origin: Ori
         Finding(
             "remark", field.key, reading.converted & ~stated & ~impossible, quoting("was converted from another unit")
         ),
+        Finding("remark", field.key, is_limit & ~np.isnan(known), as_limit),
     ]
+    if not field.whole:
+        known = np.where(side == 0, known, np.clip(just_beyond(known, side), *field.possible))
     return Entry(known, findings, as_read)
+
+
+def limits_in(column: pd.Series, numbers: Numbers) -> tuple[Bools, Ints]:
+    """Which cells give only a limit, as '4+' does; and 1 after '>', -1 after '<', and otherwise 0."""
+    is_limit, side = np.zeros(len(column), bool), np.zeros(len(column), int)
+    for row in np.flatnonzero(numbers.interpreted):
+        text = unicodedata.normalize("NFKC", tidy(column.iloc[row])).lstrip("'")
+        is_limit[row] = text.startswith(tuple("<>≤≥")) or text.endswith("+")
+        if not text.startswith(("<=", ">=")):
+            side[row] = text.startswith(">") - text.startswith("<")
+    return is_limit, side
+
+
+def just_beyond(limits: Floats, side: Ints) -> Floats:
+    """A tumour of '>5 cm' must fail a test of 5 cm or less. The step is too small to move an estimate."""
+    return limits + side * _STEP * np.fmax(np.abs(limits), 1)
 
 
 def _limits(field: Field, unit: Unit) -> str:
