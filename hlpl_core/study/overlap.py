@@ -10,6 +10,8 @@ from hlpl_core.outcome import Outcome
 
 _MOST_TRAITS = 4
 _MOST_BUCKETS = 4096
+_CHANCE = 0.02  # of the patients who match, the most that may do so by chance
+_FEWEST_NEAR = 10  # patients who match in all but one trait; several such searches are made, so a few prove nothing
 
 
 def _digests(columns: list[Floats]) -> Ints:
@@ -48,10 +50,11 @@ def sketch(model: Model, values: Floats, outcome: Outcome) -> tuple[int, ...]:
 def seems_shared(model: Model, values: Floats, outcome: Outcome) -> int:
     """About how many of these patients the model has seen, by its card alone; 0 unless that is beyond doubt."""
     card = model.card
-    alike = all(
-        Summary.of(model.variables[p], values[:, p]).quantiles[1:4] == model.summaries[p].quantiles[1:4]
-        for p in model.used_variables
-    )
+    exact = values.round(9)  # a change of unit and back leaves whole numbers not quite whole
+    pairs = [(Summary.of(model.variables[p], exact[:, p]), model.summaries[p]) for p in model.used_variables]
+    # A variable with more gaps than in training has had values refused, which shifts its quartiles.
+    whole = [(ours, theirs) for ours, theirs in pairs if ours.missing <= theirs.missing]
+    alike = 2 * len(whole) > len(pairs) and all(ours.quantiles[1:4] == theirs.quantiles[1:4] for ours, theirs in whole)
     if (len(outcome), outcome.events) == (card.patients, card.events) and alike and not card.origins:
         return len(outcome)
     if not card.sketch or model.timeline.yes_or_no:
@@ -72,12 +75,30 @@ def shared_patients(model: Model, values: Floats, outcome: Outcome, theirs: Floa
     """Which of these patients are among the training patients, `theirs`. Both are in the model's variables."""
     used = [p for p in model.used_variables if not np.isnan(values[:, p]).all()]
     ours, trained = [values[:, p] for p in used], [theirs[:, p] for p in used]
-    random = np.random.default_rng(0)
+    months, their_months = outcome.months.round(1), their_outcome.months.round(1)
     # By their values alone, since a later export has longer follow-up; with the time too, where values are too coarse.
-    for mine, other in ((ours, trained), ([*ours, outcome.months.round(1)], [*trained, their_outcome.months.round(1)])):
-        known = pd.Index(_digests(other))
-        found = pd.Index(_digests(mine)).isin(known)
-        by_chance = pd.Index(_digests([random.permutation(column) for column in mine])).isin(known).sum()
-        if by_chance <= 0.02 * found.sum():
+    shared = _same_values(ours, trained, months, their_months)
+    # Another export may round or recode one variable, or lack it and have a constant declared.
+    traits, their_traits = _traits(model, values), _traits(model, theirs)
+    for omitted in range(len(traits)):
+        mine = [*traits[:omitted], *traits[omitted + 1 :], months]
+        other = [*their_traits[:omitted], *their_traits[omitted + 1 :], their_months]
+        found, by_chance = _matches(mine, other)
+        if (found & ~shared).sum() >= _FEWEST_NEAR and by_chance <= _CHANCE * (found & ~shared).sum():
+            shared = shared | found
+    return shared
+
+
+def _same_values(ours: list[Floats], trained: list[Floats], months: Floats, their_months: Floats) -> Bools:
+    for mine, other in ((ours, trained), ([*ours, months], [*trained, their_months])):
+        found, by_chance = _matches(mine, other)
+        if by_chance <= _CHANCE * found.sum():
             return found if found.sum() >= 3 or (by_chance == 0 and len(mine) > 5) else found & False
     return found if found.sum() > 3 * by_chance + 10 else found & False
+
+
+def _matches(mine: list[Floats], other: list[Floats]) -> tuple[Bools, int]:
+    """Which patients agree with one of the others in every column; and how many do with each column shuffled."""
+    known, random = pd.Index(_digests(other)), np.random.default_rng(0)
+    shuffled = [random.permutation(column) for column in mine]
+    return pd.Index(_digests(mine)).isin(known), int(pd.Index(_digests(shuffled)).isin(known).sum())
