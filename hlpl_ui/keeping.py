@@ -5,7 +5,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hlpl_core.cohort.files import Upload
 from hlpl_core.document.document import Document
 from hlpl_core.errors import InputError
 from hlpl_core.locations import studies_folder
@@ -31,25 +30,26 @@ def title_of(path: Path) -> str:
 
 
 class Keeper:
-    """Which of a visitor's files have their study kept, and where. Each is asked for: none is by default."""
+    """Which of a visitor's studies are kept, and where. Each is asked for: none is by default."""
 
     def __init__(self) -> None:
-        self._paths: dict[Upload, Path] = {}
+        self._paths: dict[object, Path] = {}  # by lineage
         self._waiting: dict[Path, Future[None]] = {}
         self.failure = ""
 
     def path_of(self, document: Document) -> Path | None:
-        return self._paths.get(document.file.upload) if document.file else None
+        return self._paths.get(document.lineage)
 
     def start(self, document: Document, path: Path | None = None) -> None:
         if access.SERVED or document.file is None:
             raise InputError("A shared server keeps nothing on its disk. Download the study instead.")
         name = file_stem(Path(document.file.upload.name).stem)[:60] or "study"
-        self._paths[document.file.upload] = path or studies_folder() / f"{name}-{secrets.token_hex(3)}{SUFFIX}"
+        self.stop(path)  # an earlier opening of that file, which Undo may bring back
+        self._paths[document.lineage] = path or studies_folder() / f"{name}-{secrets.token_hex(3)}{SUFFIX}"
 
     def stop(self, path: Path | None) -> None:
         """What was written stays."""
-        self._paths = {upload: own for upload, own in self._paths.items() if own != path}
+        self._paths = {lineage: own for lineage, own in self._paths.items() if own != path}
 
     def delete(self, path: Path) -> None:
         self.stop(path)

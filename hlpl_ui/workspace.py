@@ -21,6 +21,7 @@ from hlpl_ui.worker import train_and_explain
 
 if TYPE_CHECKING:
     from hlpl_core.document.study_file import SavedStudy
+    from hlpl_core.study.comparison import Rival
     from hlpl_core.study.engine import Study
     from hlpl_core.study.external import Validation
     from hlpl_core.study.stages import Stages
@@ -169,25 +170,36 @@ class Workspace:
             if not bedside.form.values:  # a patient who is being entered keeps their model
                 bedside.chosen = None
 
-    def saved(self) -> "SavedStudy":
+    def saved(self, hidden_too: bool = False) -> "SavedStudy":
+        """With `hidden_too`, a study that has no model under this endpoint is saved with its last under another."""
         from hlpl_core.document.study_file import SavedStudy
 
         with self._lock:
             document, trained = self.document, self.trained
+            hidden = [own for own in self._studies if own.document.lineage is document.lineage]
+        if trained is None and hidden_too and hidden:
+            trained = hidden[-1]
         if trained is None:
             return SavedStudy(document)
-        contests = {
+        experiments = self.made.get((EXPERIMENTS, experiment_inputs(trained.study)))
+        return SavedStudy(document, trained, experiments, self.contests(trained.study))
+
+    def contests(self, study: "Study") -> dict[tuple[str, ...], list["Rival"]]:
+        """Comparisons with other protocols, by their names; the last one looked at comes last."""
+        return {
             inputs[1]: rivals
             for (title, inputs), rivals in self.made.snapshot().items()
-            if title == COMPARISON and inputs[0] == trained.study.key
+            if title == COMPARISON and inputs[0] == study.key
         }
-        return SavedStudy(document, trained, self.made.get((EXPERIMENTS, experiment_inputs(trained.study))), contests)
 
     def reopen(self, saved: "SavedStudy") -> None:
         """What was open is an Undo away."""
         with self._lock:
+            trained = saved.trained
+            if trained and trained.document.subject != saved.document.subject:  # so that Undo brings its model back
+                self.revise(lambda _: trained.document)
             self.revise(lambda _: saved.document)
-            if trained := saved.trained:
+            if trained:
                 for others, rivals in saved.contests.items():
                     self.made[COMPARISON, (trained.study.key, others)] = rivals
                 if saved.experiments:
@@ -196,7 +208,8 @@ class Workspace:
 
     def keep_saved(self) -> None:
         if self.document.file and self.keeper.path_of(self.document):
-            self.keeper.write(self.saved())
+            # This replaces the only copy, so a look at another endpoint must not take the model out of it.
+            self.keeper.write(self.saved(hidden_too=True))
 
 
 def experiment_inputs(study: "Study") -> Hashable:

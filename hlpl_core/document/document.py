@@ -49,6 +49,8 @@ class Document:
     outside: tuple[Outside, ...] = ()
     # What a settings file says of an outside cohort, until one is added.
     awaited: StudySettings = field(default_factory=StudySettings)
+    # Shared by every revision of one study, and by no other study, even of the same file. It is not saved.
+    lineage: object = field(default_factory=object, compare=False, repr=False)
 
     @property
     def cohort(self) -> Cohort | None:

@@ -72,7 +72,9 @@ def load_study(path: FilePath) -> Study:
     if (trained := saved.trained) is None:
         raise InputError(f"'{path}' was saved before a model was trained. Open it in the app, train, and save again.")
     validations = {}
-    for outside in saved.document.outside:
+    # Under a later endpoint, the outside cohorts may have been read for that one.
+    document = saved.document if saved.document.subject == trained.document.subject else trained.document
+    for outside in document.outside:
         with suppress(InputError):  # a question about it was still open, so the app showed no result either
             validations[outside.place] = trained.validation(outside)
     return trained.study.with_card(trained.finished(validations).card)
@@ -100,6 +102,7 @@ def _saved_study(index: dict[str, Any], read: Read) -> SavedStudy:
     document, trained = _document(index["document"], read), None
     if own := index["trained"]:
         then = document if own["document"] == index["document"] else _document(own["document"], read)
+        then = then if then is document else replace(then, lineage=document.lineage)
         trained = Trained.of(then, _study(own, then, read))
     return SavedStudy(document, trained, unpack(index["experiments"], read), unpack(index["contests"], read))
 

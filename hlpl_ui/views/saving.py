@@ -49,19 +49,15 @@ def save(workspace: Workspace, key: str) -> None:
 def open_upload(workspace: Workspace, upload: Upload) -> None:
     from hlpl_core.document.study_file import parse_study
 
-    saved = parse_study(upload.content, upload.name)
-    workspace.keeper.stop(workspace.keeper.path_of(saved.document))  # an older copy must not replace a kept one
-    workspace.reopen(saved)
+    workspace.reopen(parse_study(upload.content, upload.name))
 
 
 def _open_kept(workspace: Workspace, path: Path) -> None:
     from hlpl_core.document.study_file import read_study
 
     workspace.keeper.wait()
-    saved = read_study(path)
-    workspace.keeper.stop(workspace.keeper.path_of(saved.document))
-    workspace.reopen(saved)
-    workspace.keeper.start(saved.document, path)
+    workspace.reopen(read_study(path))
+    workspace.keeper.start(workspace.document, path)
 
 
 def reopen(workspace: Workspace) -> None:
