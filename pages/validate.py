@@ -35,7 +35,11 @@ with screen("validate", then="explain") as workspace:
         external.show(workspace)
     elif source == "Other protocols":
         titles = {name: get_protocol(name).title for name in NAMES if name != study.protocol.name}
-        others = st.multiselect(f"Set {study.protocol.title} beside", **named(titles), default=list(titles)[:2])
+        # After a reload or a reopening, the comparison that was made is shown, whichever protocols it had.
+        key = f"beside {study.protocol.name}"
+        if key not in st.session_state:
+            st.session_state[key] = list(next(reversed(workspace.contests(study)), list(titles)[:2]))
+        others = st.multiselect(f"Set {study.protocol.title} beside", **named(titles), key=key)
         entrants = (study.protocol, *others)
         if rivals := needs.on_request(
             workspace,

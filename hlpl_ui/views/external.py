@@ -3,8 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
+import pandas as pd
 import streamlit as st
 
+from hlpl_core.cohort.cells import read_levels
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.files import Upload
 from hlpl_core.cohort.variable import Variable
@@ -25,6 +27,7 @@ from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_sh
 from hlpl_ui.workspace import Workspace
 
 _CONSTANT = "\0constant"
+_MOST_CODES = 8
 _IN_VIEW = "outside cohort in view"
 
 
@@ -45,7 +48,10 @@ def show(workspace: Workspace) -> None:
     with st.expander(plain(title + f"; {asked} to check" * bool(asked)), file.cohort is None, key="outside file"):
         _reading(desk, outside)
     if file.cohort:
-        with st.expander("Columns, units and case mix", expanded=result is None):
+        # It stays open once it was needed: the first answer that gives a result may not be the last.
+        needed = f"matching needed:{outside.place}"
+        st.session_state[needed] = result is None or st.session_state.get(needed, False)
+        with st.expander("Columns, units and case mix", expanded=st.session_state[needed]):
             _matching(workspace, outside, model, file.cohort)
             if result:
                 display.blocks(case_mix(result), file.cohort.simulated)
@@ -135,6 +141,29 @@ def _match(
         bound(st.selectbox, "Its value", value, declare, f"constant:{name}", options=variable.levels, index=None)
     elif chosen == _CONSTANT:
         bound(st.text_input, "Its value", outside.constants[name], declare, f"constant:{name}")
+    elif chosen and variable.levels and not variable.cuts:
+        _codes(Desk(workspace, outside.file, outside.place), variable, chosen)
+
+
+def _codes(desk: Desk, variable: Variable, column: str) -> None:
+    """Asks what each number means, where a column has codes for the model's levels."""
+    frame, labels = desk.file.whole.frame, desk.file.settings.column(column).labels
+    codes = sorted(read_levels(frame[column]).labels) if column in frame else []
+    if not codes or len(codes) > _MOST_CODES or not all(code.isdecimal() for code in codes):
+        return
+    reading = variable.read(pd.Series(codes), None)
+    if not labels and not (reading.unreadable | reading.interpreted).any():
+        return
+
+    def label(code: str, level: str | None) -> None:
+        others = {own: name for own, name in labels.items() if own != code}
+        desk.change(columns={column: {"labels": others | ({code: level} if level else {})}})
+
+    for code in codes:
+        level = labels[code] if labels.get(code) in variable.levels else None
+        question = plain(f"In {column}, {code} means")
+        key = f"code:{variable.name}:{code}"
+        bound(st.selectbox, question, level, partial(label, code), key, options=variable.levels, index=None)
 
 
 def _recalibration(workspace: Workspace, result: Validation) -> None:
