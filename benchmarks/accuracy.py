@@ -28,13 +28,21 @@ PEERS = {
     "forest": lambda: RandomSurvivalForest(100, min_samples_leaf=15, random_state=0),
     "boosting": lambda: GradientBoostingSurvivalAnalysis(random_state=0),
 }
+# The default protocol with one part taken away.
+ABLATIONS = {
+    "ridge alone": {"learners": ["ridge_cox"]},
+    "no knowledge": {"knowledge": False},
+    "no clusters": {"clusters": {"as_feature": False}},
+    "no network": {"learners": ["ridge_cox", "survival_svm", "survival_forest", "survival_boosting"]},
+}
 MONTHS = np.arange(3.0, 37, 3)
 
 
 def predictions(method: str, train: pd.DataFrame, test: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Risk scores, and survival at MONTHS."""
     if method not in PEERS:
-        predicted = hlpl.fit(hlpl.read_cohort(train), method, workers=1).predict(test, MONTHS)
+        protocol = hlpl.get_protocol("hlpl", **ABLATIONS[method]) if method in ABLATIONS else method
+        predicted = hlpl.fit(hlpl.read_cohort(train), protocol, workers=1).predict(test, MONTHS)
         # A row that is refused for a slip in its values counts as an average patient, so that no method skips any.
         predicted = predicted.select_dtypes(float).fillna(predicted.select_dtypes(float).mean())
         return predicted["risk_score"].to_numpy(), predicted.filter(regex=r"survival_\d+$").to_numpy()
@@ -67,7 +75,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--methods", nargs="+", default=["hlpl", *PEERS, "hlpl-paper"])
     parser.add_argument("--workers", type=int, default=-1)
+    parser.add_argument("--ablation", action="store_true", help="The default, beside itself with parts taken away.")
     options = parser.parse_args()
+    if options.ablation:
+        options.methods = ["hlpl", *ABLATIONS]
     files = sorted((public_folder() / "tidy").glob("*.csv"))
     frames = {file.stem: pd.read_csv(file, keep_default_na=False, na_values=[""]) for file in files}
     tasks = [

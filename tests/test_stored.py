@@ -61,3 +61,9 @@ def test_a_study_opens_with_its_card_outside_cohort_and_numbers():
     assert study.model.card.title == "A stored sample" and study.cohort.simulated
     assert [own.name for own in study.model.card.evidence if own.external] == ["Elsewhere"]
     assert len(saved.contests["hlpl",]) == 2 and study.explained
+
+
+def test_a_signature_of_format_2_keeps_every_field():
+    path = STORED.with_name("format_2") / "simulated_signature.json"
+    then = json.loads(path.read_text())["signature"]
+    assert then["sample_filter"] and holds(json.loads(load_signature(path).to_bytes())["signature"], then)
