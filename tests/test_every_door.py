@@ -86,6 +86,8 @@ def test_validation_tests_the_patients_whom_predict_answers():
         afp_ng_ml=random.choice([5, 80, 900, 30000, np.nan], 300),
         child_pugh_class=random.choice(list("AABC"), 300),
     )
+    frame = frame.astype({"afp_ng_ml": object})
+    frame.loc[:5, "age"], frame.loc[6:9, "afp_ng_ml"] = 620, "abc"
     predicted, validation = (
         TACE.predict(frame).dropna(subset="risk_score"),
         hlpl.validate(TACE, hlpl.read_cohort(frame)),

@@ -113,6 +113,7 @@ def test_learners_do_not_learn_who_had_a_gap(protocol):
 
 def test_stragglers_do_not_move_the_metrics(public):
     frame, model = pd.read_csv(public / "sysucc_tace.csv"), hlpl.load_model("tace")
+    frame["afp_ng_ml"] = frame["afp_ng_ml"].clip(lower=0.1)  # an AFP of 0 gets no estimate
     closed = frame.assign(event=frame["event"] * (frame["months"] <= 24), months=frame["months"].clip(upper=24))
     straggling = closed.copy()
     straggling.loc[closed.index[frame["months"] > 24][:2], "months"] = 24.1

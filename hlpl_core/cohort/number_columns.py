@@ -20,6 +20,8 @@ from hlpl_core.cohort.variable import Conversion, Reading, Variable
 from hlpl_core.errors import Question
 from hlpl_core.wording import count, quoted, significant
 
+IMPOSSIBLE, UNREADABLE = "Impossible values", "Text among numbers"  # topics of notices
+
 
 def number_variable(
     raw: pd.Series,
@@ -143,7 +145,7 @@ def _changes(raw: pd.Series, variable: Variable, reading: Reading) -> list[Notic
     converted = "in another unit, and converted" + (f" to {variable.unit}" if variable.unit else "")
     changes = (
         ("Codes for unknown", reading.coded, "taken for a code that means unknown; treated as missing", undo),
-        ("Impossible values", reading.impossible, f"{wrong}; treated as missing", undo),
+        (IMPOSSIBLE, reading.impossible, f"{wrong}; treated as missing", undo),
         ("Mixed units", reading.converted, converted, undo if variable.conversions else ()),
         ("Text among numbers", reading.unreadable, "not a number; treated as missing", ()),
         ("Text among numbers", reading.interpreted, "read as the stated limit, longest side or negative", ()),

@@ -1,7 +1,7 @@
 """Another hospital's cohort as patient records of a model."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.number_columns import IMPOSSIBLE, UNREADABLE
 from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Origin, Variable
 from hlpl_core.errors import InputError, Question
-from hlpl_core.model.entries import FAULTS
+from hlpl_core.model.entries import FAULTS, Finding
 from hlpl_core.model.fields import Fields
 from hlpl_core.model.model import Model
 from hlpl_core.model.record import Records, read_records
@@ -81,12 +82,24 @@ def cohort_records(
             variable = next(own for own in model.variables if own.name == name)
             advice = f"Choose {quoted(variable.levels, 12, 'or')}." if variable.levels else "Give a possible number."
             raise InputError(f"'{value}' is not a value of '{name}'. {advice}")
+    records = replace(records, findings=[*records.findings, *_slips(cohort, sources)])
     refuse_other_coding(records, table, "other-scale" in cohort.settings.accept)
     accounts = [
         _account(records, table, p, keys.get(v.name, v.name), v.name in constants)
         for p, v in enumerate(model.variables)
     ]
     return records, accounts
+
+
+def _slips(cohort: Cohort, sources: Mapping[str, Origin]) -> Iterator[Finding]:
+    """Cells that the reader blanked. In a file of patients they would leave the row with no estimate, so they do here."""
+    for key, origin in sources.items():
+        column = cohort.columns.get(origin.column)
+        # An INR column's "impossible" values are times in seconds, which count as unknown everywhere.
+        topics = (UNREADABLE,) if key == "inr" else (UNREADABLE, IMPOSSIBLE)
+        for notice in column.notices if column else ():
+            if notice.topic in topics and notice.cells is not None:
+                yield Finding("impossible", key, np.isin(cohort.rows, notice.cells.index), lambda row: IMPOSSIBLE)
 
 
 def _is_implied(variable: Variable, fields: Fields, cohort: Cohort) -> bool:
