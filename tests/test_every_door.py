@@ -87,7 +87,7 @@ def test_validation_tests_the_patients_whom_predict_answers():
         child_pugh_class=random.choice(list("AABC"), 300),
     )
     frame = frame.astype({"afp_ng_ml": object})
-    frame.loc[:5, "age"], frame.loc[6:9, "afp_ng_ml"] = 620, "abc"
+    frame.loc[:5, "age"], frame.loc[6:9, "afp_ng_ml"], frame.loc[10:19, "afp_ng_ml"] = 620, "abc", ">1210"
     predicted, validation = (
         TACE.predict(frame).dropna(subset="risk_score"),
         hlpl.validate(TACE, hlpl.read_cohort(frame)),

@@ -32,6 +32,7 @@ def scores(
     from hlpl_core.cohort.score_inputs import find_inputs, scores_table
     from hlpl_core.cohort.settings import CohortSettings
     from hlpl_core.cohort.settings_file import load_settings
+    from hlpl_core.model.notes import notes
     from hlpl_core.model.record import read_records
 
     chosen = load_settings(settings).cohort if settings else CohortSettings()
@@ -57,7 +58,7 @@ def scores(
     if doubts:
         output.remark(f"Not used:{unused}\n{advice}")
     computed = computed.round(6)  # a size read as just over 5 cm would otherwise show in the last digits
-    computed = computed.reindex(range(records.patients)).assign(note=records.notes())
+    computed = computed.reindex(range(records.patients)).assign(note=notes(records))
     if name := table.require(id, "--id") if id else propose_id(table):
         computed.insert(0, name, table.frame[name].map(tidy).to_numpy(), allow_duplicates=True)
     output.emit(computed, out, as_json)

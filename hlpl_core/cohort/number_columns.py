@@ -147,8 +147,8 @@ def _changes(raw: pd.Series, variable: Variable, reading: Reading) -> list[Notic
         ("Codes for unknown", reading.coded, "taken for a code that means unknown; treated as missing", undo),
         (IMPOSSIBLE, reading.impossible, f"{wrong}; treated as missing", undo),
         ("Mixed units", reading.converted, converted, undo if variable.conversions else ()),
-        ("Text among numbers", reading.unreadable, "not a number; treated as missing", ()),
-        ("Text among numbers", reading.interpreted, "read as the stated limit, longest side or negative", ()),
+        (UNREADABLE, reading.unreadable, "not a number; treated as missing", ()),
+        (UNREADABLE, reading.interpreted, "read as the stated limit, longest side or negative", ()),
     )
     found = []
     for topic, chosen, what, mends in changes:

@@ -13,6 +13,7 @@ from hlpl_core.cohort.repeats import propose_id
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.model.fields import Fields
+from hlpl_core.model.notes import notes
 from hlpl_core.model.record import Records, read_records
 from hlpl_core.model.sources import find_sources, refuse_other_coding, with_one_hot_sets
 
@@ -46,9 +47,9 @@ def estimates(model: "Model", records: Records, horizons: Floats) -> pd.DataFram
         table[refused] = np.nan
     marks = " Model of simulated data." * model.card.simulated
     marks += " Model no better than chance." * model.card.no_better_than_chance
-    notes = records.notes()
-    worded = {note: f"{note}{marks}".strip() for note in set(notes)}
-    return table.assign(note=[worded[note] for note in notes])
+    written = notes(records)
+    worded = {note: f"{note}{marks}".strip() for note in set(written)}
+    return table.assign(note=[worded[note] for note in written])
 
 
 def batch(
@@ -57,12 +58,14 @@ def batch(
     """Parts of a table that can be set beside the file: any ID, the row's number, the estimates, and the inputs."""
     name = None
     for place, (table, records) in enumerate(records_in_parts(model, file, settings, columns)):
-        name = name if place else table.find(model.card.id_column or "") or propose_id(table)
-        frame, found = table.frame.reset_index(drop=True), estimates(model, records, horizons)
-        front = pd.DataFrame(({name: frame[name].map(tidy)} if name else {}) | {"row": table.frame.index})
-        inputs = frame[[own for own in frame if own != name and own in {o.column for o in records.sources.values()}]]
-        taken = {*front, *found}
-        yield pd.concat(
-            [front, found, inputs.rename(columns=lambda own, taken=taken: f"{own} (input)" if own in taken else own)],
-            axis=1,
-        )
+        if place == 0:
+            name = table.find(model.card.id_column or "") or propose_id(table)
+        frame = table.frame.reset_index(drop=True)
+        front = pd.DataFrame({"row": table.frame.index})
+        if name:
+            front.insert(0, "row (input)" if name == "row" else name, frame[name].map(tidy))
+        found = estimates(model, records, horizons)
+        read = {origin.column for origin in records.sources.values()}
+        inputs = frame[[own for own in frame if own in read and own != name]]
+        clashing = {own: f"{own} (input)" for own in inputs if own in front or own in found}
+        yield pd.concat([front, found, inputs.rename(columns=clashing)], axis=1)

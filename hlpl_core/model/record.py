@@ -4,7 +4,6 @@ Match, read, check, derive, find contradictions, and test eligibility. Whatever 
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -18,7 +17,7 @@ from hlpl_core.cohort.cells import read_levels
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Origin
 from hlpl_core.model.consistency import reconciled
-from hlpl_core.model.eligibility import UNKNOWN, judge
+from hlpl_core.model.eligibility import judge
 from hlpl_core.model.entries import FAULTS, Entry, Finding, read_entry
 from hlpl_core.model.fields import SCORE_FIELDS, Field, Fields
 from hlpl_core.model.preparation import LevelEncoding
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
 Sources = Mapping[str, Origin]  # by field, or by the name of a derived variable: the column that holds it
 ROUGH = "Over half of what drives this model is unknown, so the estimate is little more than an average."
 _OFTEN_MISSING, _NEARLY_ALL = 0.05, 0.95
-_TELLING = 0.05  # a rare value is noted in a file if its variable has this share of the model's importance
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,38 +93,6 @@ class Records:
         assert self.fields
         rules = self.fields.model.card.text.eligibility
         return [rule.statement for rule, own in zip(rules, self.verdicts[row], strict=True) if own == verdict]
-
-    def notes(self) -> list[str]:
-        """For each row of a file: any refusal first, then what is worth a look, then what had to be assumed."""
-        said: dict[int, list[str]] = defaultdict(list)
-        refused = self.refused if self.fields else self.having(*FAULTS)
-        for row in np.flatnonzero(refused).tolist():
-            faulty = [
-                self.sources[own.key].column
-                for own in self.findings
-                if own.kind in FAULTS and own.rows[row] and own.key in self.sources
-            ]
-            where = f" (See {listing(dict.fromkeys(faulty))}.)" * bool(faulty)
-            said[row].append(
-                f"No estimate. {self.refusal(row)}{where}" if self.fields else " ".join(self.said(row, *FAULTS))
-            )
-        slight = (
-            {slot.field.key for slot in self.fields.slots if self.fields.model.importance[slot.position] < _TELLING}
-            if self.fields
-            else set()
-        )
-        for finding in self.findings:
-            if finding.kind in ("pooled", "remark") or (finding.kind == "rare" and finding.key not in slight):
-                for row in np.flatnonzero(finding.rows & ~refused).tolist():
-                    said[row].append(finding.words(row))
-        notes = np.full(self.patients, "", object)
-        notes[list(said)] = [" ".join(own) for own in said.values()]
-        if self.verdicts.size:
-            _, firsts, pattern_of = np.unique(self.verdicts, axis=0, return_index=True, return_inverse=True)
-            assumed = [self.rules(row, UNKNOWN) for row in firsts]
-            endings = np.array([f" Assumed: {' / '.join(own)}." if own else "" for own in assumed], object)
-            notes = np.where(refused, notes, notes + endings[pattern_of.ravel()])
-        return [note.strip() for note in notes.tolist()]
 
 
 def _too_unknown(model: "Model", values: Floats) -> Bools:

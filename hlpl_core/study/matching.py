@@ -92,14 +92,16 @@ def cohort_records(
 
 
 def _slips(cohort: Cohort, sources: Mapping[str, Origin]) -> Iterator[Finding]:
-    """Cells that the reader blanked. In a file of patients they would leave the row with no estimate, so they do here."""
+    """Cells that the reader blanked. In a file of patients they leave a row with no estimate, so they do here."""
     for key, origin in sources.items():
-        column = cohort.columns.get(origin.column)
+        if (column := cohort.columns.get(origin.column)) is None:
+            continue
         # An INR column's "impossible" values are times in seconds, which count as unknown everywhere.
         topics = (UNREADABLE,) if key == "inr" else (UNREADABLE, IMPOSSIBLE)
-        for notice in column.notices if column else ():
+        for notice in column.notices:
             if notice.topic in topics and notice.cells is not None:
-                yield Finding("impossible", key, np.isin(cohort.rows, notice.cells.index), lambda row: IMPOSSIBLE)
+                blanked = np.isin(cohort.rows, notice.cells.index) & np.isnan(column.values)
+                yield Finding("impossible", key, blanked, lambda row: IMPOSSIBLE)
 
 
 def _is_implied(variable: Variable, fields: Fields, cohort: Cohort) -> bool:

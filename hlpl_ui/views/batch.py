@@ -1,6 +1,7 @@
 """Predictions for every row of a file."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from hlpl_core.cohort.files import Upload
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.errors import InputError, Question
 from hlpl_core.model.model import Model
+from hlpl_core.model.notes import ASSUMED
 from hlpl_core.model.prediction import batch
 from hlpl_core.wording import capitalised, count, duration
 from hlpl_ui import display
@@ -51,28 +53,49 @@ def show(workspace: Workspace, bedside: Bedside, model: Model) -> None:
     refused = int(table["risk_score"].isna().sum())
     without = f"; {count(refused, 'row')} without one, for the reason given" * bool(refused)
     display.sentence(f"{count(len(table) - refused, 'estimate')} from {upload.name}{without}.")
+    assumed = table.loc[table["risk_score"].notna(), "note"].map(lambda note: note.partition(ASSUMED)[2])
+    usual = assumed.mode()[0] if len(assumed) else ""
+    if usual:
+        display.note(f"The file does not say, so this is assumed unless a row says otherwise: {usual}")
     # Unlike the scrolling grid, this wraps the notes, which must not be missed.
-    st.table(_readable(table.head(_MOST_SHOWN), model), hide_index=True, border="horizontal")
+    st.table(_readable(table.head(_MOST_SHOWN), model, usual), hide_index=True, border="horizontal")
     if len(table) > _MOST_SHOWN:
         display.note(f"These are the first {_MOST_SHOWN:,} rows. The download has them all.")
     name = f"{'simulated_' * model.card.simulated}predictions"
     display.download_table(table, name, "Download all predictions", "secondary")
 
 
-def _readable(table: pd.DataFrame, model: Model) -> pd.DataFrame:
+def _readable(table: pd.DataFrame, model: Model, usual: str) -> pd.DataFrame:
     """Two columns of Markdown, so that a phone shows each note beside its patient."""
-    front, last = table.columns.get_loc("row"), table.columns.get_loc("note")
-    inputs = table.columns[last + 1 :][:_MOST_INPUTS]
-    patients, results = [], []
-    for row in table.to_dict("records"):
-        names = [f"**{plain(row[name])}**" for name in table.columns[:front] if row[name]]
-        values = ", ".join(f"{name} {tidy(row[name])}" for name in inputs if tidy(row[name]))
-        patients.append("  \n".join([*names, f"Row {row['row']}", f":small[{plain(values)}]" * bool(values)]))
-        lines = [] if pd.isna(row["risk_score"]) else [f"**{capitalised(row['risk_group'])} risk**"]
-        for months in model.timeline.horizons if lines else ():
-            value, low, high = (out_of_100(row[f"survival_{months:g}{end}"]) for end in ("", "_low", "_high"))
-            lines.append(f"{duration(months)}: **{value}** ({low} to {high})")
-        note, _, assumed = row["note"].partition("Assumed: ")
-        lines = [f":{'orange' if lines else 'red'}[{plain(note.strip())}]"] * bool(note.strip()) + lines
-        results.append("  \n".join([*lines, *[f":small[Assumed: {plain(assumed)}]"] * bool(assumed)]))
-    return pd.DataFrame({"Patient": patients, plain(f"{capitalised(model.card.state)}, of 100"): results})
+    ids = table.columns[: table.columns.get_loc("row")]
+    inputs = table.columns[table.columns.get_loc("note") + 1 :][:_MOST_INPUTS]
+    rows = table.to_dict("records")
+    return pd.DataFrame(
+        {
+            "Patient": [_who(row, ids, inputs) for row in rows],
+            plain(f"{capitalised(model.card.state)}, of 100"): [_result(row, model, usual) for row in rows],
+        }
+    )
+
+
+def _who(row: dict[str, Any], ids: pd.Index, inputs: pd.Index) -> str:
+    lines = [f"**{plain(row[name])}**" for name in ids if row[name]]
+    lines.append(f"Row {row['row']}")
+    if values := ", ".join(f"{name} {tidy(row[name])}" for name in inputs if tidy(row[name])):
+        lines.append(f":gray[{plain(values)}]")
+    return "  \n".join(lines)
+
+
+def _result(row: dict[str, Any], model: Model, usual: str) -> str:
+    """`usual` is what was assumed of most rows, which is said once above the table."""
+    if pd.isna(row["risk_score"]):
+        return f":red[{plain(row['note'])}]"
+    note, _, assumed = row["note"].partition(ASSUMED)
+    lines = [f":orange[{plain(note.strip())}]"] if note else []
+    lines.append(f"**{capitalised(row['risk_group'])} risk**")
+    for months in model.timeline.horizons:
+        value, low, high = (out_of_100(row[f"survival_{months:g}{end}"]) for end in ("", "_low", "_high"))
+        lines.append(f"{duration(months)}: **{value}** ({low} to {high})")
+    if assumed != usual:
+        lines.append(f":gray[{ASSUMED}{plain(assumed or 'nothing')}]")
+    return "  \n".join(lines)
