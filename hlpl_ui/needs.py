@@ -54,6 +54,8 @@ def cohort(workspace: Workspace, train: bool = False) -> Cohort:
 
 def warm_up(workspace: Workspace) -> None:
     """Loads the libraries that the coming screens need. Bedside screens never call this."""
+    if workspace.job is None and workspace.study and not workspace.out_of_date:
+        return  # a reopened study needs no training, and its screens would have to wait for these
     RUNNER.warm_up()
     ahead.load("sklearn.cluster")
     if workspace.job:
