@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from hlpl_core.bedside.outlook import out_of_100
+from hlpl_core.clinical.headers import candidates, readable, split_unit
 from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.files import Upload
 from hlpl_core.cohort.settings import CohortSettings
@@ -81,9 +82,17 @@ def _readable(table: pd.DataFrame, model: Model, usual: str) -> pd.DataFrame:
 def _who(row: dict[str, Any], ids: pd.Index, inputs: pd.Index) -> str:
     lines = [f"**{plain(row[name])}**" for name in ids if row[name]]
     lines.append(f"Row {row['row']}")
-    if values := ", ".join(f"{name} {tidy(row[name])}" for name in inputs if tidy(row[name])):
+    if values := " · ".join(_named(name, tidy(row[name])) for name in inputs if tidy(row[name])):
         lines.append(f":gray[{plain(values)}]")
     return "  \n".join(lines)
+
+
+def _named(header: str, value: str) -> str:
+    """'largest_tumour_mm' and 60 as 'Largest tumour 60 mm'."""
+    name, unit = split_unit(header)
+    known = candidates(header)
+    label = known[0][0].label if len(known) == 1 else readable(name)
+    return f"{label} {value} {unit if value[-1].isdigit() else ''}".strip()
 
 
 def _result(row: dict[str, Any], model: Model, usual: str) -> str:
