@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from html import escape
 from typing import SupportsInt
 
@@ -86,3 +86,9 @@ def facts_html(title: str, facts: dict[str, object]) -> str:
         if fact
     )
     return f"<table><caption><b>{escape(title)}</b></caption>{''.join(rows)}</table>"
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """`name` or, if that is taken, the first of 'name (2)', 'name (3)' and so on that is not."""
+    numbered = (f"{name} ({number})" for number in range(2, len(taken) + 2))
+    return next(own for own in (name, *numbered) if own not in taken)

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-from pydantic import ValidationError
-
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.settings_file import StudySettings, settings_text
 from hlpl_core.document.open_file import OpenFile
-from hlpl_core.errors import InputError, invalid_settings
+from hlpl_core.errors import InputError
 from hlpl_core.model.card import CardText
 from hlpl_core.model.eligibility import refuse_unknown_names
 from hlpl_core.protocols import Protocol, get_protocol
+from hlpl_core.wording import unused_name
 
 # The column that ends follow-up, the status column, and the values that mean the event.
 Endpoint = tuple[str, ...]
@@ -66,10 +66,7 @@ class Document:
     @property
     def endpoint(self) -> Endpoint:
         """Empty until the file gives a cohort."""
-        if self.cohort is None:
-            return ()
-        settings = self.cohort.settings
-        return settings.time or settings.end or "", settings.event or "", *sorted(settings.event_value)
+        return () if self.cohort is None else _endpoint(self.cohort.settings)
 
     @property
     def subject(self) -> Hashable:
@@ -109,7 +106,7 @@ class Document:
     def with_card(self, **changes: Any) -> Self:
         if self.cohort is None:
             raise InputError("A card is about an endpoint. Choose the outcome's columns first.")
-        card = _card_text(self.card.model_dump(exclude_unset=True) | changes)
+        card = self.card.changed(changes)
         added = [rule for rule in card.eligibility if rule not in self.card.eligibility]
         refuse_unknown_names(added, [*self.cohort.columns])
         return replace(self, cards={**self.cards, self.endpoint: card})
@@ -123,19 +120,15 @@ class Document:
             return applied
         # While the file has a question open, the card waits under the endpoint that the settings name.
         if file.cohort is None:
-            named = saved.cohort.time or saved.cohort.end or "", saved.cohort.event or ""
-            endpoint = *named, *sorted(saved.cohort.event_value)
-            return replace(applied, cards={**self.cards, endpoint: _card_text(saved.card)})
+            return replace(applied, cards={**self.cards, _endpoint(saved.cohort): CardText().changed(saved.card)})
         return replace(applied, cards={**self.cards, applied.endpoint: CardText()}).with_card(**saved.card)
 
     def with_outside_added(self, file: OpenFile) -> Self:
         """Adding the same file again changes nothing."""
         if any(own.file == file for own in self.outside):
             return self
-        awaited, taken = self.awaited, {own.place for own in self.outside}
-        name = awaited.external_place or file.upload.name
-        places = (name, *(f"{name} ({number})" for number in range(2, len(taken) + 2)))
-        place = next(own for own in places if own not in taken)
+        awaited = self.awaited
+        place = unused_name(awaited.external_place or file.upload.name, [own.place for own in self.outside])
         added = Outside(file, place, awaited.external_columns, awaited.external_constants)
         return replace(self, outside=(*self.outside, added), awaited=StudySettings())
 
@@ -162,11 +155,8 @@ class Document:
         return settings_text(self.cohort, self.protocol.settings(), self.seed, card, external)
 
 
-def _card_text(fields: dict[str, Any]) -> CardText:
-    try:
-        return CardText.model_validate(fields)
-    except ValidationError as error:
-        raise invalid_settings(error) from None
+def _endpoint(settings: CohortSettings) -> Endpoint:
+    return settings.time or settings.end or "", settings.event or "", *sorted(settings.event_value)
 
 
 def _switched(protocol: Protocol, name: str) -> Protocol:

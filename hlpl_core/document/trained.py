@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from hlpl_core.document.document import Document, Outside
-from hlpl_core.model.card import CardText
 from hlpl_core.model.model import Model
 
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ class Trained:
     @classmethod
     def of(cls, document: Document, bare: "Study") -> "Trained":
         card = bare.model.card
-        text = CardText.model_validate(card.text.model_dump() | document.card.model_dump(exclude_unset=True))
+        text = card.text.changed(document.card.model_dump(exclude_unset=True))
         described = bare.with_card(card.model_copy(update={"text": text}))
         return cls(document, bare, described.with_treatment(document.protocol.treatment))
 

@@ -1,9 +1,11 @@
 """What a model says about itself."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from hlpl_core.errors import invalid_settings
 from hlpl_core.model.eligibility import Rule
 from hlpl_core.model.part import Part
 from hlpl_core.wording import in_sentence
@@ -57,6 +59,13 @@ class CardText(BaseModel):
     limits: str = ""
     credit: str = ""
     eligibility: tuple[Rule, ...] = ()
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A validated copy, which remembers which fields have been set."""
+        try:
+            return self.model_validate(self.model_dump(exclude_unset=True) | dict(changes))
+        except ValidationError as error:
+            raise invalid_settings(error) from None
 
 
 class Origin(Part):

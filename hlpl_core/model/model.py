@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import ValidationError
 
 from hlpl_core.arrays import Floats, Ints
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Variable
-from hlpl_core.errors import InputError, invalid_settings
-from hlpl_core.model.card import Card, CardText
+from hlpl_core.errors import InputError
+from hlpl_core.model.card import Card
 from hlpl_core.model.eligibility import refuse_unknown_names
 from hlpl_core.model.ensemble import ENSEMBLE, Ensemble
 from hlpl_core.model.explanation import Explanation
@@ -116,10 +115,7 @@ class Model(Part):
 
     def described(self, **text: Any) -> "Model":
         """With changes to the card's wording or eligibility rules; see `CardText`."""
-        try:
-            written = CardText.model_validate(self.card.text.model_dump() | text)
-        except ValidationError as error:
-            raise invalid_settings(error) from None
+        written = self.card.text.changed(text)
         added = [rule for rule in written.eligibility if rule not in self.card.text.eligibility]
         refuse_unknown_names(added, [*(variable.name for variable in self.variables), *self.card.other_columns])
         return self.model_copy(update={"card": self.card.model_copy(update={"text": written})})

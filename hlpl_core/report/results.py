@@ -15,7 +15,7 @@ from hlpl_core.stats.kaplan_meier import Curve, curves_by, groups_of
 from hlpl_core.study.engine import Study
 from hlpl_core.study.published import published_table
 from hlpl_core.study.subgroups import cluster_survival
-from hlpl_core.wording import listing, quoted
+from hlpl_core.wording import listing, quoted, unused_name
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -117,7 +117,7 @@ class Results:
             figure = style.titled(plot.figure, plot.title)
             if document.simulated:
                 style.mark_simulated(figure)
-            figures[plot.title if plot.title not in figures else f"{plot.title} ({len(figures) + 1})"] = figure
+            figures[unused_name(plot.title, figures)] = figure
         return figures
 
     def _need_times(self) -> None:

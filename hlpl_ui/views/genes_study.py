@@ -13,6 +13,7 @@ from hlpl_core.genes.settings import DiscoverySettings, ExpressionSettings
 from hlpl_core.genes.sheet import read_sheet
 from hlpl_core.genes.signature import parse_signature
 from hlpl_core.genes.simulator import simulation
+from hlpl_core.wording import unused_name
 from hlpl_ui.views.genes_cohort import GeneCohort, Result
 
 Source = Literal["published", "discovered", "file"]
@@ -80,9 +81,7 @@ class GeneStudy:
         if len(self.cohorts) >= _MOST_COHORTS:
             raise InputError(f"{_MOST_COHORTS} expression cohorts are open already. Close one first.")
         # A second file of one name is numbered, so that every screen and report tells the two apart.
-        taken = {other.name for other in self.cohorts}
-        numbered = (f"{cohort.name} ({number})" for number in count(2))
-        name = next(name for name in numbered if name not in taken) if cohort.name in taken else cohort.name
+        name = unused_name(cohort.name, [other.name for other in self.cohorts])
         cohort = replace(cohort, matrix=replace(cohort.matrix, name=name)).read()
         return replace(self, cohorts=(*self.cohorts, cohort), shown_id=cohort.id)
 

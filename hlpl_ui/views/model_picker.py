@@ -11,6 +11,7 @@ from hlpl_core.errors import InputError
 from hlpl_core.locations import named_models
 from hlpl_core.model.file import load_model, parse_model
 from hlpl_core.model.model import Model
+from hlpl_core.wording import unused_name
 from hlpl_ui.bedside import Bedside
 from hlpl_ui.controls import bound, named, uploader
 from hlpl_ui.text import plain
@@ -40,8 +41,7 @@ def pick_model(workspace: Workspace, bedside: Bedside) -> Model:
     def take(upload: Upload) -> None:
         model = parse_model(upload.content, upload.name)
         # Two files may have one name, and another tab may be using the first.
-        names = (upload.name, *(f"{upload.name} {number}" for number in range(2, len(models) + 3)))
-        name = next(own for own in names if f":{own}" not in models)
+        name = unused_name(upload.name, [own[1:] for own in models if own.startswith(":")])
         workspace.opened_models[name], bedside.chosen = model, f":{name}"
 
     uses = Counter(model.card.title for model in models.values())
