@@ -12,8 +12,8 @@ from pathlib import Path
 from timing import HLPL, MEGABYTE, run, timed
 
 import hlpl_core as hlpl
-from hlpl_core.cohort.simulator import simulation
-from hlpl_core.cohort.simulator_transplant import transplants
+from hlpl_core.cohort.demos.simulator import simulation
+from hlpl_core.cohort.demos.simulator_transplant import transplants
 from hlpl_core.protocols import NAMES
 
 COHORTS = dict.fromkeys(NAMES, "cohort.csv") | {"transplant": "transplants.csv"}

@@ -16,7 +16,7 @@ from hlpl_core import genes
 from hlpl_core.genes.application import MAIN
 from hlpl_core.genes.screens import screen
 from hlpl_core.genes.settings import DiscoverySettings
-from hlpl_core.study.stages import one_thread
+from hlpl_core.threads import one_thread
 
 LOOPED_GENES, SHUFFLES = 1000, 10
 

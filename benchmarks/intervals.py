@@ -17,7 +17,7 @@ from joblib import Parallel, delayed
 
 import hlpl_core as hlpl
 from hlpl_core.metrics.bootstrap import Bootstrap
-from hlpl_core.study.evaluation import Evaluation
+from hlpl_core.study.performance.evaluation import Evaluation
 
 MEASURES = (
     "c_index",

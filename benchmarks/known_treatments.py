@@ -7,7 +7,7 @@ import numpy as np
 from known_truth import MEAN_SURVIVAL, Trial, cohort_of, deaths, followed, gaps_by_outcome
 
 from hlpl_core.protocols.schema import Treatment
-from hlpl_core.study.treatment import TreatmentComparison, compare_treatments
+from hlpl_core.study.inference.treatment import TreatmentComparison, compare_treatments
 
 Sickness = Callable[[np.ndarray], np.ndarray]  # from the recorded variables, (n, p)
 

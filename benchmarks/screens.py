@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from hlpl_core.cohort.simulator import simulation
+from hlpl_core.cohort.demos.simulator import simulation
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from driving import click, downloaded, idle, nav, running_app, see, tab, upload

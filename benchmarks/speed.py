@@ -20,8 +20,8 @@ from public_data import public_folder
 from timing import HLPL, MEGABYTE, Timing, run, timed
 
 import hlpl_core as hlpl
-from hlpl_core.cohort.simulator import simulation
-from hlpl_core.cohort.simulator_transplant import transplants
+from hlpl_core.cohort.demos.simulator import simulation
+from hlpl_core.cohort.demos.simulator_transplant import transplants
 
 PEERS = ("mlsurv==0.2.0", "lifelines==0.30.3", "scikit-survival==0.28.0", "torch==2.13.0", "psutil")
 

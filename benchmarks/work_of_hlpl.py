@@ -109,8 +109,8 @@ def prediction(model_file: str, file: str) -> Callable[[], object]:
 
 
 def scores(file: str) -> Callable[[], object]:
-    from hlpl_core.cohort.files import read_table
-    from hlpl_core.cohort.score_inputs import scores_table
+    from hlpl_core.cohort.columns.score_inputs import scores_table
+    from hlpl_core.cohort.files.opening import read_table
     from hlpl_core.cohort.settings import CohortSettings
 
     return lambda: scores_table(read_table(file), CohortSettings())

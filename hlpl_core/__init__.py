@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from hlpl_core.errors import InputError
 
 if TYPE_CHECKING:
-    from hlpl_core.cohort.demos import demo_cohort
+    from hlpl_core.cohort.demos.catalogue import demo_cohort
+    from hlpl_core.cohort.demos.simulator import simulate
     from hlpl_core.cohort.reading import read_cohort
-    from hlpl_core.cohort.simulator import simulate
     from hlpl_core.document.study_file import load_study
     from hlpl_core.model.file import load_model
     from hlpl_core.protocols import get_protocol
@@ -16,22 +16,22 @@ if TYPE_CHECKING:
     from hlpl_core.report.results import Results
     from hlpl_core.study.engine import fit, train
     from hlpl_core.study.estimator import SurvivalEnsemble
-    from hlpl_core.study.external import validate
+    from hlpl_core.study.external.validation import validate
 
 # Loaded on first use: the training libraries take seconds to import, and prediction needs none of them.
 _HOMES = {
     "Results": "report.results",
     "SurvivalEnsemble": "study.estimator",
-    "demo_cohort": "cohort.demos",
+    "demo_cohort": "cohort.demos.catalogue",
     "fit": "study.engine",
     "get_protocol": "protocols",
     "load_model": "model.file",
     "load_study": "document.study_file",
     "read_cohort": "cohort.reading",
-    "simulate": "cohort.simulator",
+    "simulate": "cohort.demos.simulator",
     "train": "study.engine",
     "write_report": "report.export",
-    "validate": "study.external",
+    "validate": "study.external.validation",
 }
 __all__ = [
     "InputError",

@@ -23,7 +23,7 @@ class InputError(ValueError):
 
 
 @dataclass(frozen=True)
-class Mend:
+class Fix:
     """A change to the cohort settings that one click can apply."""
 
     label: str
@@ -37,7 +37,7 @@ class Question(InputError):
         self,
         message: str,
         how: str = "",
-        answers: Sequence[Mend] = (),
+        answers: Sequence[Fix] = (),
         columns: Sequence[str | None] = (),
         rows: Sequence[int] = (),
     ) -> None:

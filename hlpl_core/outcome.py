@@ -111,7 +111,7 @@ class Outcome:
         expected = np.bincount(groups, self.cumulative_hazard(self.table.times)[self.table.position], count)
         return np.bincount(groups, self.event, count) / np.maximum(expected, 1e-9)
 
-    def still_followed(self, months: ArrayLike, before: bool = False) -> Floats:
+    def censoring_survival(self, months: ArrayLike, before: bool = False) -> Floats:
         """Reverse Kaplan-Meier: the chance of not being censored. At a tie, the event comes first."""
         table = self.table
         censored = (table.leaving - table.events) / np.maximum(table.at_risk - table.events, 1)
@@ -119,16 +119,16 @@ class Outcome:
 
     @cached_property
     def _followed_to_own_end(self) -> Floats:
-        return self.still_followed(self.table.times, before=True)[self.table.position]
+        return self.censoring_survival(self.table.times, before=True)[self.table.position]
 
     def median_follow_up(self) -> float | None:
-        reached = self.table.times[self.still_followed(self.table.times) <= 0.5]
+        reached = self.table.times[self.censoring_survival(self.table.times) <= 0.5]
         return float(reached[0]) if len(reached) else None
 
     def event_by(self, horizon: float) -> Bools:
         return self.event & (self.months <= horizon)
 
-    def weights_at(self, horizon: float) -> Floats:
+    def censoring_weights(self, horizon: float) -> Floats:
         """Inverse-probability-of-censoring weights: those whose status at `horizon` is known stand in for the rest.
 
         R's riskRegression counts as survivors only those followed beyond the horizon, and so does this. But where
@@ -139,11 +139,11 @@ class Outcome:
         reached, beyond = ~had_event & (self.months >= horizon), self.months > horizon
         closing = beyond.sum() <= _MOSTLY * reached.sum()
         survived = reached if closing else beyond
-        followed = np.where(survived, self.still_followed(horizon, before=closing), self._followed_to_own_end)
+        followed = np.where(survived, self.censoring_survival(horizon, before=closing), self._followed_to_own_end)
         return np.divide(1, followed, out=np.zeros(len(self)), where=survived | had_event)
 
     def classes(self, edges: ArrayLike) -> tuple[Ints, Floats]:
         """Each patient's survival class and its censoring weight; the weight is 0 where the class is unknown."""
         edges = np.asarray(edges)
         labels = np.where(self.event, np.searchsorted(edges, self.months, side="left"), len(edges))
-        return labels, self.weights_at(float(edges[-1]))
+        return labels, self.censoring_weights(float(edges[-1]))

@@ -28,7 +28,7 @@ def start(workspace: Workspace, work: Callable[[], object]) -> None:
 
 
 def start_clusters(workspace: Workspace) -> None:
-    from hlpl_core.study.subgroups import unseen_ranks
+    from hlpl_core.study.inference.subgroups import unseen_ranks
 
     if (stages := workspace.stages()).has_clusters:
         start(workspace, partial(unseen_ranks, stages))

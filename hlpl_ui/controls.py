@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError
 from hlpl_ui.workspace import Workspace

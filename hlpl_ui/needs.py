@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.demos import DEMOS
+from hlpl_core.cohort.demos.catalogue import DEMOS
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.document.document import Document
 from hlpl_core.document.open_file import OpenFile

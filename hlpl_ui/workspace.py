@@ -21,10 +21,10 @@ from hlpl_ui.worker import train_and_explain
 
 if TYPE_CHECKING:
     from hlpl_core.document.study_file import SavedStudy
-    from hlpl_core.study.comparison import Rival
     from hlpl_core.study.engine import Study
-    from hlpl_core.study.external import Validation
-    from hlpl_core.study.stages import Stages
+    from hlpl_core.study.external.validation import Validation
+    from hlpl_core.study.performance.comparison import Comparator
+    from hlpl_core.training.stages import Stages
 
 EXPERIMENTS, COMPARISON = "Experiments", "Comparison"  # the jobs whose results are saved with a study
 _BULKY_BYTES = 10**9
@@ -133,7 +133,7 @@ class Workspace:
         return screen not in ("risk_factors", "subgroups") or self.cohort is None or self.cohort.settings.timed
 
     def stages(self) -> "Stages":
-        from hlpl_core.study.stages import Stages
+        from hlpl_core.training.stages import Stages
 
         assert self.cohort
         trained = self.study.stages.memory if self.study else {}
@@ -184,7 +184,7 @@ class Workspace:
         experiments = self.made.get((EXPERIMENTS, experiment_inputs(trained.study)))
         return SavedStudy(document, trained, experiments, self.contests(trained.study))
 
-    def contests(self, study: "Study") -> dict[tuple[str, ...], list["Rival"]]:
+    def contests(self, study: "Study") -> dict[tuple[str, ...], list["Comparator"]]:
         """Comparisons with other protocols, by their names; the last one looked at comes last."""
         return {
             inputs[1]: rivals

@@ -6,7 +6,7 @@ from hlpl_core.stats.description import groupings, table_one
 from hlpl_core.wording import count
 from hlpl_ui import display, needs
 from hlpl_ui.controls import tabs
-from hlpl_ui.desk import Desk
+from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.frame import screen
 from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, protocol_form
 
@@ -19,7 +19,7 @@ with screen("cohort", then="prepare") as workspace:
         needs.offer_demos(workspace)
         st.stop()
 
-    desk = Desk(workspace, file)
+    editor = FileEditor(workspace, file)
     needs.warm_up(workspace)
     with st.container():
         if cohort:
@@ -28,7 +28,7 @@ with screen("cohort", then="prepare") as workspace:
                 f"{cohort.credit} Check that these counts are what you expect; if not, correct the columns below."
             )
         elif file.problem:
-            cohort_question.problem(desk, file.problem)
+            cohort_question.problem(editor, file.problem)
 
     tab = tabs(
         "Outcome and checks",
@@ -42,20 +42,20 @@ with screen("cohort", then="prepare") as workspace:
         key="cohort",
     )
     if tab == "File and rows":
-        cohort_file.file_form(desk, file)
+        cohort_file.file_form(editor, file)
     elif tab == "Open another":
         cohort_file.cohort_uploader(workspace)
         needs.offer_demos(workspace)
     elif tab == "Outcome and checks" or cohort is None:
-        cohort_file.outcome_form(desk, file)
+        cohort_file.outcome_form(editor, file)
         if cohort:
             protocol_form.choice(workspace, cohort)
             display.heading("Checks")
-            cohort_review.checks(desk, cohort)
+            cohort_review.checks(editor, cohort)
     elif tab == "Predictors":
-        cohort_review.predictors(desk, cohort)
+        cohort_review.predictors(editor, cohort)
     elif tab == "Shape":
-        cohort_shaping.show(desk, file, cohort)
+        cohort_shaping.show(editor, file, cohort)
     elif tab == "Table 1":
         choices = groupings(cohort)
         by = st.segmented_control("Columns by", list(choices), default="Status", required=True)

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from hlpl_core.report.sections import risk_factors
-from hlpl_core.study.published import published_table
+from hlpl_core.study.inference.published import published_table
 from hlpl_ui import ahead, display, needs
 from hlpl_ui.controls import setting, tabs
 from hlpl_ui.frame import screen

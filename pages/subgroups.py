@@ -5,7 +5,7 @@ from hlpl_core.report.blocks import finding
 from hlpl_core.report.sections import groups
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.stats.clusters import MOST_CLUSTERS
-from hlpl_core.study.treatment import TreatmentComparison, compare_treatments, landmark_question
+from hlpl_core.study.inference.treatment import TreatmentComparison, compare_treatments, landmark_question
 from hlpl_ui import ahead, display, needs
 from hlpl_ui.controls import bound, guarded, named, pick_variable, setting, tabs
 from hlpl_ui.frame import SCREENS, screen

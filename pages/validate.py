@@ -2,8 +2,8 @@ import streamlit as st
 
 from hlpl_core.protocols import NAMES, get_protocol
 from hlpl_core.report.sections import experiments, extras, transplant, validation
-from hlpl_core.study.contest import compare_protocols
-from hlpl_core.study.experiments import run_experiments
+from hlpl_core.study.performance.contest import compare_protocols
+from hlpl_core.study.performance.experiments import run_experiments
 from hlpl_ui import display, needs
 from hlpl_ui.controls import guarded, named, tabs
 from hlpl_ui.frame import screen

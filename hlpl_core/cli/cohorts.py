@@ -131,7 +131,7 @@ def demo(
     force: opt.Force = False,
 ) -> None:
     """Write a demo cohort as CSV."""
-    from hlpl_core.cohort.demos import get_demo, simulated_file
+    from hlpl_core.cohort.demos.catalogue import get_demo, simulated_file
 
     chosen = get_demo(name)
     content = (simulated_file(patients, fields, seed) if name == "simulated" else chosen.file()).content

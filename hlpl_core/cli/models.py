@@ -18,7 +18,7 @@ from hlpl_core.storage import write_whole
 if TYPE_CHECKING:
     from hlpl_core.cohort.cohort import Cohort
     from hlpl_core.report.blocks import Block
-    from hlpl_core.study.external import Validation
+    from hlpl_core.study.external.validation import Validation
 
 
 @with_cohort_options
@@ -104,7 +104,7 @@ def train(
 
     from hlpl_core.study import engine
     from hlpl_core.study.cluster import on_cluster
-    from hlpl_core.study.external import validate as validate_model
+    from hlpl_core.study.external.validation import validate as validate_model
 
     with on_cluster(scheduler) if scheduler else nullcontext(), output.progress_bar() as progress:
         study = engine.train(cohort, chosen, saved.seed if seed is None else seed, progress=progress)
@@ -122,7 +122,7 @@ def train(
         write_whole(save_settings, settings_text(cohort, chosen.settings(), study.seed, saved.card, saved).encode())
     if report:
         from hlpl_core.report.export import write_report
-        from hlpl_core.study.experiments import run_experiments
+        from hlpl_core.study.performance.experiments import run_experiments
 
         with output.progress_bar() as progress:
             trials = run_experiments(cohort, study.seed, progress=progress) if experiments else None
@@ -164,7 +164,7 @@ def validate(
 ) -> None:
     """Test a model on another cohort."""
     from hlpl_core.model.file import load_model
-    from hlpl_core.study import external
+    from hlpl_core.study.external import validation as external
 
     columns, constants = _matching(match, constant)
     loaded, cohort = load_model(model), open_cohort(file, settings, context)

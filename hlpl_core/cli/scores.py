@@ -27,9 +27,9 @@ def scores(
     """Compute the published scores for each row of a file."""
     from hlpl_core.clinical.scores import SCORES
     from hlpl_core.cohort.cells import tidy
-    from hlpl_core.cohort.files import read_table
-    from hlpl_core.cohort.repeats import propose_id
-    from hlpl_core.cohort.score_inputs import find_inputs, scores_table
+    from hlpl_core.cohort.columns.score_inputs import find_inputs, scores_table
+    from hlpl_core.cohort.files.opening import read_table
+    from hlpl_core.cohort.patients.repeats import propose_id
     from hlpl_core.cohort.settings import CohortSettings
     from hlpl_core.cohort.settings_file import load_settings
     from hlpl_core.model.notes import notes

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.columns import CONSTANT
-from hlpl_core.cohort.leaks import LeakTest
-from hlpl_core.cohort.notice import SEVERITIES, Notice, Severity, column_mend, leave_out
-from hlpl_core.cohort.predictors import YOUR_CHOICE
-from hlpl_core.cohort.roles import DOUBTS, OTHER_OUTCOME
-from hlpl_core.cohort.status import LEAST_EVENTS
-from hlpl_core.errors import InputError, Mend
+from hlpl_core.cohort.columns.column import CONSTANT
+from hlpl_core.cohort.columns.leaks import LeakTest
+from hlpl_core.cohort.columns.predictors import YOUR_CHOICE
+from hlpl_core.cohort.columns.roles import DOUBTS, OTHER_OUTCOME
+from hlpl_core.cohort.notice import SEVERITIES, Notice, Severity, column_fix, leave_out
+from hlpl_core.cohort.outcomes.status import LEAST_EVENTS
+from hlpl_core.errors import Fix, InputError
 from hlpl_core.wording import count, quoted
 
 LEAST_PATIENTS = 30
@@ -59,8 +59,8 @@ def _stops(cohort: Cohort) -> Iterator[Notice]:
 def _leaks(cohort: Cohort, leaking: dict[str, str]) -> Iterator[Notice]:
     for name, reason in leaking.items():
         if name in cohort.left_out:
-            mend = Mend("Put it back", {"include": [name]})
-            yield Notice("changed", LEAK, f"'{name}' is left out: {reason}.", name, (mend,))
+            fix = Fix("Put it back", {"include": [name]})
+            yield Notice("changed", LEAK, f"'{name}' is left out: {reason}.", name, (fix,))
         else:
             message = f"'{name}' is included at your request, but looks like a leak ({reason}). Results will flatter."
             yield Notice("ask", LEAK, message, name, (leave_out(name),))
@@ -72,17 +72,17 @@ def _left_out(cohort: Cohort, leaking: dict[str, str]) -> Iterator[Notice]:
     for name, reason in cohort.left_out.items():
         if reason in DOUBTS:
             message = f"'{name}' {reason}. It stays out until you say: is it known when the prediction is made?"
-            answers = Mend("Yes, use it", {"include": [name]}), Mend("No", {"exclude": [name]})
+            answers = Fix("Yes, use it", {"include": [name]}), Fix("No", {"exclude": [name]})
             yield Notice("ask", DOUBTFUL, message, name, answers)
         elif name not in leaking and reason != YOUR_CHOICE:
             by_reason[reason].append(name)
     for reason, names in by_reason.items():
         usable = [name for name in names if not cohort.columns[name].unusable and name != cohort.settings.id]
-        mends = [Mend("Put it back", {"include": usable})] if len(usable) == 1 else []
+        fixes = [Fix("Put it back", {"include": usable})] if len(usable) == 1 else []
         severity: Severity = "note" if reason in ("empty", CONSTANT) else "changed"
         topic = LEAK if reason == OTHER_OUTCOME else "Columns left out"
         message = f"Left out ({reason}): {quoted(names, 30)}."
-        yield Notice(severity, topic, message, names[0] if len(names) == 1 else None, tuple(mends))
+        yield Notice(severity, topic, message, names[0] if len(names) == 1 else None, tuple(fixes))
 
 
 def _perhaps_codes(cohort: Cohort) -> Iterator[Notice]:
@@ -95,8 +95,8 @@ def _perhaps_codes(cohort: Cohort) -> Iterator[Notice]:
     ]
     if names:
         message = f"Read as amounts, though they may be codes: {quoted(names, 12)}. Make any that is a code a category."
-        mends = [column_mend(f"'{name}' is a code", name, kind="category") for name in names[:3]]
-        yield Notice("note", "Codes", message, mends=tuple(mends))
+        fixes = [column_fix(f"'{name}' is a code", name, kind="category") for name in names[:3]]
+        yield Notice("note", "Codes", message, fixes=tuple(fixes))
 
 
 def _strong(cohort: Cohort, leaks: LeakTest) -> Iterator[Notice]:
@@ -114,7 +114,7 @@ def _missingness(cohort: Cohort, leaks: LeakTest) -> Iterator[Notice]:
     missing = np.isnan(cohort.values)
     if heavy := [v.name for v, share in zip(cohort.variables, missing.mean(axis=0), strict=True) if share > 0.4]:
         message = f"Missing for over 40% of patients, so largely imputed: {quoted(heavy)}."
-        yield Notice("note", "Heavy missingness", message, mends=(leave_out(*heavy),))
+        yield Notice("note", "Heavy missingness", message, fixes=(leave_out(*heavy),))
     if missing.any() and leaks.strength(missing.sum(axis=1).astype(float))[1] > 3:
         message = (
             "Missingness predicts the outcome here. HLPL does not use that, since it "
@@ -127,8 +127,8 @@ def _optional(cohort: Cohort) -> Iterator[Notice]:
     for variable in cohort.variables:
         if variable.optional and cohort.settings.column(name := variable.name).kind is None:
             message = f"'{name}' is blank exactly where it does not apply, so a blank is read as none, not imputed."
-            mend = column_mend("Treat blanks as unknown", name, kind=variable.kind)
-            yield Notice("changed", "Blank means none", message, name, (mend,))
+            fix = column_fix("Treat blanks as unknown", name, kind=variable.kind)
+            yield Notice("changed", "Blank means none", message, name, (fix,))
 
 
 def _few_events(cohort: Cohort) -> Iterator[Notice]:

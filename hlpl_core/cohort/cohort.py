@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats, Ints
-from hlpl_core.cohort.clues import UNNAMED, topic_of
-from hlpl_core.cohort.columns import Column
+from hlpl_core.cohort.columns.column import Column
 from hlpl_core.cohort.notice import Notice
-from hlpl_core.cohort.patients import event_account, event_name
+from hlpl_core.cohort.outcomes.clues import UNNAMED, topic_of
+from hlpl_core.cohort.patients.inclusion import event_account, event_name
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Origin, Variable
 from hlpl_core.errors import InputError

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from hlpl_core.cohort.cells import tidy
-from hlpl_core.errors import Mend
+from hlpl_core.errors import Fix
 from hlpl_core.wording import listing
 
 # Worst first: it prevents training; it needs a decision; it was dealt with and can be undone; it is worth knowing.
@@ -22,7 +22,7 @@ class Notice:
     topic: str
     message: str
     column: str | None = None
-    mends: tuple[Mend, ...] = ()
+    fixes: tuple[Fix, ...] = ()
     cells: pd.Series | None = field(default=None, compare=False)  # those concerned, as written, by row of the file
 
 
@@ -37,20 +37,20 @@ def changed_cells(notices: Sequence[Notice]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Row", "Column", "As written", "Check"])
 
 
-def column_mend(label: str, column: str, **change: Any) -> Mend:
-    return Mend(label, {"columns": {column: change}})
+def column_fix(label: str, column: str, **change: Any) -> Fix:
+    return Fix(label, {"columns": {column: change}})
 
 
-def leave_out(*columns: str) -> Mend:
-    return Mend("Leave it out" if len(columns) == 1 else "Leave them out", {"exclude": columns})
+def leave_out(*columns: str) -> Fix:
+    return Fix("Leave it out" if len(columns) == 1 else "Leave them out", {"exclude": columns})
 
 
-def without_rows(rows: Sequence[int]) -> Mend:
+def without_rows(rows: Sequence[int]) -> Fix:
     label = "Leave that row out" if len(rows) == 1 else "Leave those rows out"
-    return Mend(label, {"rows": {row: {"exclude": True} for row in rows}})
+    return Fix(label, {"rows": {row: {"exclude": True} for row in rows}})
 
 
-def rows_notice(severity: Severity, topic: str, cells: pd.Series, what: str, mends: tuple[Mend, ...] = ()) -> Notice:
+def rows_notice(severity: Severity, topic: str, cells: pd.Series, what: str, fixes: tuple[Fix, ...] = ()) -> Notice:
     """Names the rows of `cells`, which are part of one column and all have `what`."""
     rows = f"row {cells.index[0]} has" if len(cells) == 1 else f"rows {listing(cells.index, _MOST_ROWS)} have"
-    return Notice(severity, topic, f"In '{cells.name}', {rows} {what}.", str(cells.name), mends, cells)
+    return Notice(severity, topic, f"In '{cells.name}', {rows} {what}.", str(cells.name), fixes, cells)

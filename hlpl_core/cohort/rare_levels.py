@@ -9,7 +9,7 @@ from hlpl_core.arrays import Floats, Ints
 from hlpl_core.clinical.stages import main_stage
 from hlpl_core.cohort.cells import level_key
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.one_hot import level_of
+from hlpl_core.cohort.columns.one_hot import level_of
 from hlpl_core.cohort.variable import OTHER_LEVEL, Variable, sealed
 
 FEWEST_SHOWN = 5  # no smaller group of patients is named, counted or drawn

@@ -8,9 +8,9 @@ import pandas as pd
 
 from hlpl_core.cohort.cells import read_levels
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.outcomes.status import BLANK, status_levels
 from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.cohort.settings import CohortSettings
-from hlpl_core.cohort.status import BLANK, status_levels
 from hlpl_core.cohort.table import Table
 
 WITHHELD = "(withheld)"

@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from hlpl_core.cohort import rows
 from hlpl_core.cohort.cells import tidy, to_number
 from hlpl_core.cohort.checks import check
 from hlpl_core.cohort.cohort import SIMULATED_COLUMN, Cohort
-from hlpl_core.cohort.endpoints import NoTimeFound
-from hlpl_core.cohort.files import Source, read_table
-from hlpl_core.cohort.leaks import LeakTest
-from hlpl_core.cohort.one_hot import with_proposed_sets, with_sets_combined
-from hlpl_core.cohort.patients import enrol
-from hlpl_core.cohort.portal import row_per_patient
-from hlpl_core.cohort.predictors import choose_predictors
+from hlpl_core.cohort.columns.leaks import LeakTest
+from hlpl_core.cohort.columns.one_hot import with_proposed_sets, with_sets_combined
+from hlpl_core.cohort.columns.predictors import choose_predictors
+from hlpl_core.cohort.columns.score_inputs import derived_columns, find_inputs, read_inputs
+from hlpl_core.cohort.files.opening import Source, read_table
+from hlpl_core.cohort.files.portal import row_per_patient
+from hlpl_core.cohort.outcomes.endpoints import NoTimeFound
+from hlpl_core.cohort.patients import rows
+from hlpl_core.cohort.patients.inclusion import enrol
+from hlpl_core.cohort.patients.repeats import propose_id
 from hlpl_core.cohort.rare_values import with_rare_values_marked
-from hlpl_core.cohort.repeats import propose_id
-from hlpl_core.cohort.score_inputs import derived_columns, find_inputs, read_inputs
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
 from hlpl_core.cohort.settings_file import load_settings
 from hlpl_core.cohort.table import Table
-from hlpl_core.errors import InputError, Mend, Question
+from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.storage import FilePath
 
 _BOUND = re.compile(r"(.*[^=<>])(>=|<=|>|<)\s*(-?[\d.]+|\d{4}-\d\d-\d\d)")
@@ -96,7 +96,7 @@ def _spelt_as_in_file(table: Table, settings: CohortSettings) -> CohortSettings:
         try:
             return name if name in made else table.require(name, role)
         except InputError as error:
-            raise Question(error.message, "Correct the settings.", [Mend(f"Do without '{name}'", without)]) from None
+            raise Question(error.message, "Correct the settings.", [Fix(f"Do without '{name}'", without)]) from None
 
     spelt: dict[str, Any] = {
         role: found(name, role, {role: ""})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.files import Upload, read_table
+from hlpl_core.cohort.files.opening import Upload, read_table
 from hlpl_core.cohort.reading import read_cohort, whole_table
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table

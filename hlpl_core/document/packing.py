@@ -15,28 +15,26 @@ from hlpl_core.model.card import Estimate
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.outcome import Outcome
-from hlpl_core.study.comparison import Rival
-from hlpl_core.study.evaluation import Evaluation
-from hlpl_core.study.experiments import Experiments
-from hlpl_core.study.held_out import HeldOut
-from hlpl_core.study.search import SearchResults
+from hlpl_core.study.performance.comparison import Comparator
+from hlpl_core.study.performance.evaluation import Evaluation
+from hlpl_core.study.performance.experiments import Experiments
+from hlpl_core.training.held_out import HeldOut
+from hlpl_core.training.search import SearchResults
 
-# Their names and fields are part of the study file's format: a new field needs a default.
+# These names, and each kind's fields, are part of the study file's format: a new field needs a default.
 _KINDS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        Estimate,
-        Evaluation,
-        Experiments,
-        Explanation,
-        HeldOut,
-        Outcome,
-        Rival,
-        SearchResults,
-        Timeline,
-        Variable,
-    )
+    "Estimate": Estimate,
+    "Evaluation": Evaluation,
+    "Experiments": Experiments,
+    "Explanation": Explanation,
+    "HeldOut": HeldOut,
+    "Outcome": Outcome,
+    "Rival": Comparator,
+    "SearchResults": SearchResults,
+    "Timeline": Timeline,
+    "Variable": Variable,
 }
+_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
 def stored(content: bytes, members: dict[str, bytes]) -> str:
@@ -60,9 +58,9 @@ def pack(value: Any, members: dict[str, bytes]) -> Any:
     if isinstance(value, list):
         return [pack(own, members) for own in value]
     if isinstance(value, BaseModel):
-        return {type(value).__name__: value.model_dump(mode="json", exclude_defaults=True)}
+        return {_NAMES[type(value)]: value.model_dump(mode="json", exclude_defaults=True)}
     if is_dataclass(value):
-        return {type(value).__name__: {own.name: pack(getattr(value, own.name), members) for own in fields(value)}}
+        return {_NAMES[type(value)]: {own.name: pack(getattr(value, own.name), members) for own in fields(value)}}
     return value.item() if isinstance(value, np.generic) else value
 
 

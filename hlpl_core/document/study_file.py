@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.columns import Column
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.columns.column import Column
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.settings_file import StudySettings
 from hlpl_core.document.document import Document, Outside
@@ -24,10 +24,10 @@ from hlpl_core.model.card import CardText
 from hlpl_core.model.file import model_bytes, parse_model
 from hlpl_core.protocols import Protocol
 from hlpl_core.storage import FilePath, read_bytes
-from hlpl_core.study.comparison import Rival
 from hlpl_core.study.engine import Study
-from hlpl_core.study.experiments import Experiments
-from hlpl_core.study.stages import Stages
+from hlpl_core.study.performance.comparison import Comparator
+from hlpl_core.study.performance.experiments import Experiments
+from hlpl_core.training.stages import Stages
 
 FORMAT = 1
 _INDEX = "study.json"
@@ -43,7 +43,7 @@ class SavedStudy:
     document: Document
     trained: Trained | None = None  # it may be out of date
     experiments: Experiments | None = None
-    contests: dict[tuple[str, ...], list[Rival]] = field(default_factory=dict)  # by the other protocols' names
+    contests: dict[tuple[str, ...], list[Comparator]] = field(default_factory=dict)  # by the other protocols' names
 
 
 def study_bytes(saved: SavedStudy) -> bytes:

@@ -9,7 +9,7 @@ from hlpl_core.model.model import Model
 
 if TYPE_CHECKING:
     from hlpl_core.study.engine import Study
-    from hlpl_core.study.external import Validation
+    from hlpl_core.study.external.validation import Validation
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Trained:
 
     def validation(self, outside: Outside) -> "Validation":
         """Raises `InputError` while a question about that cohort is open."""
-        from hlpl_core.study.external import validate
+        from hlpl_core.study.external.validation import validate
 
         if outside.file.cohort is None:
             assert outside.file.problem

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.columns import Column
+from hlpl_core.cohort.columns.column import Column
 from hlpl_core.cohort.reading import read_cohort
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError
@@ -17,8 +17,8 @@ from hlpl_core.genes.sheet import SAMPLE, id_key
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.protocols import get_protocol
-from hlpl_core.study.development import Progress, part_of, silent
 from hlpl_core.study.engine import ProtocolChoice, Study, train
+from hlpl_core.training.development import Progress, part_of, silent
 from hlpl_core.wording import quoted
 
 SCORE = "gene_score"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats, Ints
-from hlpl_core.errors import InputError, Mend, Question
+from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.genes.application import MAIN, Application
 from hlpl_core.genes.diagnosis import call_measures, youden_threshold
 from hlpl_core.genes.expression import Expression
@@ -19,9 +19,9 @@ from hlpl_core.genes.settings import DiscoverySettings
 from hlpl_core.genes.signature import Reference, Signature
 from hlpl_core.genes.traits import Survival
 from hlpl_core.model.card import Estimate
-from hlpl_core.study.development import Progress, silent
-from hlpl_core.study.evaluation import LEAST_EVENTS
-from hlpl_core.study.stages import one_thread
+from hlpl_core.study.performance.evaluation import LEAST_EVENTS
+from hlpl_core.threads import one_thread
+from hlpl_core.training.development import Progress, silent
 from hlpl_core.wording import count
 
 LEAST_PATIENTS = 10
@@ -122,7 +122,7 @@ def prerequisites(data: Expression, settings: DiscoverySettings) -> Survival | N
             f"The survival screen needs follow-up with at least {LEAST_EVENTS} events, which the sample sheet does "
             "not seem to have. Go on with the other two screens?",
             "If so, add --log-rank off. If it has follow-up, name the columns with --time and --event.",
-            [Mend("Yes, use two screens", {"log_rank": "off"})],
+            [Fix("Yes, use two screens", {"log_rank": "off"})],
         )
     return survival
 

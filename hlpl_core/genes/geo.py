@@ -10,7 +10,7 @@ import pandas as pd
 
 from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import is_missing, tidy
-from hlpl_core.cohort.files import Source, Upload, read_table, unpacked
+from hlpl_core.cohort.files.opening import Source, Upload, read_table, unpacked
 from hlpl_core.cohort.table import Table, unique_names
 from hlpl_core.errors import InputError
 from hlpl_core.wording import quoted

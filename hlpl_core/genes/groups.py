@@ -9,7 +9,7 @@ from hlpl_core.arrays import Bools
 from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import Levels, read_levels
 from hlpl_core.cohort.table import Table
-from hlpl_core.errors import InputError, Mend, Question
+from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.genes.settings import ExpressionSettings
 from hlpl_core.wording import listing, quoted
 
@@ -56,7 +56,7 @@ class Groups:
         return Question(
             f"Are these the right groups: {self.account}?",
             "If so, add --accept-groups. If not, name them with --group, --tumour, --non-tumour and --cirrhosis.",
-            [Mend("Yes, these groups are right", {"accept_groups": True})],
+            [Fix("Yes, these groups are right", {"accept_groups": True})],
         )
 
 

@@ -12,10 +12,10 @@ import pandas as pd
 from hlpl_core.arrays import Floats
 from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import read_numbers, tidy
-from hlpl_core.cohort.files import Source, Upload, read_table
+from hlpl_core.cohort.files.opening import Source, Upload, read_table
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import MAX_COLUMNS, ROW_NAME, Table, unique_names
-from hlpl_core.errors import InputError, Mend, Question
+from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.genes.geo import SYMBOL_HEADER, opened, read_series
 from hlpl_core.wording import count, quoted
 
@@ -133,5 +133,5 @@ def genes_are_rows(matrix: Matrix, genes: Collection[str], samples: Collection[s
         f"Are the genes of {matrix.name} its rows ({quoted(matrix.rows, 2)}) or its columns "
         f"({quoted(matrix.columns, 2)})?",
         "Say with --genes-in rows or --genes-in columns.",
-        [Mend(f"Genes are {side}", {"genes_in": side}) for side in ("rows", "columns")],
+        [Fix(f"Genes are {side}", {"genes_in": side}) for side in ("rows", "columns")],
     )

@@ -14,7 +14,7 @@ from hlpl_core.model.card import Estimate
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.hazard_ratios import Z_95, finite_fit
 from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, log_rank
-from hlpl_core.study.evaluation import LEAST_EVENTS
+from hlpl_core.study.performance.evaluation import LEAST_EVENTS
 from hlpl_core.wording import count
 
 CUTS = {"median": "The median", "best": "The best, with its p corrected"}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cells import tidy
-from hlpl_core.cohort.files import Source
+from hlpl_core.cohort.files.opening import Source
 from hlpl_core.errors import InputError
 from hlpl_core.genes.expression import Expression
 from hlpl_core.genes.geo import Platform, is_symbol, read_platform

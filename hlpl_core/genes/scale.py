@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from hlpl_core.arrays import Floats
-from hlpl_core.errors import InputError, Mend, Question
+from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.genes.settings import Scale
 from hlpl_core.wording import number
 
@@ -33,7 +33,7 @@ def tell_scale(values: Floats) -> Scale:
             f"The values run from {number(present.min())} to {number(top)}, with a median of {number(median)}. "
             "Which scale are they on?",
             "Say with --scale counts, linear or log2.",
-            [Mend(SCALES[scale].capitalize(), {"scale": scale}) for scale in list(SCALES)[not whole : 3]],
+            [Fix(SCALES[scale].capitalize(), {"scale": scale}) for scale in list(SCALES)[not whole : 3]],
         )
     return "log2"
 

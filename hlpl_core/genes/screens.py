@@ -101,8 +101,8 @@ class Screening:
             return f"Their best AUC is {0.5 + (left['auc'] - 0.5).abs().max():.3f}. Lower the AUC limit to go on."
         adjusted = self.settings.log_rank == "adjusted"
         best = left["log_rank_adjusted_p" if adjusted else "log_rank_p"].min()
-        mend = "Leave the log-rank p unadjusted" if adjusted else "Turn the survival screen off"
-        return f"Their smallest {self.settings.log_rank} log-rank p is {number(best, 2)}. {mend} to go on."
+        fix = "Leave the log-rank p unadjusted" if adjusted else "Turn the survival screen off"
+        return f"Their smallest {self.settings.log_rank} log-rank p is {number(best, 2)}. {fix} to go on."
 
 
 def screen(

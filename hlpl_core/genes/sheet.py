@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from hlpl_core.cohort.cells import tidy
-from hlpl_core.cohort.files import Source, Upload, read_table
+from hlpl_core.cohort.files.opening import Source, Upload, read_table
 from hlpl_core.cohort.table import Table, frame_table
 from hlpl_core.errors import InputError
 from hlpl_core.genes.geo import SAMPLE, opened, series_annotations

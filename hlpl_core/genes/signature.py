@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from hlpl_core.arrays import Bools, Floats
-from hlpl_core.errors import InputError, Mend, Question
+from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.genes.expression import Expression
 from hlpl_core.genes.overlap import SampleFilter
 from hlpl_core.genes.scale import to_target
@@ -123,7 +123,7 @@ class Signature(Part):
             raise Question(
                 f"{too_few}. Was {data.name} measured and processed in the same way as {reference.cohort}?",
                 "If so, add --same-platform to score against that reference.",
-                [Mend("Yes, use the saved reference", {"same_platform": True})],
+                [Fix("Yes, use the saved reference", {"same_platform": True})],
             )
         values = data.values[:, columns]
         if flat := [gene for gene, own in zip(self.genes, values.T, strict=True) if np.nanstd(own) < 1e-9]:

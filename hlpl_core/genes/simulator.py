@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from hlpl_core.cohort.cohort import SIMULATED_COLUMN
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.errors import InputError
 from hlpl_core.genes.expression import SIMULATED_PREFIX, Expression
 from hlpl_core.genes.reading import read_expression

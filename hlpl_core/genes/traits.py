@@ -12,14 +12,14 @@ from hlpl_core.clinical.headers import candidates, readable
 from hlpl_core.clinical.stages import natural_order, not_assessed
 from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cells import level_key, read_levels
-from hlpl_core.cohort.clues import UNNAMED, topic_of
 from hlpl_core.cohort.cohort import SIMULATED_COLUMN
-from hlpl_core.cohort.endpoints import complete_endpoint, find_endpoints
-from hlpl_core.cohort.follow_up import read_follow_up
-from hlpl_core.cohort.repeats import propose_id
+from hlpl_core.cohort.outcomes.clues import UNNAMED, topic_of
+from hlpl_core.cohort.outcomes.endpoints import complete_endpoint, find_endpoints
+from hlpl_core.cohort.outcomes.follow_up import read_follow_up
+from hlpl_core.cohort.patients.repeats import propose_id
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
-from hlpl_core.errors import Mend, Question
+from hlpl_core.errors import Fix, Question
 from hlpl_core.genes.groups import MOST_LEVELS
 from hlpl_core.genes.settings import ExpressionSettings
 from hlpl_core.outcome import Outcome
@@ -136,13 +136,13 @@ def read_response(table: Table, column: str, settings: ExpressionSettings) -> tu
         raise Question(
             f"Which values of '{column}' mean that the patient responded? It holds {quoted(levels.labels, 8)}.",
             "Name them with --responder.",
-            [Mend(f"'{label}' responded", {"responder": [label]}) for label in levels.labels if len(levels.keys) == 2],
+            [Fix(f"'{label}' responded", {"responder": [label]}) for label in levels.labels if len(levels.keys) == 2],
         )
     if settings.responders_score is None:
         raise Question(
             "Before you see the result: do you expect responders to score higher or lower? In the paper they scored "
             "higher on sorafenib and lower on TACE.",
             "Say with --responders-score higher or lower.",
-            [Mend(f"Responders score {side}", {"responders_score": side}) for side in ("higher", "lower")],
+            [Fix(f"Responders score {side}", {"responders_score": side}) for side in ("higher", "lower")],
         )
     return responded, ~responded & (levels.codes >= 0)

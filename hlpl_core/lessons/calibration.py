@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from hlpl_core.cohort.simulator import Simulation, simulation
+from hlpl_core.cohort.demos.simulator import Simulation, simulation
 from hlpl_core.figures import validation
 from hlpl_core.lessons.lesson import Control, Lesson
 from hlpl_core.lessons.projection import projected, side_by_side
@@ -15,8 +15,8 @@ from hlpl_core.outcome import Outcome
 from hlpl_core.prepare.timeline import fit_timeline
 from hlpl_core.protocols.schema import Classes
 from hlpl_core.report.blocks import Block, finding, note
-from hlpl_core.study.evaluation import Evaluation
-from hlpl_core.study.held_out import HeldOut
+from hlpl_core.study.performance.evaluation import Evaluation
+from hlpl_core.training.held_out import HeldOut
 from hlpl_core.wording import duration, percent
 
 PATIENTS, HORIZON = 1200, 24

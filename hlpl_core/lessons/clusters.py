@@ -13,7 +13,7 @@ from hlpl_core.lessons.projection import projected, side_by_side
 from hlpl_core.outcome import Outcome
 from hlpl_core.report.blocks import Block, finding, note
 from hlpl_core.stats.clusters import Sweep, silhouettes, sweep_k
-from hlpl_core.study.stages import one_thread
+from hlpl_core.threads import one_thread
 
 _PATIENTS = 300
 _KINDS = np.array([[-1.3, -0.9], [1.4, -0.6], [0, 1.4]])

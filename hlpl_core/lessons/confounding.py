@@ -12,7 +12,7 @@ from hlpl_core.lessons.projection import projected, side_by_side
 from hlpl_core.model.card import Estimate
 from hlpl_core.protocols.schema import Treatment
 from hlpl_core.report.blocks import Block, finding, interval, note
-from hlpl_core.study.treatment import Arm, TreatmentComparison, compare_treatments
+from hlpl_core.study.inference.treatment import Arm, TreatmentComparison, compare_treatments
 
 PATIENTS = 1000
 

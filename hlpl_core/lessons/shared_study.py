@@ -3,7 +3,7 @@
 from functools import cache
 from threading import Lock
 
-from hlpl_core.cohort.simulator import simulate
+from hlpl_core.cohort.demos.simulator import simulate
 from hlpl_core.study.engine import Study, train
 
 WAITING = "Training five learners on simulated patients. This happens once, and takes several seconds."

@@ -9,7 +9,7 @@ from hlpl_core.outcome import Outcome
 
 def brier_draws(outcome: Outcome, survival: Floats, months: Floats, bootstrap: Bootstrap) -> tuple[Floats, Floats]:
     """(1 + draws, times) twice: of `survival` (n, times), and of giving everyone the Kaplan-Meier estimate."""
-    weights = np.column_stack([outcome.weights_at(horizon) for horizon in months])
+    weights = np.column_stack([outcome.censoring_weights(horizon) for horizon in months])
     alive = ~(outcome.event[:, None] & (outcome.months[:, None] <= months))
     errors, living, known = (bootstrap.sums(weights * part) for part in ((alive - survival) ** 2, alive, 1.0))
     share = ratio(living, known)

@@ -16,12 +16,12 @@ def harrell_pairs(outcome: Outcome, risk: Floats, folds: Ints | None = None) -> 
 
 
 def uno_pairs(outcome: Outcome, risk: Floats, horizon: float, folds: Ints | None = None) -> Floats:
-    weights = outcome.weights_at(horizon) ** 2 * outcome.event_by(horizon)
+    weights = outcome.censoring_weights(horizon) ** 2 * outcome.event_by(horizon)
     return _pairs(_time_order(outcome), risk, weights, np.ones(len(risk)), folds)
 
 
 def auc_pairs(outcome: Outcome, risk: Floats, horizon: float, folds: Ints | None = None) -> Floats:
-    weights, case = outcome.weights_at(horizon), outcome.event_by(horizon)
+    weights, case = outcome.censoring_weights(horizon), outcome.event_by(horizon)
     return _pairs((~case).astype(int), risk, weights * case, weights * ~case, folds)
 
 

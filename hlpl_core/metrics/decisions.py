@@ -9,7 +9,7 @@ from hlpl_core.outcome import Outcome
 
 def roc_curve(outcome: Outcome, risk: Floats, horizon: float) -> tuple[Floats, Floats, Floats]:
     """False and true positive rates, weighted for censoring, on calling each threshold and above positive."""
-    weights, case = outcome.weights_at(horizon), outcome.event_by(horizon)
+    weights, case = outcome.censoring_weights(horizon), outcome.event_by(horizon)
     thresholds, place = np.unique(-risk, return_inverse=True)
     false, true = (np.r_[0, np.bincount(place, weights * side).cumsum()] for side in (~case, case))
     return ratio(false, false[-1:]), ratio(true, true[-1:]), np.r_[np.inf, -thresholds]
@@ -20,7 +20,7 @@ def net_benefit_draws(
 ) -> Floats:
     """(1 + draws, thresholds): true positives less false positives times the threshold's odds, per patient."""
     cells = 2 * np.searchsorted(thresholds, risk, side="right") + outcome.event_by(horizon)
-    counts = bootstrap.tally(cells, outcome.weights_at(horizon), 2 * len(thresholds) + 2).reshape(
+    counts = bootstrap.tally(cells, outcome.censoring_weights(horizon), 2 * len(thresholds) + 2).reshape(
         -1, len(thresholds) + 1, 2
     )
     above = counts[:, ::-1].cumsum(axis=1)[:, ::-1]

@@ -4,7 +4,7 @@ import numpy as np
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.scores.liver import CLASS_POINTS, CLASSES, child_pugh_from_findings
-from hlpl_core.clinical.scores.patients import Patients
+from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.model.entries import Finding
 
 _CLASS, _POINTS = "child_pugh_class", "child_pugh_score"
@@ -26,7 +26,7 @@ def reconciled(
     contradict(clash, ("tumour_size", "tumour_count"), "Only one of the number and the size of tumours is 0.")
     contradict(total < size - 1e-9, ("total_diameter",), "The total diameter is less than the largest tumour.")
 
-    worked_out = child_pugh_from_findings(Patients(given | {"age": blank}))[0]
+    worked_out = child_pugh_from_findings(ScoreInputs(given | {"age": blank}))[0]
     low, high = worked_out.low, worked_out.high
     points, grade = given.get(_POINTS, blank), given.get(_CLASS, blank)
     of_class = np.vstack([CLASS_POINTS, [np.nan, np.nan]])[np.nan_to_num(grade, nan=-1).astype(int)]

@@ -15,7 +15,7 @@ from hlpl_core.clinical.positions import position
 from hlpl_core.clinical.stages import not_assessed
 from hlpl_core.clinical.units import Unit, find_unit
 from hlpl_core.cohort.cells import Numbers, is_ambiguous, read_levels, read_numbers, recoded, tidy
-from hlpl_core.cohort.measures import span
+from hlpl_core.cohort.columns.measures import span
 from hlpl_core.cohort.variable import OTHER_LEVEL, Origin, Variable
 from hlpl_core.model.fields import Field, Slot
 from hlpl_core.wording import listing, number

@@ -18,7 +18,7 @@ from hlpl_core.model.eligibility import refuse_unknown_names
 from hlpl_core.model.ensemble import ENSEMBLE, Ensemble
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.part import Part, Vector
-from hlpl_core.model.prediction import Patients, estimates, records_in_parts
+from hlpl_core.model.prediction import PatientSource, estimates, records_in_parts
 from hlpl_core.model.preparation import Preparation
 from hlpl_core.model.shapley import shapley_values
 from hlpl_core.model.summary import Summary, blurred_quantiles
@@ -85,7 +85,7 @@ class Model(Part):
         """Survival on the grid, (n, g), from values (n, p)."""
         return self.ensemble.curves(self.ensemble.scores(self.preparation.design(values)))
 
-    def predict(self, patients: Patients, months: ArrayLike | None = None, **options: Any) -> pd.DataFrame:
+    def predict(self, patients: PatientSource, months: ArrayLike | None = None, **options: Any) -> pd.DataFrame:
         """A row for each patient, in order. `months` defaults to the round horizons that follow-up supports.
 
         `options` say how to read a file (sheet, encoding, decimal, accept), as for a cohort.
@@ -94,7 +94,7 @@ class Model(Part):
         return table.set_axis(patients.index, copy=False) if isinstance(patients, pd.DataFrame) else table
 
     def predict_in_parts(
-        self, patients: Patients, months: ArrayLike | None = None, **options: Any
+        self, patients: PatientSource, months: ArrayLike | None = None, **options: Any
     ) -> Iterator[pd.DataFrame]:
         """`predict`, a few thousand rows at a time."""
         horizons = self.timeline.supported(self.timeline.horizons if months is None else months)
@@ -142,7 +142,9 @@ class Model(Part):
             }
         )
 
-    def explain(self, patients: Patients, months: float | None = None, learner: str = ENSEMBLE) -> "shap.Explanation":
+    def explain(
+        self, patients: PatientSource, months: float | None = None, learner: str = ENSEMBLE
+    ) -> "shap.Explanation":
         """Shapley values of the risk (1 - survival) at `months`, one for each variable; NaN if `predict` refuses."""
         horizons = self.timeline.supported(self.timeline.main_horizon if months is None else months)
         if len(horizons) != 1:

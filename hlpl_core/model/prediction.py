@@ -8,8 +8,8 @@ import pandas as pd
 
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cells import tidy
-from hlpl_core.cohort.files import Source, read_parts
-from hlpl_core.cohort.repeats import propose_id
+from hlpl_core.cohort.files.opening import Source, read_parts
+from hlpl_core.cohort.patients.repeats import propose_id
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.model.fields import Fields
@@ -20,12 +20,12 @@ from hlpl_core.model.sources import find_sources, refuse_other_coding, with_one_
 if TYPE_CHECKING:
     from hlpl_core.model.model import Model
 
-Patients: TypeAlias = Source | Mapping[str, Any] | pd.Series
+PatientSource: TypeAlias = Source | Mapping[str, Any] | pd.Series
 _PART_ROWS = 8192
 
 
 def records_in_parts(
-    model: "Model", patients: Patients, settings: CohortSettings, columns: Mapping[str, str] | None = None
+    model: "Model", patients: PatientSource, settings: CohortSettings, columns: Mapping[str, str] | None = None
 ) -> Iterator[tuple[Table, Records]]:
     """A few thousand rows at a time. The columns are matched, and their scale is judged, on the first part."""
     source = pd.DataFrame([dict(patients)]) if isinstance(patients, Mapping | pd.Series) else patients

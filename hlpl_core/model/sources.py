@@ -9,13 +9,13 @@ from hlpl_core.clinical import headers
 from hlpl_core.clinical.dictionary import CONCEPTS
 from hlpl_core.clinical.units import conversion_factor
 from hlpl_core.cohort.cells import examples
-from hlpl_core.cohort.notice import column_mend
-from hlpl_core.cohort.one_hot import combined
-from hlpl_core.cohort.score_inputs import find_inputs
+from hlpl_core.cohort.columns.one_hot import combined
+from hlpl_core.cohort.columns.score_inputs import find_inputs
+from hlpl_core.cohort.notice import column_fix
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Origin, Variable
-from hlpl_core.errors import InputError, Mend, Question
+from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.model.fields import Fields, Slot
 from hlpl_core.model.record import Records
 from hlpl_core.wording import number, quoted
@@ -96,7 +96,7 @@ def origin_of(variable: Variable, column: str, unit: str) -> Origin:
     if concept and has_units and variable.unit and not unit:
         raise Question(
             f"The model takes {variable.label} in {variable.unit}. Which unit is '{column}' in? Put it in the header.",
-            answers=[column_mend(own.name, column, concept=concept.key, unit=own.name) for own in concept.units],
+            answers=[column_fix(own.name, column, concept=concept.key, unit=own.name) for own in concept.units],
         )
     convertible = conversion_factor(unit, variable.unit, concept.units if concept else ()) is not None
     if unit and not convertible and (variable.unit or has_units):
@@ -130,6 +130,6 @@ def refuse_other_coding(records: Records, table: Table, any_scale: bool = False)
                 f"'{column}' seems to be on another scale: its median is {number(median)}, where the model's cohort "
                 f"had {variable.show(usual)}. Put it in the model's unit, or write its own unit in the header.",
                 "If the values are right, give --accept other-scale.",
-                [Mend("The values are right", {"accept": "other-scale"})],
+                [Fix("The values are right", {"accept": "other-scale"})],
                 [column],
             )

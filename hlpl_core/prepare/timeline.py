@@ -39,7 +39,7 @@ def fit_timeline(outcome: Outcome, settings: Classes) -> Timeline:
 
 def _one_horizon(outcome: Outcome, horizon: float) -> Timeline:
     early = outcome.event_by(horizon)
-    sizes = int(early.sum()), int(np.count_nonzero(outcome.weights_at(horizon)[~early]))
+    sizes = int(early.sum()), int(np.count_nonzero(outcome.censoring_weights(horizon)[~early]))
     if horizon > outcome.reach or min(sizes) < _LEAST_OF_EACH:
         raise InputError(
             f"At {horizon:g} months, {sizes[0]} patients have had the event and {sizes[1]} are known not to have; at "

@@ -76,7 +76,7 @@ class Classes(_Step):
         return tuple(sorted(set(edges)))
 
 
-class Patients(_Step):
+class Population(_Step):
     """Who and what a protocol is about. The cohort's own moment of prediction, if stated, comes first."""
 
     moment: Literal["at diagnosis", "before surgery", "after surgery"] | None = None
@@ -140,7 +140,7 @@ class Protocol(_Step):
     title: str
     summary: str
     question: str  # what it predicts
-    patients: Patients = Patients()
+    patients: Population = Population()
     named: Named = Named()
     prepare: Prepare = Prepare()
     classes: Classes = Classes()

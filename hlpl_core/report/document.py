@@ -26,14 +26,14 @@ from hlpl_core.report.sections import (
 from hlpl_core.report.sections import external as second
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.report.sections.model_card import card_facts
-from hlpl_core.study.comparison import Rival, within_folds, within_groups
 from hlpl_core.study.engine import Study
-from hlpl_core.study.evaluation import Evaluation
-from hlpl_core.study.experiments import Experiments
-from hlpl_core.study.external import Validation
-from hlpl_core.study.published import published_table
-from hlpl_core.study.stages import one_thread
-from hlpl_core.study.treatment import compare_treatments
+from hlpl_core.study.external.validation import Validation
+from hlpl_core.study.inference.published import published_table
+from hlpl_core.study.inference.treatment import compare_treatments
+from hlpl_core.study.performance.comparison import Comparator, within_folds, within_groups
+from hlpl_core.study.performance.evaluation import Evaluation
+from hlpl_core.study.performance.experiments import Experiments
+from hlpl_core.threads import one_thread
 from hlpl_core.wording import duration
 
 Kind = TypeVar("Kind")
@@ -246,7 +246,7 @@ def _external_limitations(external: Validation) -> list[Block]:
     ]
 
 
-def _performance(evaluation: Evaluation, rivals: list[Rival], simulated: bool, measure: str) -> list[Block]:
+def _performance(evaluation: Evaluation, rivals: list[Comparator], simulated: bool, measure: str) -> list[Block]:
     blocks = validation.summary(evaluation, rivals, simulated, measure)
     if months := evaluation.main_horizon:
         blocks += validation.discrimination(evaluation, months) + validation.calibration(

@@ -15,10 +15,10 @@ from hlpl_core.report.browser import print_pdf, render_figures, require_browser
 from hlpl_core.report.document import Document, Validations, study_document, validation_document
 from hlpl_core.report.html import for_paper, render_html
 from hlpl_core.storage import FilePath, write_whole
-from hlpl_core.study.development import Progress, silent
 from hlpl_core.study.engine import Study
-from hlpl_core.study.experiments import Experiments
-from hlpl_core.study.external import Validation
+from hlpl_core.study.external.validation import Validation
+from hlpl_core.study.performance.experiments import Experiments
+from hlpl_core.training.development import Progress, silent
 from hlpl_core.wording import quoted
 
 

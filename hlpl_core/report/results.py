@@ -13,8 +13,8 @@ from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.stats.description import numeric_table_one
 from hlpl_core.stats.kaplan_meier import Curve, curves_by, groups_of
 from hlpl_core.study.engine import Study
-from hlpl_core.study.published import published_table
-from hlpl_core.study.subgroups import cluster_survival
+from hlpl_core.study.inference.published import published_table
+from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.wording import listing, quoted, unused_name
 
 if TYPE_CHECKING:

@@ -169,7 +169,9 @@ def fit_each_column(design: Floats, outcome: Outcome) -> SeparateFits:
     return SeparateFits(beta / scale, 1 / np.sqrt(information) / scale, likelihood)
 
 
-def drift_tests(design: Floats, outcome: Outcome, coefficients: Floats, groups: list[list[int]]) -> Floats:
+def proportional_hazards_tests(
+    design: Floats, outcome: Outcome, coefficients: Floats, groups: list[list[int]]
+) -> Floats:
     """Chi-square score statistics for each group of coefficients changing with time, as R's cox.zph gives them."""
     sets, design = _centred(design, outcome)
     table = outcome.table

@@ -15,7 +15,7 @@ from scipy.linalg import orth
 from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.metrics.bootstrap import LEAST_EVENTS
 from hlpl_core.outcome import Outcome
-from hlpl_core.stats.cox import CoxFit, drift_tests, fit_cox, fit_each_column
+from hlpl_core.stats.cox import CoxFit, fit_cox, fit_each_column, proportional_hazards_tests
 from hlpl_core.stats.pooling import Inference, Pooled, pooled_chi_square_p
 from hlpl_core.stats.terms import Terms
 
@@ -171,7 +171,9 @@ class CoxModel:
         """A row for each variable, then one for the model. A small p says that an effect changes with time."""
         groups = [*self.spans, list(range(self.pooled.estimates.shape[1]))]
         fits = islice(zip(self.completed, self.pooled.estimates, strict=True), _TESTED_IMPUTATIONS)
-        statistics = np.array([drift_tests(self._design_of(own), self.outcome, beta, groups) for own, beta in fits])
+        statistics = np.array(
+            [proportional_hazards_tests(self._design_of(own), self.outcome, beta, groups) for own, beta in fits]
+        )
         degrees = np.array([len(group) for group in groups])
         names = [*(effect.terms.variable.label for effect in self.effects), "Whole model"]
         p = pooled_chi_square_p(statistics, degrees * 1.0)

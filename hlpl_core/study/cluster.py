@@ -8,7 +8,7 @@ from importlib.metadata import version
 from joblib import parallel_config
 
 from hlpl_core.errors import InputError
-from hlpl_core.study.stages import one_thread
+from hlpl_core.threads import one_thread
 
 _WAIT_SECONDS = 15
 

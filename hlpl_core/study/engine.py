@@ -18,14 +18,15 @@ from hlpl_core.model.timeline import Timeline
 from hlpl_core.protocols import Protocol, get_protocol
 from hlpl_core.protocols.schema import Treatment
 from hlpl_core.stats.hazard_ratios import effects_table
-from hlpl_core.study.comparison import PLAIN_COX, Rival, compare, evidence, rankings
-from hlpl_core.study.development import Development, Progress, develop, held_out, part_of, silent
-from hlpl_core.study.evaluation import Evaluation
-from hlpl_core.study.held_out import HeldOut
-from hlpl_core.study.schemes import RANDOM_FOLDS, SINGLE_FIT, Split, splits
-from hlpl_core.study.search import SearchResults, settle
-from hlpl_core.study.stages import Stages, one_thread
-from hlpl_core.study.subgroups import unseen_ranks
+from hlpl_core.study.inference.subgroups import unseen_ranks
+from hlpl_core.study.performance.comparison import PLAIN_COX, Comparator, compare, evidence, rankings
+from hlpl_core.study.performance.evaluation import Evaluation
+from hlpl_core.study.performance.schemes import RANDOM_FOLDS, SINGLE_FIT, Split, splits
+from hlpl_core.threads import one_thread
+from hlpl_core.training.development import Development, Progress, develop, held_out, part_of, silent
+from hlpl_core.training.held_out import HeldOut
+from hlpl_core.training.search import SearchResults, settle
+from hlpl_core.training.stages import Stages
 from hlpl_core.wording import facts_html
 
 ProtocolChoice = str | dict[str, Any] | Protocol
@@ -46,7 +47,7 @@ class Study:
     stages: Stages  # with their results, which screens and reports then need not repeat
     model: Model
     evaluation: Evaluation
-    rivals: list[Rival]
+    rivals: list[Comparator]
     fold_names: list[str]  # of the held-out sets, where they mean something: centres, or a period
     validation: dict[str, Estimate]  # on the validation set, where the patients were split three ways
     alpha_scores: dict[float, float]

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cells import tidy
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.columns import Column
+from hlpl_core.cohort.columns.column import Column
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError

@@ -6,9 +6,9 @@ import numpy as np
 
 from hlpl_core.clinical.scores import SCORES
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.columns.roles import reason_by_moment
+from hlpl_core.cohort.columns.score_inputs import derivable, derived_column
 from hlpl_core.cohort.rare_levels import without_rare_levels
-from hlpl_core.cohort.roles import reason_by_moment
-from hlpl_core.cohort.score_inputs import derivable, derived_column
 from hlpl_core.errors import InputError
 from hlpl_core.outcome import Outcome
 from hlpl_core.protocols import Protocol

@@ -10,7 +10,7 @@ import streamlit as st
 from hlpl_core.bedside.outlook import out_of_100
 from hlpl_core.clinical.headers import candidates, readable, split_unit
 from hlpl_core.cohort.cells import tidy
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.errors import InputError, Question
 from hlpl_core.model.model import Model

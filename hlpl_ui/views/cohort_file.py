@@ -10,17 +10,17 @@ import streamlit as st
 
 from hlpl_core.clinical.units import MONTHS_PER
 from hlpl_core.cohort.cells import answers_to, level_key
-from hlpl_core.cohort.endpoints import complete_endpoint, find_endpoints
-from hlpl_core.cohort.files import Upload, read_table
+from hlpl_core.cohort.files.opening import Upload, read_table
+from hlpl_core.cohort.outcomes.endpoints import complete_endpoint, find_endpoints
+from hlpl_core.cohort.outcomes.status import status_levels
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
 from hlpl_core.cohort.settings_file import parse_settings
-from hlpl_core.cohort.status import status_levels
 from hlpl_core.cohort.table import Table
 from hlpl_core.document.document import Document
 from hlpl_core.document.open_file import OpenFile
 from hlpl_core.errors import InputError
 from hlpl_ui.controls import bound, guarded, named, uploader
-from hlpl_ui.desk import Desk
+from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.keeping import SUFFIX
 from hlpl_ui.text import plain
 from hlpl_ui.views import cohort_rows, saving
@@ -63,16 +63,16 @@ def _proposed(table: Table, file: OpenFile) -> CohortSettings:
     return file.settings
 
 
-def outcome_form(desk: Desk, file: OpenFile) -> None:
+def outcome_form(editor: FileEditor, file: OpenFile) -> None:
     table = file.whole
     shown, columns = _proposed(table, file), list(table.frame)
 
     def change(**changes: Any) -> None:
         """Proposals become choices once the user edits one of them, so that the others stay put."""
-        desk.change(**{name: getattr(shown, name) for name in OUTCOME_SETTINGS} | changes)
+        editor.change(**{name: getattr(shown, name) for name in OUTCOME_SETTINGS} | changes)
 
     def assign(role: str, name: str | None) -> None:
-        desk.change(**{role: name or ""})
+        editor.change(**{role: name or ""})
 
     def column(label: str, name: str, save: Callable[[Any], object] | None = None, **options: Any) -> None:
         save = save or (lambda new: change(**{name: new}))
@@ -94,7 +94,7 @@ def outcome_form(desk: Desk, file: OpenFile) -> None:
             **named(_FORMS),
             required=True,
         )
-        endpoints = {e.label: e for e in desk.memory.remember(("endpoints", table), lambda: find_endpoints(table))}
+        endpoints = {e.label: e for e in editor.memory.remember(("endpoints", table), lambda: find_endpoints(table))}
         if len(endpoints) > 1:
             clock = (shown.time, shown.end, shown.last_contact)
             now = next(
@@ -163,18 +163,18 @@ def outcome_form(desk: Desk, file: OpenFile) -> None:
             )
 
 
-def file_form(desk: Desk, file: OpenFile) -> None:
+def file_form(editor: FileEditor, file: OpenFile) -> None:
     table, settings = file.whole, file.settings
     with st.grid(3, min_column_width=220):
         if len(table.sheets) > 1:
             # Another sheet has other columns, so the choices start afresh.
-            save = lambda new: desk.open(file.with_settings(CohortSettings(sheet=new)))  # noqa: E731
+            save = lambda new: editor.open(file.with_settings(CohortSettings(sheet=new)))  # noqa: E731
             bound(st.selectbox, "Sheet", table.sheet, save, options=table.sheets)
         bound(
             st.number_input,
             "Row with the column names",
             settings.header_row,
-            lambda new: desk.open(
+            lambda new: editor.open(
                 file.with_settings(CohortSettings(sheet=settings.sheet, encoding=settings.encoding, header_row=new))
             ),
             min_value=0,
@@ -189,22 +189,22 @@ def file_form(desk: Desk, file: OpenFile) -> None:
                 st.selectbox,
                 "Text encoding",
                 settings.encoding or table.encoding,
-                lambda new: desk.open(file.with_settings(CohortSettings(encoding=new))),
+                lambda new: editor.open(file.with_settings(CohortSettings(encoding=new))),
                 **named(names),
             )
-    cohort_rows.filters(desk, file)
+    cohort_rows.filters(editor, file)
 
     def join(second: Upload | None) -> None:
         if second:
             read_table(second)  # an unreadable file changes nothing
-        desk.open(replace(file, second=second).with_settings(settings.changed(join=second and second.name)))
+        editor.open(replace(file, second=second).with_settings(settings.changed(join=second and second.name)))
 
     def apply(upload: Upload) -> None:
         saved = parse_settings(upload.content)
-        if desk.place is None:
-            desk.workspace.revise(Document.with_settings, saved)
+        if editor.place is None:
+            editor.workspace.revise(Document.with_settings, saved)
         else:  # only how to read a file is of use to an outside cohort
-            desk.open(file.with_settings(saved.cohort if saved.external == CohortSettings() else saved.external))
+            editor.open(file.with_settings(saved.cohort if saved.external == CohortSettings() else saved.external))
 
     left, right = st.columns(2)
     with left:

@@ -10,14 +10,14 @@ from hlpl_core.clinical.dictionary import CONCEPTS
 from hlpl_core.clinical.scores import SCORES
 from hlpl_core.cohort.checks import DOUBTFUL
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.columns import Column
+from hlpl_core.cohort.columns.column import Column
+from hlpl_core.cohort.columns.score_inputs import derivable
 from hlpl_core.cohort.notice import Notice, changed_cells
-from hlpl_core.cohort.score_inputs import derivable
 from hlpl_core.cohort.settings import NO_CONCEPT, KindChoice, Moment
 from hlpl_core.wording import listing, number
 from hlpl_ui import display
 from hlpl_ui.controls import bound, guarded, named
-from hlpl_ui.desk import Desk
+from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.text import plain
 from hlpl_ui.views import cohort_rows, saving
 from hlpl_ui.views.cohort_question import mend_buttons
@@ -40,14 +40,14 @@ _MOST_NOTICES, _FEW_DOUBTS = 40, 4
 _WIDTHS = (2.2, 6, 2.3)
 
 
-def checks(desk: Desk, cohort: Cohort) -> None:
+def checks(editor: FileEditor, cohort: Cohort) -> None:
     """The moment of prediction is the model's, so it is not asked of an outside cohort."""
-    if desk.place is None:
-        _moment(desk, cohort)
-    _findings(desk, cohort)
+    if editor.place is None:
+        _moment(editor, cohort)
+    _findings(editor, cohort)
 
 
-def _moment(desk: Desk, cohort: Cohort) -> None:
+def _moment(editor: FileEditor, cohort: Cohort) -> None:
     settings = cohort.settings
     with st.container(border=True):
         left, right = st.columns(2)
@@ -56,7 +56,7 @@ def _moment(desk: Desk, cohort: Cohort) -> None:
                 st.segmented_control,
                 "When will the prediction be made?",
                 settings.moment,
-                lambda new: desk.change(moment=new),
+                lambda new: editor.change(moment=new),
                 **named({moment: moment.capitalize() for moment in get_args(Moment)}),
             )
         with right:
@@ -67,7 +67,7 @@ def _moment(desk: Desk, cohort: Cohort) -> None:
                 st.multiselect,
                 "Which columns are not yet known then?",
                 [name for name in settings.known_later if name in offered],
-                lambda new: desk.change(known_later=new),
+                lambda new: editor.change(known_later=new),
                 options=list(dict.fromkeys(offered)),
                 placeholder="All are known",
             )
@@ -77,20 +77,20 @@ def _moment(desk: Desk, cohort: Cohort) -> None:
         )
 
 
-def _findings(desk: Desk, cohort: Cohort) -> None:
+def _findings(editor: FileEditor, cohort: Cohort) -> None:
     notes = [notice for notice in cohort.notices if notice.severity == "note"]
     doubts = [notice for notice in cohort.notices if notice.topic == DOUBTFUL]
     rest = [notice for notice in cohort.notices if notice not in notes and notice not in doubts]
-    _notices(desk, [notice for notice in rest if notice.severity != "changed"], "check")
+    _notices(editor, [notice for notice in rest if notice.severity != "changed"], "check")
     if len(doubts) > _FEW_DOUBTS:
-        _doubts(desk, cohort, [notice.column or "" for notice in doubts])
+        _doubts(editor, cohort, [notice.column or "" for notice in doubts])
     else:
-        _notices(desk, doubts, "doubt")
-    _notices(desk, [notice for notice in rest if notice.severity == "changed"], "change")
-    cohort_rows.corrections(desk, desk.file, cohort)
+        _notices(editor, doubts, "doubt")
+    _notices(editor, [notice for notice in rest if notice.severity == "changed"], "change")
+    cohort_rows.corrections(editor, editor.file, cohort)
     if notes:
         with st.expander(f"Worth knowing: {listing(dict.fromkeys(notice.topic.lower() for notice in notes))}"):
-            _notices(desk, notes, "note")
+            _notices(editor, notes, "note")
     if any(notice.cells is not None for notice in cohort.notices):
         display.download_table(
             changed_cells(cohort.notices), "changed_cells", "List every changed cell and dropped row"
@@ -99,30 +99,30 @@ def _findings(desk: Desk, cohort: Cohort) -> None:
         st.success("The checks found nothing to mend.", icon=":material/check:")
 
 
-def _doubts(desk: Desk, cohort: Cohort, names: list[str]) -> None:
+def _doubts(editor: FileEditor, cohort: Cohort, names: list[str]) -> None:
     """Many columns' questions as one."""
-    topic, finding, mends = st.columns(_WIDTHS, vertical_alignment="center")
+    topic, finding, fixes = st.columns(_WIDTHS, vertical_alignment="center")
     topic.badge(DOUBTFUL, icon=":material/help:", color="orange")
     with finding:
         bound(
             st.multiselect,
             f"{len(names)} columns may be outcomes, later values or clerical. They stay out unless you pick them.",
             [],
-            lambda new: desk.change(include=new),
+            lambda new: editor.change(include=new),
             **named({name: f"{name}: {cohort.left_out[name]}" for name in names}),
             placeholder=listing(names, 2),
         )
-    mends.button("Use none of these", on_click=guarded(desk.change, exclude=names))
+    fixes.button("Use none of these", on_click=guarded(editor.change, exclude=names))
 
 
-def _notices(desk: Desk, notices: list[Notice], key: str) -> None:
+def _notices(editor: FileEditor, notices: list[Notice], key: str) -> None:
     for place, notice in enumerate(notices[:_MOST_NOTICES]):
         colour, icon = _BADGES[notice.severity]
-        topic, finding, mends = st.columns(_WIDTHS, vertical_alignment="center")
+        topic, finding, fixes = st.columns(_WIDTHS, vertical_alignment="center")
         topic.badge(notice.topic, icon=f":material/{icon}:", color=colour)
         finding.markdown(plain(notice.message))
-        with mends:
-            mend_buttons(desk, notice.mends, f"{key}{place}:{notice.message}")
+        with fixes:
+            mend_buttons(editor, notice.fixes, f"{key}{place}:{notice.message}")
     if rest := notices[_MOST_NOTICES:]:
         display.table(
             pd.DataFrame([(n.topic, n.message) for n in rest], columns=["Topic", "Finding"]), f"Further {key}s"
@@ -147,10 +147,10 @@ def _row(cohort: Cohort, column: Column) -> dict[str, Any]:
     }
 
 
-def predictors(desk: Desk, cohort: Cohort) -> None:
+def predictors(editor: FileEditor, cohort: Cohort) -> None:
     rows = pd.DataFrame([_row(cohort, column) for column in cohort.columns.values()])
     # The editor remembers its edits, so each state of the settings gets an editor of its own.
-    key = f"predictors:{desk.place}:{desk.workspace.revision}"
+    key = f"predictors:{editor.place}:{editor.workspace.revision}"
 
     def apply_edits() -> None:
         changes: dict[str, Any] = {"include": [], "exclude": [], "columns": {}}
@@ -167,7 +167,7 @@ def predictors(desk: Desk, cohort: Cohort) -> None:
                     column[name] = next((value for value, shown in names.items() if shown == edits[title]), None)
             if column:
                 changes["columns"][row["Column"]] = column
-        desk.change(**changes)
+        editor.change(**changes)
 
     display.note(
         f"{len(cohort.variables)} of {len(rows)} columns are predictors. Tick, untick or double-click a cell "
@@ -199,7 +199,7 @@ def predictors(desk: Desk, cohort: Cohort) -> None:
             st.multiselect,
             "Add published scores as predictors",
             list(cohort.settings.derived),
-            lambda new: desk.change(derived=new),
+            lambda new: editor.change(derived=new),
             **named({key: SCORES[key].name for key in offered}),
             placeholder="None",
             help="Offered where the columns that a score needs are present, with confirmed units.",

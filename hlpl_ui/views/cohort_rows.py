@@ -6,12 +6,12 @@ from typing import Any
 import streamlit as st
 
 from hlpl_core.cohort.cells import read_levels, recoded, tidy
-from hlpl_core.cohort.clues import clues_of
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.outcomes.clues import clues_of
 from hlpl_core.cohort.settings import Bounds
 from hlpl_core.document.open_file import OpenFile
 from hlpl_ui.controls import bound, guarded, named
-from hlpl_ui.desk import Desk
+from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.text import plain
 
 _MOST_LISTED = 12  # with more distinct numbers than this, a column is filtered by range
@@ -19,7 +19,7 @@ _MOST_EDITED = 200
 _LEAVE_OUT = "Leave out"
 
 
-def filters(desk: Desk, file: OpenFile) -> None:
+def filters(editor: FileEditor, file: OpenFile) -> None:
     table = file.whole
     settings = file.settings
     active = [name for name in (*settings.where, *settings.between) if name in table.frame]
@@ -30,7 +30,7 @@ def filters(desk: Desk, file: OpenFile) -> None:
         if set(active) - set(names):
             where = {name: values for name, values in settings.where.items() if name in names}
             between = {name: bounds for name, bounds in settings.between.items() if name in names}
-            desk.change(where=where, between=between)
+            editor.change(where=where, between=between)
 
     chosen = list(dict.fromkeys(active + waiting))
     with st.grid(3, min_column_width=220):
@@ -39,29 +39,29 @@ def filters(desk: Desk, file: OpenFile) -> None:
             clues = clues_of(table)[name]
             ranged = clues.holds_dates or (len(clues.present) and clues.distinct > _MOST_LISTED)
             if name in settings.between or (ranged and name not in settings.where):
-                _range(desk, file, name)
+                _range(editor, file, name)
             else:
-                _levels(desk, file, name)
+                _levels(editor, file, name)
 
 
-def _levels(desk: Desk, file: OpenFile, name: str) -> None:
+def _levels(editor: FileEditor, file: OpenFile, name: str) -> None:
     settings = file.settings
     shaping = file.settings.column(name)
     levels = read_levels(recoded(file.whole.frame[name], shaping.labels, shaping.missing)).labels[:200]
 
     def keep(values: list[str]) -> None:
-        desk.change(where={key: kept for key, kept in (settings.where | {name: values}).items() if kept})
+        editor.change(where={key: kept for key, kept in (settings.where | {name: values}).items() if kept})
 
     chosen = [level for level in levels if level in settings.where.get(name, ())]
     bound(st.multiselect, f"Keep rows where {plain(name)} is", chosen, keep, options=levels, placeholder="Anything")
 
 
-def _range(desk: Desk, file: OpenFile, name: str) -> None:
+def _range(editor: FileEditor, file: OpenFile, name: str) -> None:
     bounds = file.settings.between.get(name, Bounds()).model_dump(exclude_none=True)
 
     def keep(kind: str, text: str) -> None:
         limits = {key: limit for key, limit in (bounds | {kind: text.strip()}).items() if limit != ""}
-        desk.change(between={key: own for key, own in (file.settings.between | {name: limits}).items() if own})
+        editor.change(between={key: own for key, own in (file.settings.between | {name: limits}).items() if own})
 
     kinds = {"min": "from", "max": "up to"} | {kind: kind for kind in ("above", "below") if kind in bounds}
     with st.container(horizontal=True):
@@ -71,7 +71,7 @@ def _range(desk: Desk, file: OpenFile, name: str) -> None:
             )
 
 
-def corrections(desk: Desk, file: OpenFile, cohort: Cohort) -> None:
+def corrections(editor: FileEditor, file: OpenFile, cohort: Cohort) -> None:
     """The rows that one check names, to be corrected or left out. The file itself never changes."""
     naming = [notice for notice in cohort.notices if notice.cells is not None]
     if not naming:
@@ -99,7 +99,7 @@ def corrections(desk: Desk, file: OpenFile, cohort: Cohort) -> None:
                 typed = {name: value or "" for name, value in cells.items() if name != _LEAVE_OUT}
                 changes[row] = {"values": (edits[row].values if row in edits else {}) | typed}
                 changes[row] |= {"exclude": cells[_LEAVE_OUT]} if _LEAVE_OUT in cells else {}
-            desk.change(rows=changes)
+            editor.change(rows=changes)
 
         st.caption("Double-click a cell to correct it. Your file stays as it is; the changes are kept in the settings.")
         st.data_editor(

@@ -16,7 +16,7 @@ from hlpl_core.errors import InputError
 from hlpl_core.wording import listing, number
 from hlpl_ui import display
 from hlpl_ui.controls import bound, guarded, named
-from hlpl_ui.desk import Desk
+from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.text import plain
 
 _MOST_LABELLED = 30
@@ -24,7 +24,7 @@ _SHAPING = {"labels", "missing", "cuts", "quantiles", "levels", "reference", "ki
 _BANDS = {0: "No", 2: "At the median", 3: "Thirds", 4: "Quarters"}
 
 
-def show(desk: Desk, file: OpenFile, cohort: Cohort) -> None:
+def show(editor: FileEditor, file: OpenFile, cohort: Cohort) -> None:
     usable = {name: column.variable for name, column in cohort.columns.items() if column.variable}
     names = sorted(usable, key=lambda name: name in cohort.left_out)
     if not names:
@@ -42,7 +42,7 @@ def show(desk: Desk, file: OpenFile, cohort: Cohort) -> None:
     display.note(_reading(variable, values))
 
     def change(**changes: Any) -> None:
-        desk.change(columns={name: changes})
+        editor.change(columns={name: changes})
 
     def declare_codes(text: str) -> None:
         change(missing=[code for code in map(str.strip, text.split(";")) if code])

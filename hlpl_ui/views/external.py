@@ -8,7 +8,7 @@ import streamlit as st
 
 from hlpl_core.cohort.cells import read_levels
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.document.document import Document, Outside
 from hlpl_core.document.open_file import OpenFile
@@ -16,12 +16,12 @@ from hlpl_core.errors import InputError
 from hlpl_core.model.file import model_bytes
 from hlpl_core.model.model import Model
 from hlpl_core.report.sections.validation import case_mix
-from hlpl_core.study.external import Validation
-from hlpl_core.study.matching import propose_columns
+from hlpl_core.study.external.matching import propose_columns
+from hlpl_core.study.external.validation import Validation
 from hlpl_core.wording import count, listing
 from hlpl_ui import display
 from hlpl_ui.controls import bound, guarded, named, tabs, uploader
-from hlpl_ui.desk import Desk
+from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.text import plain
 from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, performance
 from hlpl_ui.workspace import Workspace
@@ -36,17 +36,17 @@ def show(workspace: Workspace) -> None:
     if (outside := _pick(workspace)) is None:
         return
     model, file = workspace.study.model, outside.file
-    desk, found = Desk(workspace, file, outside.place), workspace.validation(outside)
+    editor, found = FileEditor(workspace, file, outside.place), workspace.validation(outside)
     result = None if isinstance(found, InputError) else found
     with st.container():
         if isinstance(found, InputError):
-            cohort_question.problem(desk, found)
+            cohort_question.problem(editor, found)
         elif dropped := [f"{rows:,} for {reason}" for reason, rows in found.cohort.dropped.items()]:
             display.note(f"Tested on {count(len(found.cohort), 'patient')}. Left out: {listing(dropped, 8)}.")
     asked = sum(notice.severity == "ask" for notice in file.cohort.notices) if file.cohort else 0
     title = f"{file.upload.name}: {file.cohort.summary}" if file.cohort else file.upload.name
     with st.expander(plain(title + f"; {asked} to check" * bool(asked)), file.cohort is None, key="outside file"):
-        _reading(desk, outside)
+        _reading(editor, outside)
     if file.cohort:
         # It stays open once it was needed: the first answer that gives a result may not be the last.
         needed = f"matching needed:{outside.place}"
@@ -84,24 +84,24 @@ def _pick(workspace: Workspace) -> Outside | None:
     return every[place]
 
 
-def _reading(desk: Desk, outside: Outside) -> None:
+def _reading(editor: FileEditor, outside: Outside) -> None:
     def rename(name: str) -> None:
-        place = name.strip() or desk.file.upload.name
-        desk.workspace.revise(Document.with_outside_changed, outside.place, replace(outside, place=place))
+        place = name.strip() or editor.file.upload.name
+        editor.workspace.revise(Document.with_outside_changed, outside.place, replace(outside, place=place))
         st.session_state[_IN_VIEW] = place
 
     tab = tabs("Outcome and checks", "Columns", "Shape", "File and rows", key="outside")
     if tab == "File and rows":
         bound(st.text_input, "What the model's card calls it", outside.place, rename, width=320)
-        cohort_file.file_form(desk, desk.file)
-    elif tab == "Outcome and checks" or desk.cohort is None:
-        cohort_file.outcome_form(desk, desk.file)
-        if desk.cohort:
-            cohort_review.checks(desk, desk.cohort)
+        cohort_file.file_form(editor, editor.file)
+    elif tab == "Outcome and checks" or editor.cohort is None:
+        cohort_file.outcome_form(editor, editor.file)
+        if editor.cohort:
+            cohort_review.checks(editor, editor.cohort)
     elif tab == "Columns":
-        cohort_review.predictors(desk, desk.cohort)
+        cohort_review.predictors(editor, editor.cohort)
     else:
-        cohort_shaping.show(desk, desk.file, desk.cohort)
+        cohort_shaping.show(editor, editor.file, editor.cohort)
 
 
 def _matching(workspace: Workspace, outside: Outside, model: Model, cohort: Cohort) -> None:
@@ -142,12 +142,12 @@ def _match(
     elif chosen == _CONSTANT:
         bound(st.text_input, "Its value", outside.constants[name], declare, f"constant:{name}")
     elif chosen and variable.levels and not variable.cuts:
-        _codes(Desk(workspace, outside.file, outside.place), variable, chosen)
+        _codes(FileEditor(workspace, outside.file, outside.place), variable, chosen)
 
 
-def _codes(desk: Desk, variable: Variable, column: str) -> None:
+def _codes(editor: FileEditor, variable: Variable, column: str) -> None:
     """Asks what each number means, where a column has codes for the model's levels."""
-    frame, labels = desk.file.whole.frame, desk.file.settings.column(column).labels
+    frame, labels = editor.file.whole.frame, editor.file.settings.column(column).labels
     codes = sorted(read_levels(frame[column]).labels) if column in frame else []
     if not codes or len(codes) > _MOST_CODES or not all(code.isdecimal() for code in codes):
         return
@@ -157,7 +157,7 @@ def _codes(desk: Desk, variable: Variable, column: str) -> None:
 
     def label(code: str, level: str | None) -> None:
         others = {own: name for own, name in labels.items() if own != code}
-        desk.change(columns={column: {"labels": others | ({code: level} if level else {})}})
+        editor.change(columns={column: {"labels": others | ({code: level} if level else {})}})
 
     for code in codes:
         level = labels[code] if labels.get(code) in variable.levels else None

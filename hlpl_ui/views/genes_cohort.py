@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import InputError
 from hlpl_core.genes import Discovery, Expression, Signature, read_expression

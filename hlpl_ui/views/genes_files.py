@@ -72,8 +72,8 @@ def ask(error: InputError, answer: Callable[..., object], key: str) -> None:
         return
     st.warning(plain(error.message), icon=":material/help:")
     with st.container(horizontal=True):
-        for place, mend in enumerate(error.answers):
-            st.button(plain(mend.label), key=f"answer:{key}:{place}", on_click=guarded(answer, **mend.change))
+        for place, fix in enumerate(error.answers):
+            st.button(plain(fix.label), key=f"answer:{key}:{place}", on_click=guarded(answer, **fix.change))
     if not error.answers:
         st.caption("Answer under “Files and settings”.")
 

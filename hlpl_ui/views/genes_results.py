@@ -8,7 +8,7 @@ import streamlit as st
 
 from hlpl_core import genes
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.document.open_file import OpenFile
 from hlpl_core.errors import InputError, Question
 from hlpl_core.genes.clinical import SCORE, AddedValue, sheet_cohort
@@ -18,7 +18,7 @@ from hlpl_core.report.sections import genes_apply as sections
 from hlpl_core.storage import csv_text
 from hlpl_ui import display
 from hlpl_ui.controls import bound, guarded, named, tabs
-from hlpl_ui.desk import Desk
+from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.frame import SCREENS
 from hlpl_ui.text import plain
 from hlpl_ui.views import genes_files
@@ -168,7 +168,9 @@ def _added(workspace: Workspace, gene_cohort: GeneCohort, result: genes.Applicat
     elif file and not file.second:
         second = Upload("simulated_" * result.simulated + "gene_scores.csv", csv_text(table).encode())
         settings = file.settings.changed(join=second.name, join_on=cohort.settings.id, include=[SCORE])
-        join = guarded(lambda: Desk(workspace, file).open(OpenFile.read(file.upload, settings, second, file.credit)))
+        join = guarded(
+            lambda: FileEditor(workspace, file).open(OpenFile.read(file.upload, settings, second, file.credit))
+        )
         st.button("Add the score to this cohort", on_click=join, icon=":material/add:")
     else:
         display.download_table(table, "simulated_" * result.simulated + "gene_scores", "Download the scores by patient")

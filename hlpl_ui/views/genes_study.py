@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Literal, Self
 
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.errors import InputError
 from hlpl_core.genes import PUBLISHED, Application, Discovery, Signature
 from hlpl_core.genes.matrix import read_matrix

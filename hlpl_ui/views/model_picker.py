@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.errors import InputError
 from hlpl_core.locations import named_models
 from hlpl_core.model.file import load_model, parse_model

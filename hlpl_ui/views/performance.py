@@ -8,9 +8,9 @@ from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.report.blocks import Block, Text
 from hlpl_core.report.sections import validation
 from hlpl_core.report.sections.endpoint import survival_name
-from hlpl_core.study.comparison import PLAIN_COX, Rival, compare, rankings, within_folds, within_groups
 from hlpl_core.study.engine import Study
-from hlpl_core.study.external import Validation
+from hlpl_core.study.external.validation import Validation
+from hlpl_core.study.performance.comparison import PLAIN_COX, Comparator, compare, rankings, within_folds, within_groups
 from hlpl_core.wording import duration
 from hlpl_ui import display
 from hlpl_ui.controls import named, tabs
@@ -61,7 +61,7 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
             spans = named({months: duration(months) for months in evaluation.horizons})
             months = st.segmented_control("Horizon", **spans, default=evaluation.main_horizon, required=True)
 
-    def rivals() -> list[Rival]:
+    def rivals() -> list[Comparator]:
         if evaluation is whole:
             return tested.rivals
         if tab == "Summary":

@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from hlpl_core.cohort.clues import topic_of
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.outcomes.clues import topic_of
 from hlpl_core.cohort.settings import Moment
 from hlpl_core.document.document import Document
 from hlpl_core.learners import LABELS

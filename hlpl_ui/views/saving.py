@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from hlpl_core.cohort.files import Upload
+from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.wording import file_stem
 from hlpl_ui import access, ahead, display
 from hlpl_ui.controls import bound, guarded, uploader

@@ -8,7 +8,7 @@ import numpy as np
 
 from hlpl_core.clinical.scores.base import Score
 from hlpl_core.clinical.scores.inputs import INPUTS
-from hlpl_core.clinical.scores.patients import Patients
+from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.wording import count
 
 
@@ -23,7 +23,7 @@ class Account:
 
 def account(score: Score, patient: Mapping[str, float]) -> Account:
     # Age is always there so that even an empty form is one patient.
-    patients = Patients({key: np.array([value], dtype=float) for key, value in {"age": math.nan, **patient}.items()})
+    patients = ScoreInputs({key: np.array([value], dtype=float) for key, value in {"age": math.nan, **patient}.items()})
     finding = score.find(patients)
     value, group = (part.single if part else math.nan for part in (finding.value, finding.group))
     wanted = {key for part in (finding.value, finding.group) if part and math.isnan(part.single) for key in part.needs}

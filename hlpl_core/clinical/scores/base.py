@@ -8,7 +8,7 @@ import numpy as np
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.scores.inputs import INPUTS
-from hlpl_core.clinical.scores.patients import Patients
+from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.clinical.scores.quantities import Condition, Quantity, tidy, written
 from hlpl_core.clinical.scores.tables import Bands, Item, Working, tally
 
@@ -49,7 +49,7 @@ class Score:
     section: str
     applies_to: str
     citation: str
-    rule: Callable[[Patients], Finding]
+    rule: Callable[[ScoreInputs], Finding]
     about: str
     group_names: tuple[str, ...] = ()
     bands: Bands | None = None
@@ -62,18 +62,18 @@ class Score:
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """Every input it may read, including alternatives and those that only decide whether it applies."""
-        patients = Patients({})
+        patients = ScoreInputs({})
         self.find(patients)
         return tuple(key for key in INPUTS if key in patients.read)
 
-    def find(self, patients: Patients) -> Finding:
+    def find(self, patients: ScoreInputs) -> Finding:
         with np.errstate(all="ignore"):
             finding = self.rule(patients)
             return replace(finding, group=self.bands.place(finding.value)) if self.bands and finding.value else finding
 
     def compute(self, values: Mapping[str, Floats]) -> Result:
         """`values` maps input keys to arrays of one length, with NaN for unknown. Keys may be absent."""
-        finding = self.find(Patients(values))
+        finding = self.find(ScoreInputs(values))
         answer = finding.value or finding.group
         assert answer
         blank = np.full(answer.low.shape, np.nan)

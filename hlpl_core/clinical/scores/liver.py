@@ -8,7 +8,7 @@ import numpy as np
 from hlpl_core.arrays import Floats
 from hlpl_core.clinical.scores.base import Finding, Score, by_formula
 from hlpl_core.clinical.scores.inputs import INPUTS
-from hlpl_core.clinical.scores.patients import Patients
+from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.clinical.scores.quantities import Quantity, ln, log10, sqrt, squared, tidy
 from hlpl_core.clinical.scores.tables import Bands, Item, Working, tally
 from hlpl_core.wording import percent
@@ -21,7 +21,7 @@ _ALBI_BANDS = Bands(*_ALBI_CUTS)
 _MELD_RANGE = (6, 40)
 
 
-def child_pugh_from_findings(p: Patients) -> tuple[Quantity, Working]:
+def child_pugh_from_findings(p: ScoreInputs) -> tuple[Quantity, Working]:
     """The points that the five findings give, or their bounds, whatever class was entered."""
     return tally(
         Item(p["bilirubin"], (1, 2, 3), Bands("< 34.2", "≤ 51.3")),
@@ -32,7 +32,7 @@ def child_pugh_from_findings(p: Patients) -> tuple[Quantity, Working]:
     )
 
 
-def _child_pugh(p: Patients) -> Finding:
+def _child_pugh(p: ScoreInputs) -> Finding:
     points, working = child_pugh_from_findings(p)
     score, grade = p["child_pugh_score"], p["child_pugh_class"]
     of_class = replace(points, low=CLASS_POINTS[grade.low.astype(int), 0], high=CLASS_POINTS[grade.high.astype(int), 1])
@@ -42,27 +42,27 @@ def _child_pugh(p: Patients) -> Finding:
     return Finding(score.where(score.known, of_class).where(given, points), working)
 
 
-def child_pugh_points(p: Patients) -> Quantity:
+def child_pugh_points(p: ScoreInputs) -> Quantity:
     points = _child_pugh(p).value
     assert points
     return points.named("Child-Pugh score")
 
 
-def child_pugh_class(p: Patients) -> Quantity:
+def child_pugh_class(p: ScoreInputs) -> Quantity:
     return _CLASS_BANDS.place(child_pugh_points(p)).named("Child-Pugh class", levels=CLASSES)
 
 
-def albi(p: Patients) -> Quantity:
+def albi(p: ScoreInputs) -> Quantity:
     return 0.66 * log10(p["bilirubin"]) - 0.085 * p["albumin"]
 
 
-def albi_grade(p: Patients) -> Quantity:
+def albi_grade(p: ScoreInputs) -> Quantity:
     """From 0 for grade 1."""
     worked, given = _ALBI_BANDS.place(albi(p)), p["albi_grade"]
     return worked.where(worked.known | ~given.known, given).named("ALBI grade", levels=INPUTS["albi_grade"].levels)
 
 
-def _palbi(p: Patients) -> Finding:
+def _palbi(p: ScoreInputs) -> Finding:
     bilirubin, platelets = log10(p["bilirubin"]), log10(p["platelets"])
     return by_formula(
         2.02 * bilirubin
@@ -73,12 +73,12 @@ def _palbi(p: Patients) -> Finding:
     )
 
 
-def _apri(p: Patients) -> Finding:
+def _apri(p: ScoreInputs) -> Finding:
     index, cirrhosis = 100 * (p["ast"] / p["ast_upper_limit"]) / p["platelets"], 2
     return replace(by_formula(index), notes={f"Above {cirrhosis} it suggests cirrhosis.": (index > cirrhosis).yes})
 
 
-def _meld_tests(p: Patients, most: float) -> tuple[Quantity, Quantity, Quantity]:
+def _meld_tests(p: ScoreInputs, most: float) -> tuple[Quantity, Quantity, Quantity]:
     """The logarithms of creatinine, bilirubin and INR, after their limits."""
     measured, dialysis = p.in_unit("creatinine", "mg/dL").limited(1, most), p.has("dialysis")
     # At the upper limit it makes no difference whether the patient is on dialysis.
@@ -89,7 +89,7 @@ def _meld_tests(p: Patients, most: float) -> tuple[Quantity, Quantity, Quantity]
     return ln(creatinine), ln(p.in_unit("bilirubin", "mg/dL").limited(1)), ln(p["inr"].limited(1))
 
 
-def _sodium_deficit(p: Patients) -> Quantity:
+def _sodium_deficit(p: ScoreInputs) -> Quantity:
     return 137 - p["sodium"].limited(125, 137)
 
 
@@ -103,12 +103,12 @@ def _as_meld(exact: Quantity) -> Finding:
     return Finding(_meld_points(exact), (*by_formula(exact).working, rounding))
 
 
-def _exact_meld(p: Patients) -> Quantity:
+def _exact_meld(p: ScoreInputs) -> Quantity:
     creatinine, bilirubin, inr = _meld_tests(p, 4)
     return 9.57 * creatinine + 3.78 * bilirubin + 11.2 * inr + 6.43
 
 
-def _meld_na(p: Patients) -> Finding:
+def _meld_na(p: ScoreInputs) -> Finding:
     meld, deficit = _meld_points(_exact_meld(p)).named("MELD"), _sodium_deficit(p)
     low = meld <= 11
     finding = _as_meld(meld.where(low.yes, meld + 1.32 * deficit - 0.033 * meld * deficit))
@@ -122,7 +122,7 @@ def meld_3_survival(points: Floats) -> Floats:
     return 0.946 ** np.exp(0.17698 * points - 3.56)
 
 
-def _meld_3(p: Patients) -> Finding:
+def _meld_3(p: ScoreInputs) -> Finding:
     (creatinine, bilirubin, inr), sodium = _meld_tests(p, 3), _sodium_deficit(p)
     female, albumin = (1 - p["sex"]).plain(), 3.5 - p.in_unit("albumin", "g/dL").limited(1.5, 3.5)
     exact = (

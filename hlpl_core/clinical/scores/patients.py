@@ -11,7 +11,7 @@ from hlpl_core.clinical.scores.quantities import Condition, Quantity, tidy
 from hlpl_core.errors import InputError
 
 
-class Patients:
+class ScoreInputs:
     def __init__(self, values: Mapping[str, Floats]) -> None:
         self._values = {key: np.asarray(column, dtype=float) for key, column in values.items()}
         shapes = {column.shape for column in self._values.values()} or {(0,)}

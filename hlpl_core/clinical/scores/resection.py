@@ -2,22 +2,22 @@
 
 from hlpl_core.clinical.scores.base import Finding, Score, by_formula
 from hlpl_core.clinical.scores.liver import albi_grade
-from hlpl_core.clinical.scores.patients import Patients
+from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.clinical.scores.quantities import Quantity, ln
 from hlpl_core.clinical.scores.tables import Bands
 
 
-def _terms(p: Patients) -> tuple[Quantity, ...]:
+def _terms(p: ScoreInputs) -> tuple[Quantity, ...]:
     n, d = p.tumours()
     return p["sex"], Bands("≤ 0").place(albi_grade(p)), ln(p["afp"]), ln(d), Bands("≤ 1", "≤ 3").place(n)
 
 
-def _before(p: Patients) -> Finding:
+def _before(p: ScoreInputs) -> Finding:
     male, liver, afp, size, number = _terms(p)
     return by_formula(0.818 * male + 0.447 * liver + 0.100 * afp + 0.580 * size + 0.492 * number)
 
 
-def _after(p: Patients) -> Finding:
+def _after(p: ScoreInputs) -> Finding:
     (male, liver, afp, size, number), invasion = _terms(p), p["microvascular_invasion"]
     return by_formula(0.677 * male + 0.458 * liver + 0.082 * afp + 0.451 * size + 0.379 * number + 0.661 * invasion)
 

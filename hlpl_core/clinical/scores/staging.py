@@ -6,7 +6,7 @@ import numpy as np
 
 from hlpl_core.clinical.scores.base import Finding, Score, by_points
 from hlpl_core.clinical.scores.liver import CLASSES, child_pugh_class
-from hlpl_core.clinical.scores.patients import Patients
+from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.clinical.scores.quantities import Condition, Quantity
 from hlpl_core.clinical.scores.tables import Bands, Item, Working, first_match
 
@@ -17,16 +17,16 @@ _AJCC_STAGES = ("IA", "IB", "II", "IIIA", "IIIB", "IVA", "IVB")  # the first fiv
 _B, _C = CLASSES.index("B"), CLASSES.index("C")
 
 
-def _no_tumour(p: Patients) -> Condition:
+def _no_tumour(p: ScoreInputs) -> Condition:
     return p.tumours()[0] < 1
 
 
-def _staged(p: Patients, names: tuple[str, ...], rules: dict[str, Condition]) -> tuple[Quantity, Working]:
+def _staged(p: ScoreInputs, names: tuple[str, ...], rules: dict[str, Condition]) -> tuple[Quantity, Working]:
     stage, working = first_match(names, rules)
     return stage.where(~_no_tumour(p).yes, np.nan), working
 
 
-def bclc(p: Patients) -> tuple[Quantity, Working]:
+def bclc(p: ScoreInputs) -> tuple[Quantity, Working]:
     (n, d), ecog, liver = p.tumours(), p["ecog"], child_pugh_class(p)
     rules = {
         "D": (ecog >= 3) | (liver >= _C),
@@ -37,7 +37,7 @@ def bclc(p: Patients) -> tuple[Quantity, Working]:
     return _staged(p, BCLC_STAGES, rules)
 
 
-def _bclc(p: Patients) -> Finding:
+def _bclc(p: ScoreInputs) -> Finding:
     (stage, working), liver = bclc(p), child_pugh_class(p)
     notes = {
         "With Child-Pugh B, the stage needs clinical judgement.": liver.value == _B,
@@ -47,7 +47,7 @@ def _bclc(p: Patients) -> Finding:
     return Finding(None, working, stage, notes=notes, outside=_no_tumour(p))
 
 
-def _cnlc(p: Patients) -> Finding:
+def _cnlc(p: ScoreInputs) -> Finding:
     n, d = p.tumours()
     rules = {
         "IV": (p["ecog"] >= 3) | (child_pugh_class(p) >= _C),
@@ -61,7 +61,7 @@ def _cnlc(p: Patients) -> Finding:
     return Finding(None, working, stage, outside=_no_tumour(p))
 
 
-def _ajcc8(p: Patients) -> Finding:
+def _ajcc8(p: ScoreInputs) -> Finding:
     n, d = p.tumours()
     invasion = p.any_of("vascular_invasion", "macrovascular_invasion", "microvascular_invasion")
     local = {"T4": p.has("t4_feature"), "T3": (n > 1) & (d > 5), "T2": (n > 1) | ((d > 2) & invasion), "T1b": d > 2}
@@ -74,7 +74,7 @@ def _ajcc8(p: Patients) -> Finding:
     return Finding(None, working, stage, {"t_category": t.value}, outside=_no_tumour(p))
 
 
-def _clip(p: Patients) -> Finding:
+def _clip(p: ScoreInputs) -> Finding:
     return by_points(
         Item(child_pugh_class(p), (0, 1, 2)),
         Item(p["morphology"], (0, 1, 2)),

@@ -5,12 +5,12 @@ from functools import partial
 
 from hlpl_core.clinical.scores.base import Finding, Score, by_formula, by_points
 from hlpl_core.clinical.scores.liver import child_pugh_points
-from hlpl_core.clinical.scores.patients import Patients
+from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.clinical.scores.staging import BCLC_STAGES, bclc
 from hlpl_core.clinical.scores.tables import Bands, Item
 
 
-def _hap(p: Patients) -> Finding:
+def _hap(p: ScoreInputs) -> Finding:
     return by_points(
         Item(p["albumin"], (1, 0), Bands("< 36")),
         Item(p["bilirubin"], (0, 1), Bands("≤ 17")),
@@ -19,7 +19,7 @@ def _hap(p: Patients) -> Finding:
     )
 
 
-def _six_and_twelve(p: Patients) -> Finding:
+def _six_and_twelve(p: ScoreInputs) -> Finding:
     (n, d), stage = p.tumours(), bclc(p)[0].named("BCLC stage", levels=BCLC_STAGES)
     other_stage = (stage < BCLC_STAGES.index("A")) | (stage > BCLC_STAGES.index("B"))
     return replace(by_formula(n + d), outside=other_stage | (child_pugh_points(p) > 7) | (n < 1))

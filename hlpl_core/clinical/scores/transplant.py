@@ -7,12 +7,12 @@ import numpy as np
 
 from hlpl_core.clinical.scores.base import Finding, Score, by_formula, by_points
 from hlpl_core.clinical.scores.inputs import INPUTS
-from hlpl_core.clinical.scores.patients import Patients
+from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.clinical.scores.quantities import Condition, Quantity, log10
 from hlpl_core.clinical.scores.tables import Bands, Item
 
 
-def _verdict(p: Patients, limits: Condition, value: Quantity | None = None) -> Finding:
+def _verdict(p: ScoreInputs, limits: Condition, value: Quantity | None = None) -> Finding:
     confined = ~p.advanced()
     within = limits & confined
     parts = ((limits, "Within the limits", "Beyond the limits"), (confined, "Not excluded", "Excluded"))
@@ -22,18 +22,18 @@ def _verdict(p: Patients, limits: Condition, value: Quantity | None = None) -> F
     return Finding(value, working, Quantity(within.no * 1.0, ~within.yes * 1.0, within.needs))
 
 
-def _one_or_few(p: Patients, single: float, several: float, total: float | None = None) -> Condition:
+def _one_or_few(p: ScoreInputs, single: float, several: float, total: float | None = None) -> Condition:
     """One tumour up to `single` cm, or up to three of at most `several` cm each and `total` cm together."""
     n, d = p.tumours()
     few = (n <= 3) & (d <= several)
     return ((n <= 1) & (d <= single)) | (few if total is None else few & (p.total_diameter() <= total))
 
 
-def _milan(p: Patients) -> Condition:
+def _milan(p: ScoreInputs) -> Condition:
     return _one_or_few(p, 5, 3)
 
 
-def _up_to_seven(p: Patients) -> Finding:
+def _up_to_seven(p: ScoreInputs) -> Finding:
     burden, invasion = p.burden(), p.has("microvascular_invasion")
     # Invasion cannot be known before surgery, so only a known "yes" counts.
     no_invasion = Condition(~invasion.yes, invasion.yes, invasion.facts, ())
@@ -41,23 +41,23 @@ def _up_to_seven(p: Patients) -> Finding:
     return replace(_verdict(p, (burden <= 7) & no_invasion, burden), notes={note: ~invasion.yes & ~invasion.no})
 
 
-def _hangzhou(p: Patients) -> Finding:
+def _hangzhou(p: ScoreInputs) -> Finding:
     favourable = (p["grade"] <= INPUTS["grade"].levels.index("II")) & (p["afp"] <= 400)
     return _verdict(p, (p.total_diameter() <= 8) | favourable)
 
 
-def _metroticket_criteria(p: Patients) -> Finding:
+def _metroticket_criteria(p: ScoreInputs) -> Finding:
     afp, burden = p["afp"], p.burden()
     tiers = ((afp < 200) & (burden <= 7)) | ((afp < 400) & (burden <= 5)) | ((afp <= 1000) & (burden <= 4))
     return _verdict(p, tiers, burden)
 
 
-def _metroticket_survival(p: Patients) -> Finding:
+def _metroticket_survival(p: ScoreInputs) -> Finding:
     index = 0.227 * p.burden().limited(0, 10) + 0.817 * log10(p["afp"].limited(1)) - 4.274
     return by_formula(index.through(lambda value: np.exp(-np.exp(value)), "exp(−exp({}))"))
 
 
-def _afp_french(p: Patients) -> Finding:
+def _afp_french(p: ScoreInputs) -> Finding:
     n, d = p.tumours()
     finding = by_points(
         Item(d, (0, 1, 4), Bands("≤ 3", "≤ 6")),
@@ -67,7 +67,7 @@ def _afp_french(p: Patients) -> Finding:
     return replace(finding, outside=p.advanced())
 
 
-def _retreat(p: Patients) -> Finding:
+def _retreat(p: ScoreInputs) -> Finding:
     finding = by_points(
         Item(p["afp"], (0, 1, 2, 3), Bands("≤ 20", "< 100", "< 1000")),
         Item(p["microvascular_invasion"], (0, 2)),

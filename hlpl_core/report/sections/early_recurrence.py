@@ -18,8 +18,8 @@ from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.report.sections.validation import by_group, risk_group_curves
 from hlpl_core.stats.description import table_one
 from hlpl_core.stats.kaplan_meier import groups_of
-from hlpl_core.study.comparison import rankings
 from hlpl_core.study.engine import Study
+from hlpl_core.study.performance.comparison import rankings
 from hlpl_core.wording import count, listing, number
 
 _MONTHS = np.arange(4.0, 25, 2)

@@ -3,8 +3,8 @@
 import re
 
 from hlpl_core.clinical.vocabulary import words
-from hlpl_core.cohort.clues import topic_of
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.outcomes.clues import topic_of
 from hlpl_core.protocols import Protocol
 
 # "Progression-free survival" counts a death as an event, and "time to progression" does not.

@@ -5,7 +5,7 @@ import pandas as pd
 from hlpl_core.figures import heat_maps, shap_plots, validation
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note
 from hlpl_core.report.sections.training import CLASS_MEASURES, scores_table
-from hlpl_core.study.experiments import Experiments
+from hlpl_core.study.performance.experiments import Experiments
 from hlpl_core.wording import duration, percent
 
 

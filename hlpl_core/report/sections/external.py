@@ -6,7 +6,7 @@ from hlpl_core.report.blocks import Text, those_that_apply
 from hlpl_core.report.sections import methods_data, methods_measures
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.report.sections.validation import calibration_verdict
-from hlpl_core.study.external import Validation
+from hlpl_core.study.external.validation import Validation
 from hlpl_core.wording import count, duration, listing, percent
 
 _OFTEN_OUTSIDE = 0.1

@@ -18,7 +18,7 @@ from hlpl_core.report.sections.cohort import needed_patients
 from hlpl_core.report.sections.risk_factors import drifting
 from hlpl_core.report.sections.training import how_tested
 from hlpl_core.study.engine import Study
-from hlpl_core.study.evaluation import Evaluation
+from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.wording import count, duration, listing
 
 _LIBRARIES = ("hlpl", "numpy", "pandas", "scipy", "scikit-learn", "scikit-survival", "torch")

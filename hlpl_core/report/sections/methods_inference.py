@@ -5,9 +5,9 @@ import numpy as np
 from hlpl_core.report.blocks import Text, those_that_apply
 from hlpl_core.report.sections.methods_data import CHAINED_EQUATIONS
 from hlpl_core.stats.hazard_ratios import CoxModel
-from hlpl_core.study.published import PublishedTable
-from hlpl_core.study.stages import Stages
-from hlpl_core.study.treatment import TreatmentComparison
+from hlpl_core.study.inference.published import PublishedTable
+from hlpl_core.study.inference.treatment import TreatmentComparison
+from hlpl_core.training.stages import Stages
 from hlpl_core.wording import count, duration, listing
 
 

@@ -2,7 +2,7 @@
 
 from hlpl_core.report.blocks import those_that_apply
 from hlpl_core.report.sections.training import censored_by
-from hlpl_core.study.evaluation import Evaluation
+from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.wording import listing
 
 

@@ -8,7 +8,7 @@ from hlpl_core.report.blocks import those_that_apply
 from hlpl_core.report.sections.training import given_variables
 from hlpl_core.select.selection import METHODS
 from hlpl_core.study.engine import Study
-from hlpl_core.study.schemes import SINGLE_FIT
+from hlpl_core.study.performance.schemes import SINGLE_FIT
 from hlpl_core.wording import count, duration, in_sentence, listing
 
 _COMBINED = {

@@ -10,7 +10,7 @@ from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.equation import Equation
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, interval, note, those_that_apply
 from hlpl_core.study.engine import COMMONEST, Study
-from hlpl_core.study.evaluation import Evaluation
+from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.wording import capitalised, count, percent
 
 _MEASURES = {"c_index": "C-index", "accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
@@ -20,7 +20,7 @@ _OF_THE_EVENT = "Precision, recall and F1 are those of the event."
 
 def censored_by(evaluation: Evaluation, months: float) -> bool:
     """Whether anyone's status at that time is unknown, so that the others are weighted to stand in."""
-    return not evaluation.outcome.weights_at(months).all()
+    return not evaluation.outcome.censoring_weights(months).all()
 
 
 def given_variables(study: Study) -> str:

@@ -15,7 +15,7 @@ from hlpl_core.report.sections.validation import held_out_log_rank
 from hlpl_core.stats.cox import fit_each_column
 from hlpl_core.stats.kaplan_meier import Curve, curves_by
 from hlpl_core.study.engine import Study
-from hlpl_core.study.evaluation import Evaluation
+from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.wording import duration, listing, percent
 
 _CRITERIA = ("milan", "ucsf", "up_to_seven", "fudan", "hangzhou", "afp_french", "metroticket2_criteria")

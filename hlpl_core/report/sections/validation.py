@@ -18,9 +18,9 @@ from hlpl_core.report.sections.groups import curve_blocks, difference, survival_
 from hlpl_core.report.sections.training import censored_by, headline
 from hlpl_core.stats.hazard_ratios import Z_95, finite_fit
 from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, log_rank
-from hlpl_core.study.comparison import PLAIN_COX, Rival
-from hlpl_core.study.evaluation import LEAST_EVENTS, Evaluation
-from hlpl_core.study.external import Validation
+from hlpl_core.study.external.validation import Validation
+from hlpl_core.study.performance.comparison import PLAIN_COX, Comparator
+from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
 from hlpl_core.wording import count, duration, listing, percent, ratio_with_interval
 
 _OF_CALIBRATION = {"calibration_slope": "Calibration slope", "observed_expected": "Observed / expected"}
@@ -54,7 +54,7 @@ def calibration_verdict(evaluation: Evaluation, months: float, measure: str = "S
     return f"{said}."
 
 
-def cox_verdict(rivals: list[Rival]) -> str:
+def cox_verdict(rivals: list[Comparator]) -> str:
     cox = next((rival for rival in rivals if rival.name == PLAIN_COX), None)
     if not cox or not cox.c_index_gain or rivals[0].c_index.low <= 0.5:
         return ""
@@ -72,7 +72,9 @@ def cox_verdict(rivals: list[Rival]) -> str:
     )
 
 
-def summary(evaluation: Evaluation, rivals: list[Rival], simulated: bool, measure: str = "Survival") -> list[Block]:
+def summary(
+    evaluation: Evaluation, rivals: list[Comparator], simulated: bool, measure: str = "Survival"
+) -> list[Block]:
     metrics, main = evaluation.metrics, evaluation.main_horizon
     if "c_index" not in metrics:
         return [finding(_TOO_FEW)]
@@ -259,7 +261,7 @@ def risk_groups(evaluation: Evaluation, measure: str = "Survival") -> list[Block
     ]
 
 
-def comparison(rivals: list[Rival], subject: str = "the model") -> list[Block]:
+def comparison(rivals: list[Comparator], subject: str = "the model") -> list[Block]:
     if len(rivals) < 2:
         return [finding("There is no other model or staging column to compare with.")]
     # Stages and scores come first, and ties are named too: a list of wins alone would flatter.

@@ -1,0 +1,1 @@
+"""What each column holds, and whether it may be a predictor."""

@@ -1,0 +1,1 @@
+"""Finding and reading follow-up time and status."""

@@ -1,0 +1,1 @@
+"""Which rows are patients of the cohort."""

@@ -1,0 +1,111 @@
+"""Who is in a cohort and what happened to them: everything that is settled before any predictor is read."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hlpl_core.arrays import Bools
+from hlpl_core.cohort.cells import recoded
+from hlpl_core.cohort.notice import Notice
+from hlpl_core.cohort.outcomes.clues import OVERALL, UNNAMED, topic_of
+from hlpl_core.cohort.outcomes.endpoints import complete_endpoint
+from hlpl_core.cohort.outcomes.follow_up import read_follow_up
+from hlpl_core.cohort.patients import rows
+from hlpl_core.cohort.patients.repeats import repeated_rows
+from hlpl_core.cohort.settings import CohortSettings
+from hlpl_core.cohort.table import Table
+from hlpl_core.errors import Fix, InputError
+from hlpl_core.outcome import Outcome
+from hlpl_core.wording import count, listing, number
+
+_ROLES = ("time", "event", "start", "end", "last_contact", "unit_column", "id")
+
+
+@dataclass(eq=False)
+class Enrolment:
+    """The rows that are left, with an account of the others."""
+
+    table: Table
+    notices: list[Notice] = field(default_factory=list)
+    dropped: dict[str, int] = field(default_factory=dict)
+
+    def drop(self, faults: dict[str, Bools], fix: Fix | None = None) -> Bools:
+        """Gives the rows kept."""
+        keep = np.ones(len(self.table.frame), bool)
+        for reason, faulty in faults.items():
+            if (newly := faulty & keep).any():
+                self.dropped[reason] = int(newly.sum())
+                self.notices.append(rows.dropped_notice(reason, self.table.frame.index[newly], fix))
+                keep &= ~faulty
+        if not keep.any():
+            reasons = listing(self.dropped, last="or")
+            raise InputError(f"No patient is left: every row has {reasons}. Check those columns.")
+        if not keep.all():
+            self.table = replace(self.table, frame=self.table.frame[keep])
+        return keep
+
+
+def enrol(table: Table, settings: CohortSettings) -> tuple[Enrolment, Outcome, CohortSettings]:
+    """One row for each patient, their outcome, and settings with every proposal filled in. Asks what is open."""
+    named: dict[str, Any] = {role: table.require(name, role) for role in _ROLES if (name := getattr(settings, role))}
+    table, settings, excluded, corrections = rows.edited(table, settings.changed(**named))
+    enrolment = Enrolment(_recoded(table, settings), [Notice("note", "Layout", note) for note in table.notes])
+    enrolment.notices += corrections
+    restore = {row: {"exclude": False} for row, edit in settings.rows.items() if edit.exclude}
+    enrolment.drop({"your choice": excluded}, Fix("Put them back", {"rows": restore}))
+    enrolment.drop(rows.filtered_out(enrolment.table, settings), rows.NO_FILTERS)
+    follow_up = read_follow_up(enrolment.table, complete_endpoint(enrolment.table, settings))
+    enrolment.notices += follow_up.notices
+    outcome = follow_up.outcome[enrolment.drop(follow_up.faults)]
+    surplus, settings, notices = repeated_rows(enrolment.table, outcome, follow_up.settings)
+    enrolment.notices += notices
+    return enrolment, outcome[enrolment.drop({"repeating a patient": surplus})], settings
+
+
+def _recoded(table: Table, settings: CohortSettings) -> Table:
+    shaped = {
+        name: own for name, own in settings.columns.items() if (own.labels or own.missing) and name in table.frame
+    }
+    if not shaped:
+        return table
+    frame = table.frame.copy(deep=False)
+    for name, own in shaped.items():
+        frame[name] = recoded(frame[name], own.labels, own.missing)
+    labels = {name: own.labels for name, own in shaped.items() if own.labels}
+    return replace(table, frame=frame, value_labels=table.value_labels | labels)
+
+
+def event_name(settings: CohortSettings) -> str:
+    """'death' where the file says so, else 'event'."""
+    named = [settings.event or "", settings.time or settings.end or "", *settings.event_value]
+    return "death" if set(map(topic_of, named)) - {UNNAMED} == {OVERALL} else "event"
+
+
+def event_account(settings: CohortSettings) -> str:
+    """What marks the event, such as "'status' is 'dead'". A rare wording could be one patient's story."""
+    if not settings.event and settings.plus_censored and settings.time:
+        return f"'{settings.time}' has no '+'"
+    if not settings.event:
+        return f"'{settings.time or settings.end}' is filled in"
+    rare = settings.rare_values.get(settings.event, ())
+    values = [f"'{value}'" for value in settings.event_value if value not in rare]
+    if len(values) < len(settings.event_value):
+        values.append("a value too rare to name")
+    return f"'{settings.event}' is {listing(values, 4, 'or')}"
+
+
+def consequence(table: Table, settings: CohortSettings) -> str:
+    """What these settings would give, such as '200 patients: 124 died; median survival 19 months'. Or nothing."""
+    for unit in (settings.time_unit, "days"):  # the count does not wait for a unit
+        with suppress(InputError):
+            _, outcome, read = enrol(table, settings.changed(time_unit=unit))
+            died = event_name(read) == "death"
+            said = f"{count(len(outcome), 'patient')}: {outcome.events:,} {'died' if died else 'had the event'}"
+            halved = outcome.table.times[outcome.survival(outcome.table.times) <= 0.5]
+            if read.timed and unit == settings.time_unit and outcome.competing is None:
+                median = f"{number(halved[0], 2)} months" if len(halved) else "not reached"
+                said += f"; median {'survival' if died else 'time to it'} {median}"
+            return said
+    return ""

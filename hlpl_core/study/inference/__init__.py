@@ -1,0 +1,1 @@
+"""Analyses that describe a cohort, and do not predict."""

@@ -1,0 +1,138 @@
+"""The ensemble beside its learners, plain Cox and the staging systems, with paired differences."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from hlpl_core.arrays import Floats
+from hlpl_core.clinical.dictionary import STAGING_SYSTEMS
+from hlpl_core.clinical.scores import SCORES
+from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.variable import Variable
+from hlpl_core.model.card import Estimate, Evidence, Observed
+from hlpl_core.model.ensemble import ENSEMBLE
+from hlpl_core.stats.kaplan_meier import groups_of
+from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
+
+PLAIN_COX = "plain_cox"
+_PROGNOSTIC = ("Staging", "Transplant", "Resection", "TACE")
+_RANKING_ONLY = tuple(score.name for score in SCORES.values() if not score.shown_at_bedside)
+_DIFFERENCE = (-1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Comparator:
+    """Gains are the ensemble's over this rival, on the same patients: positive is in the ensemble's favour."""
+
+    name: str
+    label: str
+    c_index: Estimate
+    c_index_gain: Estimate | None = None
+    integrated_brier: Estimate | None = None
+    brier_gain: Estimate | None = None
+
+
+def rankings(cohort: Cohort, moment: str | None = None) -> dict[str, Floats]:
+    """The file's staging columns, and the published scores that most of its patients have the inputs for."""
+    found = {
+        variable.label: column.values
+        for column in cohort.columns.values()
+        if (variable := column.variable) and not column.unusable
+        if variable.concept in STAGING_SYSTEMS and variable.direction > 0
+    }
+    for score in SCORES.values() if cohort.score_inputs else ():
+        unknown_then = score.key in ("retreat", "erasl_post") and moment not in (None, "after surgery")
+        if (score.section in _PROGNOSTIC or score.key in ("albi", "child_pugh")) and not unknown_then:
+            risk = score.compute(cohort.score_inputs).risk
+            found |= {f"{score.name} (computed)": risk} if np.mean(~np.isnan(risk)) >= 0.5 else {}
+    return found
+
+
+def evidence(name: str, evaluation: Evaluation, rivals: list[Comparator], external: bool) -> Evidence:
+    """An evaluation, in the few figures that a model's card holds."""
+    survival = [
+        Observed(
+            months=months,
+            predicted=1 - own["expected_risk"].value,
+            observed=1 - seen.value,
+            low=1 - seen.high,
+            high=1 - seen.low,
+        )
+        for months, own in evaluation.by_horizon.items()
+        if (seen := own.get("observed_risk"))
+    ]
+    return Evidence(
+        name=name,
+        external=external,
+        events=evaluation.once.outcome.events,
+        c_index=evaluation.metrics["c_index"],
+        simple_scores={
+            r.label.removesuffix(" (computed)"): r.c_index
+            for r in rivals
+            if r.name not in evaluation.labels and not r.label.startswith(_RANKING_ONLY)
+        },
+        survival=tuple(survival),
+    )
+
+
+def compare(evaluation: Evaluation, scores: dict[str, Floats], models: Collection[str] = ()) -> list[Comparator]:
+    """The ensemble comes first. `scores` are over the whole cohort, and are compared where they are known.
+
+    `models` names those of the evaluation's to compare; by default, all.
+    """
+    rivals = []
+    ours = evaluation.c_index_draws(evaluation.held.risk[ENSEMBLE])
+    our_brier = evaluation.integrated_brier()[0] if evaluation.horizons else None
+    for name, label in evaluation.labels.items():
+        if models and name not in models:
+            continue
+        theirs = evaluation.c_index_draws(evaluation.held.risk[name])
+        gain = brier = brier_gain = None
+        if name != ENSEMBLE:
+            gain = evaluation.estimate(ours - theirs, _DIFFERENCE)
+        if our_brier is not None:
+            their_brier = evaluation.integrated_brier(name)[0]
+            brier, brier_gain = (
+                evaluation.estimate(their_brier),
+                gain and evaluation.estimate(their_brier - our_brier, _DIFFERENCE),
+            )
+        if c_index := evaluation.estimate(theirs):
+            rivals.append(Comparator(name, label, c_index, gain, brier, brier_gain))
+    for label, values in scores.items():
+        risk = values[evaluation.held.rows]
+        known = ~np.isnan(risk)
+        if evaluation.outcome.event[known].sum() >= LEAST_EVENTS and np.ptp(risk[known]):
+            part = evaluation if known.all() else evaluation.within(known)
+            theirs = part.c_index_draws(risk[known])
+            gain = part.estimate(part.c_index_draws(part.held.risk[ENSEMBLE]) - theirs, _DIFFERENCE)
+            # No fitting went into a published score, so its own interval needs no allowance for folds.
+            if c_index := part.bootstrap.estimate(theirs[0] + (theirs - theirs[0]) / np.sqrt(part.inflation), (0, 1)):
+                rivals.append(Comparator(label, label, c_index, gain))
+    return rivals
+
+
+def within_groups(evaluation: Evaluation, variable: Variable, values: Floats) -> dict[str, Evaluation]:
+    groups, names = groups_of(variable, values)
+    return _parts(evaluation, groups[evaluation.held.rows], names)
+
+
+def within_folds(evaluation: Evaluation, names: list[str]) -> dict[str, Evaluation]:
+    return _parts(evaluation, evaluation.held.fold, names)
+
+
+def _parts(evaluation: Evaluation, groups: np.ndarray, names: list[str]) -> dict[str, Evaluation]:
+    return {name: evaluation.within(groups == place) for place, name in enumerate(names) if (groups == place).any()}
+
+
+def paired(evaluation: Evaluation, label: str, risk: Floats, first: bool = False) -> Comparator:
+    """A ranking of the evaluation's own rows, beside the ensemble's."""
+    theirs = evaluation.c_index_draws(risk)
+    gain = (
+        None
+        if first
+        else evaluation.estimate(evaluation.c_index_draws(evaluation.held.risk[ENSEMBLE]) - theirs, _DIFFERENCE)
+    )
+    c_index = evaluation.estimate(theirs)
+    assert c_index
+    return Comparator(label, label, c_index, gain)

@@ -1,0 +1,121 @@
+"""Ways of holding patients out, beyond the default's own folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hlpl_core.arrays import Ints
+from hlpl_core.clinical.dictionary import STAGING_SYSTEMS
+from hlpl_core.cohort.cells import read_levels, read_numbers
+from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.outcomes.dates import day_comes_first, read_days, year_of
+from hlpl_core.cohort.outcomes.status import LEAST_EVENTS as LEAST_TO_TRAIN
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
+from hlpl_core.errors import InputError
+from hlpl_core.metrics.bootstrap import LEAST_EVENTS
+from hlpl_core.metrics.folds import deal, three_way_split
+from hlpl_core.protocols.schema import Evaluation
+from hlpl_core.wording import count, listing
+
+SINGLE_FIT = ("split", "holdout")  # the model that is tested is the one that is saved
+RANDOM_FOLDS = ("cross-validation", "thorough")
+_LATEST_SHARE = 0.3
+_CENTRE_EVENTS, _MOST_CENTRES = 15, 12
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    name: str
+    train: Ints
+    test: Ints
+
+
+def splits(cohort: Cohort, settings: Evaluation, seed: int) -> list[Split]:
+    event = cohort.outcome.event
+    if settings.scheme == "split":
+        train, validation, test = three_way_split(event, seed)
+        found = [Split("The 15% test set", train, test), Split("The 15% validation set", train, validation)]
+    elif settings.scheme == "holdout":
+        stages = [own for v, own in zip(cohort.variables, cohort.values.T, strict=True) if v.concept in STAGING_SYSTEMS]
+        tenth = deal(event, 10, seed, within=np.nan_to_num(stages[0], nan=-1) if stages else None)
+        found = [_leaving_out("The 30% test set", np.isin(tenth, (1, 5, 8)))]
+    elif settings.scheme == "thorough":
+        repeats = [deal(event, settings.folds, seed + 1 + repeat) for repeat in range(settings.repeats)]
+        return [_leaving_out("A fold", folds == k) for folds in repeats for k in range(settings.folds)]
+    else:
+        found = (
+            _by_date(cohort) if settings.scheme == "date" else _by_centre(cohort) if settings.scheme == "centre" else []
+        )
+    for split in found:
+        tested, trained = int(event[split.test].sum()), int(event[split.train].sum())
+        if tested < LEAST_EVENTS or trained < LEAST_TO_TRAIN:
+            raise InputError(
+                f"{split.name} would hold {count(tested, 'event')} and leave {trained} to train on; at least "
+                f"{LEAST_EVENTS} and {LEAST_TO_TRAIN} are needed. Test by cross-validation instead."
+            )
+    return found
+
+
+def training_rows(cohort: Cohort, settings: Evaluation, seed: int) -> Ints:
+    return splits(cohort, settings, seed)[0].train
+
+
+def _leaving_out(name: str, test: np.ndarray) -> Split:
+    return Split(name, np.flatnonzero(~test), np.flatnonzero(test))
+
+
+def _role(cohort: Cohort, role: str) -> str:
+    if not (name := getattr(cohort.settings, role)):
+        raise InputError(
+            f"Testing by {role} needs a {role} column. Name it on the Cohort screen, or as {role} in the settings."
+        )
+    return str(name)
+
+
+def _by_date(cohort: Cohort) -> list[Split]:
+    """The latest patients test a model of the earlier ones. Patients with no date are in neither."""
+    column = cohort.roles[_role(cohort, "date")]
+    years = read_numbers(column, ".").values
+    if not ((years >= 1900) & (years <= 2100)).any():
+        day_first = day_comes_first([column]) if cohort.settings.day_first is None else cohort.settings.day_first
+        years = year_of(read_days(column, day_first))
+    distinct, sizes = np.unique(years[~np.isnan(years)], return_counts=True)
+    if len(distinct) < 2:
+        raise InputError(f"'{column.name}' does not hold two different dates or years. Choose another date column.")
+    later = 1 - sizes.cumsum()[:-1] / sizes.sum()
+    cut = distinct[1 + np.abs(later - _LATEST_SHARE).argmin()]
+    return [
+        Split(
+            f"Entry {'from' if cut % 1 == 0 else 'from part way through'} {int(cut)}",
+            np.flatnonzero(years < cut),
+            np.flatnonzero(years >= cut),
+        )
+    ]
+
+
+def _by_centre(cohort: Cohort) -> list[Split]:
+    """Each centre in turn. The two with fewest events are pooled until all have enough."""
+    levels = read_levels(cohort.roles[_role(cohort, "centre")])
+    names = [*levels.labels, "no centre recorded"]
+    codes = levels.codes % len(names)
+    events = np.bincount(codes, cohort.outcome.event, len(names))
+    pools = [[code] for code in np.unique(codes).tolist()]
+    while len(pools) > 1:
+        pools.sort(key=lambda pool: -events[pool].sum())
+        if events[pools[-1]].sum() >= _CENTRE_EVENTS and len(pools) <= _MOST_CENTRES:
+            break
+        pools[-2:] = [pools[-2] + pools[-1]]
+    if len(pools) < 2:
+        raise InputError(
+            f"There are not two groups of centres with {_CENTRE_EVENTS} events each. Test by cross-validation instead."
+        )
+    sizes = np.bincount(codes)
+    return [_leaving_out(_pool_name(pool, names, sizes), np.isin(codes, pool)) for pool in pools]
+
+
+def _pool_name(pool: list[int], names: list[str], sizes: Ints) -> str:
+    """A centre that has only a few patients is not named, since that would single them out."""
+    shown = [names[code] for code in pool if sizes[code] >= FEWEST_SHOWN]
+    if unnamed := len(pool) - len(shown):
+        shown.append(count(unnamed, "small centre"))
+    return listing(shown, 3)

@@ -1,0 +1,27 @@
+"""Holding the numerical libraries to one thread."""
+
+import warnings
+from contextlib import ExitStack
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import sklearn.cluster  # noqa: F401  (its OpenMP library must be loaded to be found)
+
+    return ThreadpoolController()
+
+
+def one_thread() -> ExitStack:
+    """Sums then come out the same on any number of cores; on matrices this small it is also faster.
+
+    Solvers are stopped early on purpose, so their warnings are silenced here, around all the threads at once.
+    """
+    from sklearn.exceptions import ConvergenceWarning
+
+    fitting = ExitStack()
+    fitting.enter_context(_thread_pools().limit(limits=1))
+    fitting.enter_context(warnings.catch_warnings(action="ignore", category=ConvergenceWarning))
+    return fitting

@@ -1,0 +1,197 @@
+"""Our own numerical code, and every exported learner, against the library that does the same."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import shap
+import torch
+import xgboost
+from hypothesis import given
+from hypothesis import strategies as st
+from lifelines import AalenJohansenFitter, CoxPHFitter
+from lifelines.statistics import multivariate_logrank_test
+from samples import tied_outcome
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import KNNImputer
+from sklearn.metrics import precision_recall_fscore_support
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+from sksurv.metrics import concordance_index_censored
+from sksurv.svm import FastSurvivalSVM
+from sksurv.util import Surv
+
+import hlpl_core as hlpl
+from hlpl_core.learners import random_forest, survival_boosting, survival_forest, survival_network
+from hlpl_core.learners.classifier import fit_classifier, labelled
+from hlpl_core.learners.survival_svm import ranking_weights
+from hlpl_core.metrics.classification import class_scores
+from hlpl_core.metrics.concordance import concordance, harrell_pairs
+from hlpl_core.model.neighbours import fill_from_nearest
+from hlpl_core.outcome import Outcome
+from hlpl_core.stats.cox import fit_cox, fit_each_column
+from hlpl_core.stats.kaplan_meier import Curve, curves_by, log_rank
+from hlpl_core.training.stages import Stages
+
+
+@pytest.fixture(scope="module")
+def stages(cohort):
+    return Stages.final(cohort, hlpl.get_protocol(), 0)
+
+
+@pytest.fixture(scope="module")
+def training(stages):
+    return stages.training(stages.features(selected_only=False), stages.timeline)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cox_with_heavy_ties_and_time_zero(seed):
+    outcome, design = tied_outcome(90, seed), np.random.default_rng(seed).normal(size=(90, 3))
+    frame = pd.DataFrame(design, columns=list("abc")).assign(t=outcome.months, e=outcome.event)
+    theirs, ours = CoxPHFitter().fit(frame, "t", "e"), fit_cox(design, outcome)
+    np.testing.assert_allclose([ours.coefficients, ours.errors], [theirs.params_, theirs.standard_errors_], atol=1e-4)
+    alone = [fit_cox(design[:, [column]], outcome).coefficients[0] for column in range(3)]
+    np.testing.assert_allclose(fit_each_column(design, outcome).coefficients, alone, atol=1e-6)
+
+
+@given(st.integers(0, 10**6), st.integers(12, 60))
+def test_concordance_with_tied_times_and_risks(seed, patients):
+    outcome, risk = tied_outcome(patients, seed), np.random.default_rng(seed + 1).integers(0, 7, patients) * 1.0
+    expected = concordance_index_censored(outcome.event, outcome.months, risk)[0]
+    assert concordance(harrell_pairs(outcome, risk)) == pytest.approx(expected)
+
+
+def test_one_wild_column_does_not_hold_back_the_others():
+    random = np.random.default_rng(0)
+    strong, wild = random.normal(size=2000), np.arange(2000) == 5
+    outcome = Outcome(random.exponential(np.exp(-3 * strong)), np.ones(2000, bool))
+    together = fit_each_column(np.column_stack([strong, wild]), outcome).coefficients[0]
+    assert together == pytest.approx(fit_cox(strong[:, None], outcome).coefficients[0], abs=1e-5)
+
+
+def test_concordance_compares_only_within_folds():
+    outcome, risk, folds = tied_outcome(80, 1), np.random.default_rng(2).normal(size=80), np.arange(80) % 3
+    apart = sum(harrell_pairs(outcome[folds == k], risk[folds == k]).sum(axis=0) for k in range(3))
+    np.testing.assert_allclose(harrell_pairs(outcome, risk + 10 * folds, folds).sum(axis=0), apart)
+
+
+def test_log_rank():
+    outcome, groups = tied_outcome(150, 4), np.arange(150) % 4
+    theirs = multivariate_logrank_test(outcome.months, groups, outcome.event)
+    assert log_rank(curves_by(outcome, groups, "abcd")).p == pytest.approx(theirs.p_value)
+
+
+def test_cumulative_incidence():
+    random = np.random.default_rng(0)
+    months, status = random.exponential(20, 200), random.integers(0, 3, 200)
+    theirs = AalenJohansenFitter().fit(months, status, 1)
+    times = np.sort(months[status == 1])[[10, 30, 50]]
+    survival, low, high = Curve("", Outcome(months, status == 1, status == 2)).at(times)
+    np.testing.assert_allclose(1 - survival, theirs.cumulative_density_.loc[times].to_numpy()[:, 0])
+    np.testing.assert_allclose((high - low) / 3.92, np.sqrt(theirs.variance_.loc[times]), rtol=0.06)
+
+
+@pytest.mark.parametrize(("patients", "neighbours"), [(80, 5), (900, 1), (900, 5), (30, 20)])
+def test_knn_imputation(patients, neighbours):
+    random = np.random.default_rng(0)
+    # From no gaps to so many that a row's nearest neighbours rarely have the column.
+    gaps = random.random((patients, 8)) < [0, 0.05, 0.15, 0.15, 0.15, 0.5, 0.8, 0.9]
+    design = np.where(gaps, np.nan, random.normal(size=gaps.shape))
+    design[:, 0] *= 1000  # so that no two distances round to the same
+    theirs = KNNImputer(n_neighbors=neighbours).fit_transform(design)
+    np.testing.assert_allclose(fill_from_nearest(design, design, neighbours), theirs)
+
+
+def test_class_scores():
+    random = np.random.default_rng(0)
+    (observed, predicted), weights = random.integers(0, 5, (2, 200)), random.random(200)
+    ours = class_scores(np.bincount(5 * observed + predicted, weights).reshape(5, 5))
+    theirs = precision_recall_fscore_support(observed, predicted, average="macro", sample_weight=weights)
+    assert [ours["precision"], ours["recall"], ours["f1"]] == pytest.approx(theirs[:3], abs=1e-6)
+
+
+def test_exported_survival_forest(training):
+    theirs = survival_forest.grow(training).predict(training.binned)
+    np.testing.assert_allclose(np.exp(survival_forest.fit(training)(training.features)[:, 0]) - 1e-3, theirs, atol=1e-9)
+
+
+@pytest.mark.parametrize(("patients", "columns"), [(600, 8), (60, 90)])
+def test_the_ranking_svm(patients, columns):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(patients, columns))
+    outcome = Outcome(random.exponential(np.exp(features[:, 0])), random.random(patients) < 0.6)
+    theirs = FastSurvivalSVM(alpha=1e-3, max_iter=500, tol=1e-10, optimizer="rbtree", random_state=0)
+    theirs.fit(features, Surv.from_arrays(outcome.event, outcome.months))
+    np.testing.assert_allclose(ranking_weights(features, outcome, 1e-3), -theirs.coef_, atol=1e-4)
+
+
+def test_exported_boosting(training):
+    theirs = survival_boosting.grow(training).predict(xgboost.DMatrix(training.binned), output_margin=True)
+    np.testing.assert_allclose(survival_boosting.fit(training)(training.features)[:, 0], theirs, atol=1e-5)
+
+
+def test_exported_network(training):
+    network = survival_network.fit(training)
+    signal = torch.tensor(training.features)
+    for layer, (weights, bias) in enumerate(zip(network.weights, network.biases, strict=True)):
+        signal = (torch.tanh(signal) if layer else signal) @ torch.tensor(weights) + torch.tensor(bias)
+    np.testing.assert_allclose(network(training.features), signal.mean(dim=0), atol=1e-9)
+    assert concordance(harrell_pairs(training.outcome, network(training.features)[:, 0])) > 0.65
+
+
+def test_a_batch_without_events_or_with_one_row_has_a_finite_loss():
+    loss = survival_network.cox_loss(Outcome(np.array([1.0, 2, 3]), np.array([False, False, True])))
+    assert loss(torch.ones(2, 2, 1), np.array([0, 1])) == 0
+    assert torch.isfinite(loss(torch.ones(2, 1, 1), np.array([2])))
+
+
+def test_exported_classifiers(training):
+    svm, tree, boosting = (
+        LinearSVC(),
+        DecisionTreeClassifier(max_depth=6),
+        GradientBoostingClassifier(n_estimators=5, init="zero"),
+    )
+    np.testing.assert_allclose(
+        fit_classifier(svm, training, False)(training.features), svm.decision_function(training.features)
+    )
+    ours = np.exp(fit_classifier(tree, training, True)(training.features)) - 1e-3
+    np.testing.assert_allclose(ours, tree.predict_proba(training.binned), atol=1e-9)
+    ours = fit_classifier(boosting, training, True)(training.features)
+    np.testing.assert_allclose(ours, boosting.decision_function(training.binned), atol=1e-9)
+
+
+def test_the_forest_is_as_near_to_scikit_learns_as_that_is_to_itself(training):
+    known = labelled(training)
+    first, second = (
+        RandomForestClassifier(min_samples_leaf=10, random_state=seed)
+        .fit(training.binned[known.rows], known.labels, known.weights)
+        .predict_proba(training.binned)
+        for seed in (0, 1)
+    )
+    ours = np.exp(random_forest.fit(training, leaf=10)(training.features)) - 1e-3
+    assert np.abs(ours - first).mean() < 1.2 * np.abs(second - first).mean()
+
+
+def test_cox_contributions(stages):
+    model = stages.screened.model
+    design = np.where(np.isnan(model.design), np.nanmean(model.design, axis=0), model.design)
+    masker = shap.maskers.Independent(design, max_samples=len(design))
+    theirs = shap.LinearExplainer((model.pooled.estimates.mean(axis=0), 0), masker).shap_values(design)
+    np.testing.assert_allclose(
+        model.contributions().T, [theirs[:, span].sum(axis=1) for span in model.spans], atol=1e-9
+    )
+
+
+def test_waterfall_against_exact_shapley_values():
+    cohort = hlpl.simulate(200, 6, seed=1)
+    model = hlpl.fit(cohort)
+    owners, donors = model.preparation.owners, model.preparation.donors
+    patient = model.preparation.design(cohort.values[:1])
+
+    def risk(present):
+        mixed = [np.where(row[owners] > 0, patient, donors) for row in present]
+        return np.array(
+            [1 - model.timeline.at(model.ensemble.curves(model.ensemble.scores(m)), [24]).mean() for m in mixed]
+        )
+
+    exact = shap.KernelExplainer(risk, np.zeros((1, 6))).shap_values(np.ones(6), l1_reg=False, silent=True)
+    np.testing.assert_allclose(model.explain(cohort.predictors()[:1], 24).values[0], exact, atol=0.002)
