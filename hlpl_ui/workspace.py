@@ -187,8 +187,8 @@ class Workspace:
     def contests(self, study: "Study") -> dict[tuple[str, ...], list["Comparator"]]:
         """Comparisons with other protocols, by their names; the last one looked at comes last."""
         return {
-            inputs[1]: rivals
-            for (title, inputs), rivals in self.made.snapshot().items()
+            inputs[1]: comparators
+            for (title, inputs), comparators in self.made.snapshot().items()
             if title == COMPARISON and inputs[0] == study.key
         }
 
@@ -200,8 +200,8 @@ class Workspace:
                 self.revise(lambda _: trained.document)
             self.revise(lambda _: saved.document)
             if trained:
-                for others, rivals in saved.contests.items():
-                    self.made[COMPARISON, (trained.study.key, others)] = rivals
+                for others, comparators in saved.contests.items():
+                    self.made[COMPARISON, (trained.study.key, others)] = comparators
                 if saved.experiments:
                     self.made[EXPERIMENTS, experiment_inputs(trained.study)] = saved.experiments
                 self.keep(trained)

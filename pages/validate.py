@@ -41,7 +41,7 @@ with screen("validate", then="explain") as workspace:
             st.session_state[key] = list(next(reversed(workspace.contests(study)), list(titles)[:2]))
         others = st.multiselect(f"Set {study.protocol.title} beside", **named(titles), key=key)
         entrants = (study.protocol, *others)
-        if rivals := needs.on_request(
+        if comparators := needs.on_request(
             workspace,
             COMPARISON,
             "Compare on the same folds",
@@ -51,7 +51,7 @@ with screen("validate", then="explain") as workspace:
             entrants,
             study.seed,
         ):
-            display.blocks(validation.comparison(rivals, study.protocol.title), study.cohort.simulated)
+            display.blocks(validation.comparison(comparators, study.protocol.title), study.cohort.simulated)
     elif own := extras.of(study):
         title = tabs(*own, key=f"paper {study.protocol.name}")
         if own[title] is transplant.criteria:

@@ -138,7 +138,7 @@ def train(
     from hlpl_core.report.sections import training, validation
     from hlpl_core.report.sections.endpoint import survival_name
 
-    summary = validation.summary(study.evaluation, study.rivals, cohort.simulated, survival_name(cohort, chosen))
+    summary = validation.summary(study.evaluation, study.comparators, cohort.simulated, survival_name(cohort, chosen))
     blocks = [*summary, Grid(training.how_tested(study), training.learner_scores(study))]
     if tested:
         blocks.insert(0, Text(f"Internal validation, in {cohort.name}"))
@@ -204,7 +204,7 @@ def _validation_blocks(result: "Validation") -> "list[Block]":
     from hlpl_core.report.sections.endpoint import survival_name
 
     cohort = result.cohort
-    summary = validation.summary(result.evaluation, result.rivals, cohort.simulated, survival_name(cohort))
+    summary = validation.summary(result.evaluation, result.comparators, cohort.simulated, survival_name(cohort))
     return summary + validation.case_mix(result)
 
 

@@ -33,7 +33,7 @@ FORMAT = 1
 _INDEX = "study.json"
 _NOTICE = b"This HLPL study holds PATIENT DATA: every row and column of its cohort files. Keep it as you keep those.\n"
 _MOST_BYTES = 4 * 10**9  # unpacked
-_RESULTS = ("evaluation", "rivals", "fold_names", "validation", "alpha_scores", "selected_only", "search")
+_RESULTS = ("evaluation", "fold_names", "validation", "alpha_scores", "selected_only", "search")
 
 Read = Callable[[str], bytes]
 
@@ -153,7 +153,7 @@ def _document(entry: dict[str, Any], read: Read) -> Document:
 
 def _trained_json(trained: Trained, members: dict[str, bytes]) -> dict[str, Any]:
     study, cohort = trained.bare, trained.bare.source
-    results = {name: getattr(study, name) for name in _RESULTS}
+    results = {name: getattr(study, name) for name in _RESULTS} | {"rivals": study.comparators}
     patients = cohort.rows, cohort.outcome, cohort.variables, cohort.values
     return {
         "document": _document_json(trained.document, members),
@@ -168,7 +168,8 @@ def _trained_json(trained: Trained, members: dict[str, bytes]) -> dict[str, Any]
 def _study(entry: dict[str, Any], document: Document, read: Read) -> Study:
     model = parse_model(read(entry["model"]), "the model")
     stages = Stages.final(_as_trained(entry, document, model.card.simulated, read), document.protocol, document.seed)
-    study = Study(stages, model, **unpack(entry["results"], read))
+    results = unpack(entry["results"], read)
+    study = Study(stages, model, comparators=results.pop("rivals"), **results)
     if explained := unpack(entry["explained"], read):
         vars(study)["explained"] = explained
     return study

@@ -77,7 +77,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
     combined = "combined_shap" in study.protocol.shows and len(model.ensemble.members) > 1
     explained, *by_learner = (study.explained[name, model.timeline.main_horizon] for name in model.ensemble.labels)
     measure = survival_name(patients, study.protocol)
-    performance = _performance(evaluation, study.rivals, patients.simulated, measure)
+    performance = _performance(evaluation, study.comparators, patients.simulated, measure)
     if len(study.fold_names) > 1:
         performance += validation.by_group("Performance by centre", within_folds(evaluation, study.fold_names), months)
     for variable, values in validation.demographics(patients):
@@ -218,14 +218,14 @@ def _external_summary(external: Validation) -> list[Block]:
     return [
         Text(f"{patients.name}: {patients.summary}.", lead="External validation."),
         *_verdicts(
-            validation.summary(external.evaluation, external.rivals, patients.simulated, survival_name(patients))
+            validation.summary(external.evaluation, external.comparators, patients.simulated, survival_name(patients))
         ),
     ]
 
 
 def _external(external: Validation, measure: str) -> list[Block]:
     return validation.case_mix(external) + _performance(
-        external.evaluation, external.rivals, external.cohort.simulated, measure
+        external.evaluation, external.comparators, external.cohort.simulated, measure
     )
 
 
@@ -246,8 +246,8 @@ def _external_limitations(external: Validation) -> list[Block]:
     ]
 
 
-def _performance(evaluation: Evaluation, rivals: list[Comparator], simulated: bool, measure: str) -> list[Block]:
-    blocks = validation.summary(evaluation, rivals, simulated, measure)
+def _performance(evaluation: Evaluation, comparators: list[Comparator], simulated: bool, measure: str) -> list[Block]:
+    blocks = validation.summary(evaluation, comparators, simulated, measure)
     if months := evaluation.main_horizon:
         blocks += validation.discrimination(evaluation, months) + validation.calibration(
             evaluation, months, measure=measure
@@ -255,4 +255,4 @@ def _performance(evaluation: Evaluation, rivals: list[Comparator], simulated: bo
         if (last := max(set(evaluation.horizons) & set(evaluation.timeline.landmarks), default=months)) > months:
             blocks += validation.calibration(evaluation, last, over_time=False, measure=measure)
         blocks += validation.decisions(evaluation, months)
-    return blocks + validation.risk_groups(evaluation, measure) + validation.comparison(rivals)
+    return blocks + validation.risk_groups(evaluation, measure) + validation.comparison(comparators)

@@ -47,7 +47,7 @@ class Study:
     stages: Stages  # with their results, which screens and reports then need not repeat
     model: Model
     evaluation: Evaluation
-    rivals: list[Comparator]
+    comparators: list[Comparator]
     fold_names: list[str]  # of the held-out sets, where they mean something: centres, or a period
     validation: dict[str, Estimate]  # on the validation set, where the patients were split three ways
     alpha_scores: dict[float, float]
@@ -192,15 +192,15 @@ def train(
         )
         if "c_index" not in evaluation.metrics:
             raise InputError("No two unseen patients can be ranked by survival. Check that the follow-up times differ.")
-        rivals = compare(evaluation, rankings(final.cohort, development.model.card.moment))
-    inside = evidence(cohort.name, evaluation, rivals, external=False)
+        comparators = compare(evaluation, rankings(final.cohort, development.model.card.moment))
+    inside = evidence(cohort.name, evaluation, comparators, external=False)
     card = development.model.card.model_copy(update={"metrics": evaluation.metrics, "evidence": (inside,)})
     progress(1, "Done")
     return Study(
         final,
         development.model.model_copy(update={"card": card}),
         evaluation,
-        rivals,
+        comparators,
         [split.name for split in refits] if scheme in ("date", "centre") else [],
         others[0].scores() if others else {},
         development.alpha_scores,

@@ -61,18 +61,18 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
             spans = named({months: duration(months) for months in evaluation.horizons})
             months = st.segmented_control("Horizon", **spans, default=evaluation.main_horizon, required=True)
 
-    def rivals() -> list[Comparator]:
+    def comparators() -> list[Comparator]:
         if evaluation is whole:
-            return tested.rivals
+            return tested.comparators
         if tab == "Summary":
             return compare(evaluation, {}, (ENSEMBLE, PLAIN_COX))
         return compare(evaluation, rankings(cohort, moment))
 
     measure = survival_name(cohort, workspace.protocol)
     sections: dict[str, Callable[[], list[Block]]] = {
-        "Summary": lambda: validation.summary(evaluation, rivals(), cohort.simulated, measure),
+        "Summary": lambda: validation.summary(evaluation, comparators(), cohort.simulated, measure),
         "Risk groups": lambda: validation.risk_groups(evaluation, measure),
-        "Comparison": lambda: validation.comparison(rivals()),
+        "Comparison": lambda: validation.comparison(comparators()),
         "Subgroups": lambda: validation.by_group(f"Performance by {divisions[by]}", parts, months),
     }
 

@@ -54,9 +54,9 @@ def calibration_verdict(evaluation: Evaluation, months: float, measure: str = "S
     return f"{said}."
 
 
-def cox_verdict(rivals: list[Comparator]) -> str:
-    cox = next((rival for rival in rivals if rival.name == PLAIN_COX), None)
-    if not cox or not cox.c_index_gain or rivals[0].c_index.low <= 0.5:
+def cox_verdict(comparators: list[Comparator]) -> str:
+    cox = next((comparator for comparator in comparators if comparator.name == PLAIN_COX), None)
+    if not cox or not cox.c_index_gain or comparators[0].c_index.low <= 0.5:
         return ""
     gain = f"C-index difference {interval(cox.c_index_gain, 3, True)}"
     if cox.c_index_gain.low > 0:
@@ -73,7 +73,7 @@ def cox_verdict(rivals: list[Comparator]) -> str:
 
 
 def summary(
-    evaluation: Evaluation, rivals: list[Comparator], simulated: bool, measure: str = "Survival"
+    evaluation: Evaluation, comparators: list[Comparator], simulated: bool, measure: str = "Survival"
 ) -> list[Block]:
     metrics, main = evaluation.metrics, evaluation.main_horizon
     if "c_index" not in metrics:
@@ -104,7 +104,7 @@ def summary(
         ],
         columns=["Measure", "Estimate (95% CI)", "Patients", "How to read it"],
     )
-    remarks = [calibration_verdict(evaluation, main, measure) if main else "", cox_verdict(rivals)]
+    remarks = [calibration_verdict(evaluation, main, measure) if main else "", cox_verdict(comparators)]
     blocks: list[Block] = [
         finding(headline(metrics["c_index"], simulated)),
         *map(Text, filter(None, remarks)),
@@ -261,11 +261,11 @@ def risk_groups(evaluation: Evaluation, measure: str = "Survival") -> list[Block
     ]
 
 
-def comparison(rivals: list[Comparator], subject: str = "the model") -> list[Block]:
-    if len(rivals) < 2:
+def comparison(comparators: list[Comparator], subject: str = "the model") -> list[Block]:
+    if len(comparators) < 2:
         return [finding("There is no other model or staging column to compare with.")]
     # Stages and scores come first, and ties are named too: a list of wins alone would flatter.
-    ordered = sorted(rivals, key=lambda r: r.name != r.label)
+    ordered = sorted(comparators, key=lambda r: r.name != r.label)
     gains = {r.label: r.c_index_gain for r in ordered if r.c_index_gain}
     verdicts = {
         "clearly better than": [label for label, gain in gains.items() if gain.low > 0],
@@ -282,14 +282,14 @@ def comparison(rivals: list[Comparator], subject: str = "the model") -> list[Blo
             interval(r.integrated_brier, 3),
             interval(r.brier_gain, 3, True),
         )
-        for r in rivals
+        for r in comparators
     ]
     return [
         finding(f"In ranking patients, {subject} is {'; '.join(said) or 'not comparable with any of these'}."),
-        *map(Text, filter(None, [cox_verdict(rivals)])),
+        *map(Text, filter(None, [cox_verdict(comparators)])),
         Plot(
             "C-index beside other models",
-            forest.estimates({r.label: r.c_index for r in rivals}, "C-index (0.5 is chance)", 0.5),
+            forest.estimates({r.label: r.c_index for r in comparators}, "C-index (0.5 is chance)", 0.5),
         ),
         Grid(
             "Paired comparisons",

@@ -38,7 +38,7 @@ class Validation:
         return self.evaluation.metrics
 
     @cached_property
-    def rivals(self) -> list[Comparator]:
+    def comparators(self) -> list[Comparator]:
         return compare(self.evaluation, rankings(self.cohort, self.model.card.moment))
 
     def recorded(self, place: str = "") -> Model:
@@ -47,7 +47,7 @@ class Validation:
 
     def recorded_on(self, model: Model, place: str = "") -> Model:
         """The same model as it stands after other validations, with this one on its card too."""
-        found = evidence(place or self.cohort.name, self.evaluation, self.rivals, external=True)
+        found = evidence(place or self.cohort.name, self.evaluation, self.comparators, external=True)
         card = model.card
         kept = [earlier for earlier in card.evidence if (earlier.name, earlier.external) != (found.name, True)]
         return model.model_copy(update={"card": card.model_copy(update={"evidence": (*kept, found)})})

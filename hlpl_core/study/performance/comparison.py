@@ -49,7 +49,7 @@ def rankings(cohort: Cohort, moment: str | None = None) -> dict[str, Floats]:
     return found
 
 
-def evidence(name: str, evaluation: Evaluation, rivals: list[Comparator], external: bool) -> Evidence:
+def evidence(name: str, evaluation: Evaluation, comparators: list[Comparator], external: bool) -> Evidence:
     """An evaluation, in the few figures that a model's card holds."""
     survival = [
         Observed(
@@ -69,7 +69,7 @@ def evidence(name: str, evaluation: Evaluation, rivals: list[Comparator], extern
         c_index=evaluation.metrics["c_index"],
         simple_scores={
             r.label.removesuffix(" (computed)"): r.c_index
-            for r in rivals
+            for r in comparators
             if r.name not in evaluation.labels and not r.label.startswith(_RANKING_ONLY)
         },
         survival=tuple(survival),
@@ -81,7 +81,7 @@ def compare(evaluation: Evaluation, scores: dict[str, Floats], models: Collectio
 
     `models` names those of the evaluation's to compare; by default, all.
     """
-    rivals = []
+    comparators = []
     ours = evaluation.c_index_draws(evaluation.held.risk[ENSEMBLE])
     our_brier = evaluation.integrated_brier()[0] if evaluation.horizons else None
     for name, label in evaluation.labels.items():
@@ -98,7 +98,7 @@ def compare(evaluation: Evaluation, scores: dict[str, Floats], models: Collectio
                 gain and evaluation.estimate(their_brier - our_brier, _DIFFERENCE),
             )
         if c_index := evaluation.estimate(theirs):
-            rivals.append(Comparator(name, label, c_index, gain, brier, brier_gain))
+            comparators.append(Comparator(name, label, c_index, gain, brier, brier_gain))
     for label, values in scores.items():
         risk = values[evaluation.held.rows]
         known = ~np.isnan(risk)
@@ -108,8 +108,8 @@ def compare(evaluation: Evaluation, scores: dict[str, Floats], models: Collectio
             gain = part.estimate(part.c_index_draws(part.held.risk[ENSEMBLE]) - theirs, _DIFFERENCE)
             # No fitting went into a published score, so its own interval needs no allowance for folds.
             if c_index := part.bootstrap.estimate(theirs[0] + (theirs - theirs[0]) / np.sqrt(part.inflation), (0, 1)):
-                rivals.append(Comparator(label, label, c_index, gain))
-    return rivals
+                comparators.append(Comparator(label, label, c_index, gain))
+    return comparators
 
 
 def within_groups(evaluation: Evaluation, variable: Variable, values: Floats) -> dict[str, Evaluation]:
