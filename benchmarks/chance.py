@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 import hlpl_core as hlpl
 from hlpl_core.protocols import NAMES
 from hlpl_core.study.inference.subgroups import cluster_survival
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 
 def shuffled(seed: int) -> pd.DataFrame:

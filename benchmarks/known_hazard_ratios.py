@@ -9,7 +9,7 @@ from known_truth import Trial, cohort_of, deaths, followed, gaps_by_outcome
 import hlpl_core as hlpl
 from hlpl_core.stats.hazard_ratios import effects_table
 from hlpl_core.study.inference.published import published_table
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 FOUR, EIGHT = (1, 1, 2, 0.5), (1, 1, 2, 0.5, 1, 1.5, 0.7, 1)
 

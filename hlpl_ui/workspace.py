@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from hlpl_core.study.engine import Study
     from hlpl_core.study.external.validation import Validation
     from hlpl_core.study.performance.comparison import Comparator
-    from hlpl_core.training.stages import Stages
+    from hlpl_core.study.stages import Stages
 
 EXPERIMENTS, COMPARISON = "Experiments", "Comparison"  # the jobs whose results are saved with a study
 _BULKY_BYTES = 10**9
@@ -133,7 +133,7 @@ class Workspace:
         return screen not in ("risk_factors", "subgroups") or self.cohort is None or self.cohort.settings.timed
 
     def stages(self) -> "Stages":
-        from hlpl_core.training.stages import Stages
+        from hlpl_core.study.stages import Stages
 
         assert self.cohort
         trained = self.study.stages.memory if self.study else {}

@@ -27,7 +27,7 @@ from hlpl_core.storage import FilePath, read_bytes
 from hlpl_core.study.engine import Study
 from hlpl_core.study.performance.comparison import Comparator
 from hlpl_core.study.performance.experiments import Experiments
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 FORMAT = 1
 _INDEX = "study.json"

@@ -22,11 +22,11 @@ from hlpl_core.study.inference.subgroups import unseen_ranks
 from hlpl_core.study.performance.comparison import PLAIN_COX, Comparator, compare, evidence, rankings
 from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.study.performance.schemes import RANDOM_FOLDS, SINGLE_FIT, Split, splits
+from hlpl_core.study.stages import Stages
 from hlpl_core.threads import one_thread
 from hlpl_core.training.development import Development, Progress, develop, held_out, part_of, silent
 from hlpl_core.training.held_out import HeldOut
 from hlpl_core.training.search import SearchResults, settle
-from hlpl_core.training.stages import Stages
 from hlpl_core.wording import facts_html
 
 ProtocolChoice = str | dict[str, Any] | Protocol

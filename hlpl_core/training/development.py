@@ -22,11 +22,11 @@ from hlpl_core.model.summary import Summary
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.model.uncertainty import Uncertainty
 from hlpl_core.study.external.overlap import sketch
+from hlpl_core.study.stages import Stages
 from hlpl_core.threads import one_thread
 from hlpl_core.training.fusion import Fusion, fuse
 from hlpl_core.training.held_out import HeldOut
 from hlpl_core.training.ranges import fit_uncertainty, measure_instability
-from hlpl_core.training.stages import Stages
 
 Progress = Callable[[float, str], None]  # the share done, and what is happening
 

@@ -7,9 +7,9 @@ from hlpl_core.model.ensemble import ENSEMBLE, log_hazard
 from hlpl_core.model.model import Model
 from hlpl_core.model.uncertainty import Uncertainty
 from hlpl_core.prepare.stage import Prepared
+from hlpl_core.study.stages import Stages
 from hlpl_core.training.fusion import halfway
 from hlpl_core.training.held_out import HeldOut
-from hlpl_core.training.stages import Stages
 
 _PROBES = 400
 _LEAST_SPREAD = 2  # over the events: the variance that a predictor of pure noise would show in another cohort

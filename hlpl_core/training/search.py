@@ -15,9 +15,9 @@ from hlpl_core.metrics.concordance import auc_pairs, concordance_draws
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.links import softmax
 from hlpl_core.model.timeline import Timeline
+from hlpl_core.study.stages import Stages
 from hlpl_core.threads import one_thread
 from hlpl_core.training.development import Progress, fit_folds, part_of, silent
-from hlpl_core.training.stages import Stages
 
 Combination = tuple[str, str, str]  # imputation, selector, learner
 

@@ -14,7 +14,7 @@ from hlpl_core.model.preparation import LevelEncoding, NumberEncoding
 from hlpl_core.report.sections.one_year import IMPUTATIONS
 from hlpl_core.stats.kaplan_meier import Curve
 from hlpl_core.stats.terms import group_name
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, listing, number
 from hlpl_ui import display
 from hlpl_ui.controls import bound, named, pick_variable, setting

@@ -30,7 +30,7 @@ from hlpl_core.model.neighbours import fill_from_nearest
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import fit_cox, fit_each_column
 from hlpl_core.stats.kaplan_meier import Curve, curves_by, log_rank
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from hlpl_core.model.file import model_bytes
 from hlpl_core.model.scorers import Trees
 from hlpl_core.protocols import NAMES
 from hlpl_core.study.inference.subgroups import cluster_survival
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 
 def quick(name):

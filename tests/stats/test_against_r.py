@@ -11,7 +11,7 @@ import hlpl_core as hlpl
 from hlpl_core.metrics.concordance import concordance, harrell_pairs
 from hlpl_core.stats.hazard_ratios import effects_table
 from hlpl_core.stats.kaplan_meier import Curve, curves_by, log_rank
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 COHORTS = json.loads((Path(__file__).parents[1] / "r_values.json").read_text())["cohorts"]
 UNTOUCHED = {"prepare": {"log_skewed": False, "outliers": "keep"}, "screen": {"alpha": 1}}

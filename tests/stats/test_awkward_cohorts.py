@@ -14,7 +14,7 @@ from hlpl_core.report.sections import groups, risk_factors, validation
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.treatment import compare_treatments
 from hlpl_core.study.performance.schemes import splits
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 FROM_TREATMENT = Treatment(landmark=0)
 

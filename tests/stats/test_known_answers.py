@@ -30,7 +30,7 @@ from hlpl_core.stats.hazard_ratios import effects_table
 from hlpl_core.stats.multinomial import fit_multinomial
 from hlpl_core.stats.weighted_survival import weighted_survival
 from hlpl_core.study.inference.treatment import compare_treatments
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 COHORTS = 16
 

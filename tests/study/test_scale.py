@@ -22,10 +22,10 @@ from hlpl_core.figures import heat_maps
 from hlpl_core.protocols.schema import Treatment
 from hlpl_core.report.blocks import Plot
 from hlpl_core.report.sections import groups, risk_factors
+from hlpl_core.study import stages as stages_module
 from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.study.inference.treatment import compare_treatments
-from hlpl_core.training import stages as stages_module
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 from hlpl_ui.visits import Visits
 from hlpl_ui.workspace import Workspace
 

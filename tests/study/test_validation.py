@@ -23,7 +23,7 @@ from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.treatment import compare_treatments
 from hlpl_core.study.performance import experiments as trials
 from hlpl_core.study.performance.schemes import splits
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 TRUE_C = 0.68  # of `marker` in `table`, from a million patients
 

@@ -11,7 +11,7 @@ from hlpl_core.cohort.demos.simulator import simulation
 from hlpl_core.figures.shap_plots import rounded_steps
 from hlpl_core.metrics.folds import deal, three_way_split
 from hlpl_core.report.sections import risk_factors
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 
 def stages_of(frame, **changes):

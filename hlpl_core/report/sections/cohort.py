@@ -6,7 +6,7 @@ from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.report.blocks import Block, Grid, Text, finding, note
 from hlpl_core.stats import sample_size as riley
 from hlpl_core.stats.description import groupings, table_one
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, listing
 
 

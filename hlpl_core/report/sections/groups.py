@@ -14,7 +14,7 @@ from hlpl_core.stats.balance import TOLERATED
 from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, groups_of, log_rank
 from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.study.inference.treatment import TreatmentComparison, landmark_question
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, listing, number, p_statement, percent
 
 _CHOSEN = "Unless treatment was randomised, this is an association, not an effect."

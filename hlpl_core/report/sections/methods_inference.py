@@ -7,7 +7,7 @@ from hlpl_core.report.sections.methods_data import CHAINED_EQUATIONS
 from hlpl_core.stats.hazard_ratios import CoxModel
 from hlpl_core.study.inference.published import PublishedTable
 from hlpl_core.study.inference.treatment import TreatmentComparison
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, duration, listing
 
 

@@ -13,7 +13,7 @@ from hlpl_core.stats import description
 from hlpl_core.stats.hazard_ratios import CoxModel, effects_table
 from hlpl_core.stats.terms import Terms
 from hlpl_core.study.inference.published import PublishedTable
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, listing, p_statement, p_value, ratio_with_interval
 
 _MOST_CORRELATED = 25

@@ -12,7 +12,7 @@ from hlpl_core.model.preparation import encode
 from hlpl_core.prepare.masking import scattered
 from hlpl_core.stats.clusters import MOST_CLUSTERS
 from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, log_rank
-from hlpl_core.training.stages import Stages
+from hlpl_core.study.stages import Stages
 
 # Each fold's clusters come from the other folds' outcomes, which inflates the variance of the pooled statistic by up
 # to twice. Uncorrected, pure noise gave p < 0.05 about twice as often as it should (benchmarks/chance.py).

@@ -14,9 +14,9 @@ from hlpl_core.study.engine import refit
 from hlpl_core.study.performance.comparison import Comparator, paired
 from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.study.performance.schemes import splits
+from hlpl_core.study.stages import Stages
 from hlpl_core.training.development import Progress, silent
 from hlpl_core.training.held_out import HeldOut
-from hlpl_core.training.stages import Stages
 
 _SAME_ROWS = {
     "patients": {"without_events_before": 0, "without_competing_before": 0},

@@ -18,8 +18,8 @@ from hlpl_core.protocols import get_protocol
 from hlpl_core.stats.kaplan_meier import groups_of
 from hlpl_core.study.engine import PLAIN
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
+from hlpl_core.study.stages import Stages
 from hlpl_core.training.development import Progress, develop, held_out, silent
-from hlpl_core.training.stages import Stages
 
 Scores = dict[str, Estimate]
 _WITHOUT: dict[str, dict[str, Any]] = {
