@@ -1,9 +1,8 @@
 import streamlit as st
 
 from hlpl_core.bedside.outlook import DISCLAIMER
-from hlpl_core.clinical.scores import SCORES, SECTIONS
+from hlpl_core.clinical.scores import INPUTS, SCORES, SECTIONS
 from hlpl_core.model.entries import FAULTS
-from hlpl_core.model.fields import SCORE_FIELDS
 from hlpl_core.wording import count
 from hlpl_ui import display
 from hlpl_ui.bedside import this_tab
@@ -52,10 +51,10 @@ with screen("scores") as workspace:
     with left:
         wanted = {key for score in SCORES.values() if score.section in CHOICES[tab] for key in score.inputs}
         patient_form.actions(bedside)
-        patient_form.grouped([one for key, one in SCORE_FIELDS.items() if key in wanted - SELDOM], form, record)
+        patient_form.grouped([one for key, one in INPUTS.items() if key in wanted - SELDOM], form, record)
         if wanted & SELDOM:
             with st.expander("Seldom needed"):
-                patient_form.grouped([one for key, one in SCORE_FIELDS.items() if key in wanted & SELDOM], form, record)
+                patient_form.grouped([one for key, one in INPUTS.items() if key in wanted & SELDOM], form, record)
     with results:
         patient_form.example_mark(form)
         score_cards.show(found)

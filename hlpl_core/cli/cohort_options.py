@@ -67,7 +67,8 @@ def with_cohort_options(command: Callable[..., None]) -> Callable[..., None]:
     def extended(**arguments: Any) -> None:
         command(**{name: value for name, value in arguments.items() if name not in _OPTIONS})
 
-    signature, keyword = inspect.signature(command), inspect.Parameter.KEYWORD_ONLY
+    signature = inspect.signature(command)
+    keyword = inspect.Parameter.KEYWORD_ONLY
     added = [inspect.Parameter(name, keyword, default=None, annotation=hint) for name, hint in _OPTIONS.items()]
     vars(extended)["__signature__"] = signature.replace(parameters=[*signature.parameters.values(), *added])
     extended.__annotations__ = command.__annotations__ | _OPTIONS

@@ -151,7 +151,9 @@ def validate(
         raise InputError("What a score adds is measured in one cohort at a time. Give one matrix.")
     if cut not in CUTS:
         raise InputError(f"--cut is median or best, not '{cut}'.")
-    chosen, results, added = _signature(signature), [], None
+    chosen = _signature(signature)
+    results = []
+    added = None
     for matrix, sheet in zip(matrices, sheets * len(matrices), strict=False):
         results.append(result := _apply(_read(context, matrix, sheet, platform), chosen, same_platform))
         output.remark(f"Groups: {result.data.groups.account}.")
@@ -173,7 +175,9 @@ def validate(
         return
     for result in results:
         sections = analysed(result, cut).values() or [genes_apply.diagnosis(result)]
-        output.print_blocks([Text(f"{result.data.name}: {result.data.summary}"), *(b for own in sections for b in own)])
+        output.print_blocks(
+            [Text(f"{result.data.name}: {result.data.summary}"), *(b for section in sections for b in section)]
+        )
         # The sections are worded for screens too, so they do not name the option that a skipped analysis needs.
         for title, reason in _figures(result, cut)["not_done"].items():
             output.remark(f"{title}: not done. {reason}")
@@ -187,8 +191,8 @@ def _figures(result: "Application", cut: str) -> dict[str, Any]:
         "cohort": data.name,
         "simulated": result.simulated,
         "warnings": [*data.warnings, *result.warnings],
-        "diagnosis": {name: output.metrics_json(own.metrics) for name, own in result.diagnoses.items()},
-        "stage_p": {label: own.tumours_p for label, own in stages.items() if own.tumours_p >= 0},
+        "diagnosis": {name: output.metrics_json(analysis.metrics) for name, analysis in result.diagnoses.items()},
+        "stage_p": {label: analysis.tumours_p for label, analysis in stages.items() if analysis.tumours_p >= 0},
         "pairs": result.pairs and {"n": len(result.pairs.tumour), "p": result.pairs.p},
         "survival": {},
         "response": None,
@@ -196,9 +200,9 @@ def _figures(result: "Application", cut: str) -> dict[str, Any]:
     }
     for endpoint in data.endpoints:
         try:
-            own = result.prognosis(endpoint, cut)
-            estimates = output.metrics_json({"hazard_ratio_per_sd": own.hazard_ratio, "c_index": own.c_index})
-            figures["survival"][endpoint] = {"cut": own.cut, "p": own.test and own.test.p} | estimates
+            analysis = result.prognosis(endpoint, cut)
+            estimates = output.metrics_json({"hazard_ratio_per_sd": analysis.hazard_ratio, "c_index": analysis.c_index})
+            figures["survival"][endpoint] = {"cut": analysis.cut, "p": analysis.test and analysis.test.p} | estimates
         except InputError as refusal:
             figures["not_done"][endpoint] = str(refusal)
     if data.response_column:
@@ -259,7 +263,8 @@ def discover(
         output.emit(table.assign(data="simulated") if data.simulated else table, screens)
     if report:
         write_report(discovery_document(discovery), *report)
-    signature, found = discovery.signature, discovery.found  # the first raises, naming the screen, if there is none
+    signature = discovery.signature  # raises, naming the screen, if there is none
+    found = discovery.found
     assert found
     if out:
         signature.save(out)

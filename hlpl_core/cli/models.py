@@ -109,7 +109,8 @@ def train(
     with on_cluster(scheduler) if scheduler else nullcontext(), output.progress_bar() as progress:
         study = engine.train(cohort, chosen, saved.seed if seed is None else seed, progress=progress)
     study = replace(study, model=study.model.described(**saved.card))
-    columns, constants = saved.external_columns | columns, saved.external_constants | constants
+    columns = saved.external_columns | columns
+    constants = saved.external_constants | constants
     saved = saved.model_copy(update={"external_columns": columns, "external_constants": constants})
     tested = None
     if second:
@@ -167,7 +168,8 @@ def validate(
     from hlpl_core.study.external import validation as external
 
     columns, constants = _matching(match, constant)
-    loaded, cohort = load_model(model), open_cohort(file, settings, context)
+    loaded = load_model(model)
+    cohort = open_cohort(file, settings, context)
     _recount(cohort)
     result = external.validate(loaded, cohort, columns, constants)
     for warning in loaded.card.warnings:

@@ -73,6 +73,6 @@ def _check_match(key: str, unit: str) -> None:
     keys = [*(name for name in INPUTS if name in CONCEPTS), NO_CONCEPT]
     if key not in keys:
         raise InputError(f"No score reads '{key}'. In --match, choose {listing(keys, len(keys), 'or')}.")
-    if unit and key in CONCEPTS and not CONCEPTS[key].unit(unit):
-        offered = listing((one.name for one in CONCEPTS[key].units if one.name), last="or")
+    if unit and key in CONCEPTS and not CONCEPTS[key].find_unit(unit):
+        offered = listing((choice.name for choice in CONCEPTS[key].units if choice.name), last="or")
         raise InputError(f"'{unit}' is not a unit of {key}. {f'Use {offered}' if offered else 'Leave the unit out'}.")

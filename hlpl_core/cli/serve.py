@@ -36,7 +36,9 @@ def app(
     """Start the web app: for this machine only, unless --host is given."""
     import runpy
 
-    flags = [f"--server.port={port}"] * (port is not None) + ["--server.headless=true"] * bool(host or not browser)
+    flags = [] if port is None else [f"--server.port={port}"]
+    if host or not browser:
+        flags.append("--server.headless=true")
     if host is None and (name or sign_in or no_sign_in):
         raise InputError("--name, --sign-in and --no-sign-in are for serving several people. Add --host ADDRESS.")
     if host is not None:
@@ -49,7 +51,7 @@ def app(
         names = name or [socket.gethostname() if host in ("0.0.0.0", "::") else host]
         # Unless it is told its own name, Streamlit asks a service on the internet for it.
         flags += [f"--server.address={host}", f"--browser.serverAddress={names[0]}"]
-        flags += [f"--server.allowedHosts={own}" for own in (*names, *LOOPBACK)]
+        flags += [f"--server.allowedHosts={allowed}" for allowed in (*names, *LOOPBACK)]
         flags += [f"--secrets.files={_checked(sign_in)}"] if sign_in else []
         os.environ |= {"HLPL_SERVED": "sign-in" if sign_in else "open", "HLPL_IDLE_MINUTES": str(idle_minutes)}
     sys.argv = ["streamlit", "run", str(site_folder() / "app.py"), *flags]

@@ -3,6 +3,7 @@
 The words by which each is known in headers are in vocabulary.toml.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,10 +11,16 @@ from hlpl_core.clinical import units
 from hlpl_core.clinical.units import Unit
 
 Range = tuple[float, float]
+ANY_VALUE: Range = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
 class Concept:
+    """A variable as medicine knows it: an entry of the dictionary, an input of a score, or a field of a form.
+
+    How one cohort writes it is a `Variable`. A value is a number in the base unit, or a position among `levels`.
+    """
+
     key: str
     label: str
     group: str
@@ -21,14 +28,22 @@ class Concept:
     # 1 for what staging systems are built from, 0.5 for established markers, 0.25 for weak or inconsistent ones.
     direction: float = 0
     form: Literal["measure", "stage", "flag", "category"] = "flag"
-    units: tuple[Unit, ...] = ()
-    possible: Range | None = None  # in the base unit
-    usual: Range | None = None
+    units: tuple[Unit, ...] = ()  # the first is offered first, and in the dictionary is the base unit
+    possible: Range = ANY_VALUE  # in the base unit
+    usual: Range = ANY_VALUE
     step: float | None = None  # hazard ratios are given per this much of the base unit
     skewed: bool = False
     from_pathology: bool = False  # known only once the tumour has been removed
+    levels: tuple[str, ...] = ()  # the choices that a form offers
+    whole: bool = False
+    default: float | None = None  # what a score takes where it is unknown
+    help: str = ""
 
-    def unit(self, name: str) -> Unit | None:
+    @property
+    def unit(self) -> str:
+        return self.units[0].name if self.units else ""
+
+    def find_unit(self, name: str) -> Unit | None:
         return units.find_unit(self.units, name)
 
 

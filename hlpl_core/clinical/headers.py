@@ -96,19 +96,19 @@ def _named(text: str) -> list[str]:
 
 def _names(concept: Concept, said: tuple[Term, ...]) -> bool | None:
     """True if the terms say `concept` and nothing else; False if they mention it; None if they say another thing."""
-    own = [term for term in said if term.means(f"variable.{concept.key}")]
+    naming = [term for term in said if term.means(f"variable.{concept.key}")]
     harmless = ["header.filler"]
-    if concept.group in (TUMOUR, STAGE) and not all(term.means("header.of_tumour") for term in own):
+    if concept.group in (TUMOUR, STAGE) and not all(term.means("header.of_tumour") for term in naming):
         harmless.append("header.of_tumour")
     if concept.form == "stage" and concept.key not in ("stage", "grade"):
         harmless += ["variable.stage", "variable.grade"]
-    others = [term for term in said if term not in own]
+    others = [term for term in said if term not in naming]
     rest = [term for term in others if term.means("header.later") or not term.means(*harmless)]
-    if not own:
+    if not naming:
         return None
     if not rest:
         return True
-    specific = any(len(term.text) >= 3 and not term.means("header.generic") for term in own)
+    specific = any(len(term.text) >= 3 and not term.means("header.generic") for term in naming)
     changed = any(
         term.means(*_CHANGES_MEANING) or any(m.startswith("variable.") for m in term.meanings) for term in rest
     )

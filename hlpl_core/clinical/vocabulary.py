@@ -112,8 +112,8 @@ def status_meanings(label: str) -> set[str]:
     for place, term in enumerate(said):
         negated = place > 0 and said[place - 1].means("value.not")
         negated |= place == len(said) - 2 and said[-1].means("value.not")  # as in Japanese, or 'recurrence: no'
-        own = {meaning.removeprefix("value.") for meaning in term.meanings}
-        found |= {_OPPOSITES.get(meaning, "") for meaning in own} if negated else own
+        senses = {meaning.removeprefix("value.") for meaning in term.meanings}
+        found |= {_OPPOSITES.get(meaning, "") for meaning in senses} if negated else senses
     return found & {"dead", "alive", "recurred", "free", "censored", "event", "other_cause"}
 
 

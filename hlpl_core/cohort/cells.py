@@ -106,11 +106,20 @@ class Levels:
     def counts(self) -> Ints:
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.keys))
 
+    def per_cell(self, by_level: Iterable[object], blank: object) -> np.ndarray:
+        """(n,): for each cell, its level's entry in `by_level`, or `blank`."""
+        return np.array([*by_level, blank])[self.codes]
+
     def among(self, values: Sequence[object]) -> Bools:
         """Which cells hold one of `values`."""
         if _SPELT_OUT["m"] in self.labels:
             values = [_spelt_out(tidy(value)) for value in values]
-        return np.array([*(answers_to(key, values) for key in self.keys), False])[self.codes]
+        return self.per_cell((answers_to(key, values) for key in self.keys), False)
+
+
+def named_levels(names: Sequence[str], positions: Floats) -> np.ndarray:
+    """(n,): the name at each position, and None for NaN."""
+    return np.array([*names, None], object)[np.nan_to_num(positions, nan=-1).astype(int)]
 
 
 def read_levels(column: pd.Series, expected: Sequence[str] = ()) -> Levels:

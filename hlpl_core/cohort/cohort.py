@@ -24,6 +24,11 @@ SIMULATED_COLUMN = "simulated_patient"  # the ID column of simulated data, which
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
+    """n patients and p predictors, as `read_cohort` gives them. It never changes; its methods give new cohorts.
+
+    `outcome` is the follow-up in months, `values` the (n, p) predictors, and `variables` describes each of those.
+    """
+
     name: str
     outcome: Outcome
     columns: dict[str, Column]  # every column but the outcome, predictor or not
@@ -128,8 +133,9 @@ class Cohort:
         """The cleaned cohort: ID, months, event (0 or 1; 2 for a competing event) and predictors."""
         front = {self.settings.id: self.ids} if self.settings.id else {}
         front |= {"months": self.outcome.months} if self.settings.timed else {}
-        competing = 0 if self.outcome.competing is None else 2 * self.outcome.competing
-        front |= {"event": self.outcome.event.astype(int) + competing}
+        front["event"] = status = self.outcome.event.astype(int)
+        if self.outcome.competing is not None:
+            status[self.outcome.competing] = 2
         return pd.concat([pd.DataFrame(front), self.predictors()], axis=1)
 
     def with_variables(self, names: Sequence[str]) -> "Cohort":
@@ -150,6 +156,7 @@ class Cohort:
         return replace(self, predictor_names=names, left_out=self.left_out | dict(reasons)) if reasons else self
 
     def subset(self, rows: Ints | Bools) -> "Cohort":
+        """The patients at these positions, or under this (n,) mask."""
         return replace(
             self,
             outcome=self.outcome[rows],

@@ -28,7 +28,7 @@ def with_rare_values_marked(cohort: Cohort, file: Table, enrolled: Table) -> Coh
         rare[name] = _too_few(values, _holders(cohort, file, enrolled, name, values))
     for name, members in settings.one_hot.items():  # each of these headers names a level
         marked = [read_levels(enrolled.frame[enrolled.require(member, name)]).among([1, "yes"]) for member in members]
-        rare[name] = rare.get(name, ()) + _too_few(list(members), [int(own.sum()) for own in marked])
+        rare[name] = rare.get(name, ()) + _too_few(list(members), [int(flags.sum()) for flags in marked])
     # The reason for which a filter left rows out quotes the values that it kept.
     dropped = cohort.dropped
     for name in settings.where:
@@ -53,8 +53,14 @@ def _reworded(dropped: dict[str, int], quotation: str) -> dict[str, int]:
 def _named_values(settings: CohortSettings) -> dict[str, list[str]]:
     """By column."""
     named = {name: list(values) for name, values in settings.where.items()}
-    for name, own in settings.columns.items():
-        values = [*own.labels, *own.labels.values(), *own.missing, *(own.levels or ()), *filter(None, [own.reference])]
+    for name, column in settings.columns.items():
+        values = [
+            *column.labels,
+            *column.labels.values(),
+            *column.missing,
+            *(column.levels or ()),
+            *filter(None, [column.reference]),
+        ]
         named.setdefault(name, []).extend(values)
     if settings.event:
         statuses = [value for key in _STATUS_LISTS for value in getattr(settings, key) if value != BLANK]

@@ -33,10 +33,20 @@ _KINDS_OF_BOUND = {">=": "min", "<=": "max", ">": "above", "<": "below"}
 def read_cohort(
     source: Source, *, settings: CohortSettings | FilePath | None = None, join: Source | None = None, **options: Any
 ) -> Cohort:
-    """Read a cohort from a path or a DataFrame.
+    """Read and check a cohort. What is not stated is proposed from the file, or asked.
 
-    `options` are fields of `CohortSettings` (time, event, event_value, time_unit, sheet, where, id, treatment,
-    exclude, include, ...), and override those in `settings`. Raises `InputError` on anything ambiguous.
+    Args:
+        source: A path (CSV, Excel, ODS, SPSS, Stata, SAS or Parquet) or a DataFrame, with a row for each patient.
+        settings: Saved choices, or the path of a settings file.
+        join: A second table, whose columns are joined on the patient's ID.
+        **options: Fields of `CohortSettings`, which override `settings`: time, time_unit, event, event_value,
+            competing_value, id, where, treatment, exclude, include and so on.
+
+    Returns:
+        The cohort, with follow-up in months and each predictor in its own unit. Its `notices` list every change.
+
+    Raises:
+        InputError: On anything unreadable or ambiguous. The message says how to answer it.
     """
     if not isinstance(settings, CohortSettings):
         settings = CohortSettings() if settings is None else load_settings(settings).cohort
@@ -45,9 +55,8 @@ def read_cohort(
         options |= _filters(options["where"])
     if options.get("event", settings.event) != settings.event and settings.event:
         settings = settings.changed(**OUTCOME_SETTINGS)
-    if (
-        options.keys() & {"time", "start", "end"} or options.get("timed") is False
-    ):  # another clock replaces the saved one
+    # Another clock replaces the saved one.
+    if options.keys() & {"time", "start", "end"} or options.get("timed") is False:
         unnamed = ("time", "time_unit") if "time" not in options else ("start", "end")
         settings = settings.changed(**dict.fromkeys(unnamed), timed=True)
     if "event_value" in options:
@@ -85,7 +94,7 @@ def _filters(where: Any) -> dict[str, Any]:
         if not equals:
             raise InputError(f"The filter '{text}' compares nothing. Write it as COLUMN=VALUE or as COLUMN>=NUMBER.")
         filters["where"].setdefault(name.strip(), []).append(value.strip())
-    return {key: own for key, own in filters.items() if own}
+    return {key: tests for key, tests in filters.items() if tests}
 
 
 def _spelt_as_in_file(table: Table, settings: CohortSettings) -> CohortSettings:
@@ -106,7 +115,7 @@ def _spelt_as_in_file(table: Table, settings: CohortSettings) -> CohortSettings:
     for key in ("include", "exclude", "known_later", "predictors"):
         if (names := getattr(settings, key)) is not None:
             spelt[key] = tuple(found(name, key, {"forget": name}) for name in names)
-    spelt["columns"] = {found(name, "columns", {"forget": name}): own for name, own in settings.columns.items()}
+    spelt["columns"] = {found(name, "columns", {"forget": name}): column for name, column in settings.columns.items()}
     return settings.model_copy(update=spelt)
 
 

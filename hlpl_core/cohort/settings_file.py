@@ -15,6 +15,7 @@ from hlpl_core.errors import InputError, invalid_settings
 from hlpl_core.storage import FilePath, read_bytes
 
 FORMAT = 1
+_ROWS_REMARK = "# Changes to single rows are left out here. They are in the settings that the study saves.\n"
 
 
 class StudySettings(BaseModel):
@@ -38,9 +39,8 @@ def parse_settings(content: bytes) -> StudySettings:
         raise InputError(f"The settings file is not valid TOML in UTF-8 ({error}). Correct it there.") from None
     if document.get("format", FORMAT) != FORMAT:
         raise InputError(f"The settings file has format {document['format']}; this HLPL reads {FORMAT}. Upgrade HLPL.")
-    if not {"cohort", "protocol", "card", "external"} & set(
-        document
-    ):  # a short file may leave out the [cohort] heading
+    # A short file may leave out the [cohort] heading.
+    if document.keys().isdisjoint({"cohort", "protocol", "card", "external"}):
         document = {key: document.pop(key) for key in ("format", "seed") if key in document} | {"cohort": document}
     try:
         return StudySettings.model_validate(document)
@@ -89,19 +89,15 @@ def settings_text(
         include={"external", "external_place", "external_columns", "external_constants"},
         exclude_defaults=True,
     )
-    parts = ((document["cohort"], fixed), (external.get("external", {}), second))
-    for written, _ in parts:
+    remarks = set()
+    for written, read in ((document["cohort"], fixed), (external.get("external", {}), second)):
         written.pop("rare_values", None)
-    has_rare = shared and sum(withhold(written, read) for written, read in parts)
-    withheld = shared and [
-        own.pop("rows") for own in (document["cohort"], external.get("external", {})) if "rows" in own
-    ]
-    remark = "# Changes to single rows are left out here. They are in the settings that the study saves.\n"
-    return (
-        (REMARK if has_rare else "")
-        + remark * bool(withheld)
-        + tomli_w.dumps(document | {"protocol": protocol} | ({"card": card} if card else {}) | external)
-    )
+        if shared and withhold(written, read):
+            remarks.add(REMARK)
+        if shared and written.pop("rows", None):
+            remarks.add(_ROWS_REMARK)
+    heading = "".join(remark for remark in (REMARK, _ROWS_REMARK) if remark in remarks)
+    return heading + tomli_w.dumps(document | {"protocol": protocol} | ({"card": card} if card else {}) | external)
 
 
 def _as_read(variable: Variable) -> dict[str, Any]:

@@ -12,7 +12,16 @@ from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.dictionary import CONCEPTS
 from hlpl_core.clinical.stages import not_assessed
 from hlpl_core.clinical.units import conversion_factor
-from hlpl_core.cohort.cells import YES_OR_NO, Levels, Numbers, level_key, read_levels, read_numbers, to_number
+from hlpl_core.cohort.cells import (
+    YES_OR_NO,
+    Levels,
+    Numbers,
+    level_key,
+    named_levels,
+    read_levels,
+    read_numbers,
+    to_number,
+)
 from hlpl_core.wording import number
 
 NONE_LEVEL = "Not applicable"
@@ -58,6 +67,8 @@ def sealed(value: str) -> str:
 
 
 class Variable(BaseModel):
+    """How one cohort writes a predictor. A model keeps it, and so reads a new patient as it read that cohort."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
@@ -94,9 +105,7 @@ class Variable(BaseModel):
 
     def cells(self, values: Floats) -> np.ndarray:
         """`values` as the user would write them."""
-        if not self.levels:
-            return values
-        return np.array([*self.levels, None], object)[np.nan_to_num(values, nan=-1).astype(int)]
+        return named_levels(self.levels, values) if self.levels else values
 
     def read(self, column: pd.Series, decimal: str | None) -> Reading:
         if not self.levels:
@@ -111,10 +120,10 @@ class Variable(BaseModel):
 
     def bands(self, numbers: Floats, column: pd.Series) -> Floats:
         """The level of each number. A cell such as '>400' lies just above its limit."""
-        over = (
-            column.astype(str).str.lstrip().str.startswith((">", "＞")).to_numpy() if column.dtype == object else False
-        )
-        bands = np.where(over, *(np.searchsorted(self.cuts, numbers.round(9), side) for side in ("right", "left")))
+        bands = np.searchsorted(self.cuts, numbers.round(9), "left")
+        if column.dtype == object:
+            over = column.astype(str).str.lstrip().str.startswith((">", "＞")).to_numpy()
+            bands[over] = np.searchsorted(self.cuts, numbers[over].round(9), "right")
         return np.where(np.isnan(numbers), np.nan, bands)
 
     def from_levels(self, found: Levels) -> Reading:
@@ -127,8 +136,8 @@ class Variable(BaseModel):
             known |= {key: known[sealed(key)] for key in found.keys if sealed(key) in known}
         coded = found.among(self.missing)
         blank = self.levels.index(NONE_LEVEL) if self.optional and not self.cuts else np.nan
-        values = np.array([*(known.get(key, np.nan) for key in found.keys), blank])[found.codes]
-        unseen = np.array([*(key not in known and not not_assessed(key) for key in found.keys), False])[found.codes]
+        values = found.per_cell((known.get(key, np.nan) for key in found.keys), blank)
+        unseen = found.per_cell((key not in known and not not_assessed(key) for key in found.keys), False)
         unseen &= ~coded
         nothing = np.zeros(len(values), bool)
         if self.pools_rare:
@@ -137,7 +146,8 @@ class Variable(BaseModel):
         return Reading(values, unseen, nothing, nothing, nothing, coded)
 
     def from_numbers(self, found: Numbers) -> Reading:
-        values, unreadable = found.values.copy(), found.unreadable.copy()
+        values = found.values.copy()
+        unreadable = found.unreadable.copy()
         coded = np.isin(values, [to_number(code, ".") for code in self.missing])
         converted, stated = np.zeros((2, len(values)), bool)
         for word, cells in found.written.items():
@@ -150,7 +160,8 @@ class Variable(BaseModel):
             foreign = (found.values > conversion.low) & (found.values <= conversion.high) & ~converted & ~stated
             values[foreign] *= conversion.factor
             converted |= foreign
-        low, high = -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high
+        low = -np.inf if self.low is None else self.low
+        high = np.inf if self.high is None else self.high
         impossible = ((values < low) | (values > high)) & ~(self.optional & (values == 0)) & ~coded
         if self.optional:
             values[np.isnan(values) & ~unreadable] = 0

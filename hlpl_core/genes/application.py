@@ -19,8 +19,10 @@ from hlpl_core.genes.signature import PUBLISHED, Signature
 from hlpl_core.genes.traits import Staging, read_response
 from hlpl_core.wording import count, listing, quoted
 
-MAIN, CIRRHOSIS = "Tumour against non-tumour", "Tumour against cirrhosis"
-_STEADY_COHORT, _FAR_OFF = 20, 4
+MAIN = "Tumour against non-tumour"
+CIRRHOSIS = "Tumour against cirrhosis"
+_STEADY_COHORT = 20
+_FAR_OFF = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +127,8 @@ class Application:
 
     @cached_property
     def warnings(self) -> list[str]:
-        data, signature = self.data, self.signature
+        data = self.data
+        signature = self.signature
         found = [self._overlap_warning] if self._overlap_warning else []
         if self.folds is not None:
             return found
@@ -151,12 +154,13 @@ class Application:
 
     @property
     def by_group(self) -> dict[str, Floats]:
-        return {name: self.scores[own] for role, name in ROLES.items() if (own := self.members(role)).any()}
+        return {name: self.scores[members] for role, name in ROLES.items() if (members := self.members(role)).any()}
 
     @cached_property
     def diagnoses(self) -> dict[str, Diagnosis]:
         """Each comparison that the cohort has the samples for."""
-        tumour, non_tumour = self.members("tumour"), self.members("non_tumour")
+        tumour = self.members("tumour")
+        non_tumour = self.members("non_tumour")
         sides = {MAIN: (tumour, non_tumour), CIRRHOSIS: (tumour, self.members("cirrhosis"))}
         for staging in self.data.stagings:
             name = f"{staging.label} {listing(staging.early_names, last='or')} against non-tumour"
@@ -171,17 +175,23 @@ class Application:
         return found
 
     def by_stage(self, staging: Staging) -> ByStage:
-        one_each, tumour = self.data.one_each, self.members("tumour")
+        one_each = self.data.one_each
+        tumour = self.members("tumour")
         stages = {name: self.scores[one_each(tumour & (staging.codes == k))] for k, name in enumerate(staging.names)}
         groups = {ROLES["non_tumour"]: self.scores[one_each(self.members("non_tumour"))]} | stages
-        return ByStage({name: own for name, own in groups.items() if len(own)}, _kruskal(groups), _kruskal(stages))
+        return ByStage(
+            {name: group_scores for name, group_scores in groups.items() if len(group_scores)},
+            _kruskal(groups),
+            _kruskal(stages),
+        )
 
     @cached_property
     def pairs(self) -> Pairs | None:
         """Of patients with both kinds of sample."""
         first, second = (self.data.one_each(self.members(role)) for role in ("tumour", "non_tumour"))
         _, left, right = np.intersect1d(self.data.patients[first], self.data.patients[second], return_indices=True)
-        tumour, non_tumour = self.scores[first[left]], self.scores[second[right]]
+        tumour = self.scores[first[left]]
+        non_tumour = self.scores[second[right]]
         if (tumour != non_tumour).sum() < LEAST_IN_GROUP:
             return None
         return Pairs(tumour, non_tumour, float(stats.wilcoxon(tumour, non_tumour).pvalue))
@@ -213,7 +223,9 @@ class Application:
             raise InputError("The sample sheet has no column of treatment response. Name one.", "Use --response.")
         responded, failed = read_response(data.sheet.table, data.response_column, data.settings)
         rows = data.one_each(self.members("tumour") & (responded | failed))
-        scores, case, expected = self.scores[rows], responded[rows], str(data.settings.responders_score)
+        scores = self.scores[rows]
+        case = responded[rows]
+        expected = str(data.settings.responders_score)
         if min(case.sum(), (~case).sum()) < LEAST_IN_GROUP:
             raise InputError(
                 f"Of the scored tumours, {case.sum()} responded and {(~case).sum()} did not; each side needs "
@@ -238,7 +250,7 @@ class Application:
 
 
 def _kruskal(groups: dict[str, Floats]) -> float:
-    filled = [own for own in groups.values() if len(own)]
+    filled = [group_scores for group_scores in groups.values() if len(group_scores)]
     return float(stats.kruskal(*filled).pvalue) if len(filled) > 1 and np.ptp(np.concatenate(filled)) else np.nan
 
 

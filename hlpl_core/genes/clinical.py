@@ -31,7 +31,8 @@ def sheet_cohort(data: Expression) -> Cohort:
             "The sample sheet has no follow-up. Give a clinical cohort, or name its time and status columns.",
             "Use --clinical, or --time and --event.",
         )
-    table, survival = data.sheet.table, data.survival(next(iter(data.endpoints)))
+    table = data.sheet.table
+    survival = data.survival(next(iter(data.endpoints)))
     others = list(filter(None, (data.groups.column, data.patient_column, data.response_column)))
     tumours = replace(table, frame=table.frame.iloc[survival.rows])
     return replace(
@@ -44,8 +45,10 @@ def scores_for(cohort: Cohort, application: Application) -> pd.DataFrame:
     if cohort.ids is None:
         raise InputError(f"{cohort.name} has no patient ID to join the scores on. Name its ID column.")
     application.refuse_own_survival()
-    data, keys = application.data, pd.Series(cohort.ids).map(id_key)
-    rows, frame = data.one_each(application.members("tumour")), data.sheet.table.frame
+    data = application.data
+    keys = pd.Series(cohort.ids).map(id_key)
+    rows = data.one_each(application.members("tumour"))
+    frame = data.sheet.table.frame
     options = [
         keys.map(
             {id_key(cell): score for cell, score in zip(names, application.scores[rows], strict=True) if tidy(cell)}
@@ -91,14 +94,18 @@ def added_value(
 ) -> AddedValue:
     """Train with and without the score, on the same patients and folds. By default the cohort is the sample sheet."""
     cohort = sheet_cohort(application.data) if cohort is None else cohort
-    joined, chosen = with_score(cohort, application), get_protocol(protocol)
+    joined = with_score(cohort, application)
+    chosen = get_protocol(protocol)
     if not (names := [variable.name for variable in joined.variables[:-1]]):
         raise InputError(f"{cohort.name} has no clinical predictor to add the score to. Give a cohort that has some.")
     named = [name for name in chosen.named.variables if name != SCORE]
-    without, wider = (chosen.changed(named={"variables": own}) if named else chosen for own in (named, [*named, SCORE]))
+    without, wider = (
+        chosen.changed(named={"variables": variables}) if named else chosen for variables in (named, [*named, SCORE])
+    )
     clinical = train(joined.with_variables(names), without, seed, progress=part_of(progress, 0, 0.5))
     combined = train(joined, wider, seed, progress=part_of(progress, 0.5, 1))
-    before, after = clinical.evaluation, combined.evaluation
+    before = clinical.evaluation
+    after = combined.evaluation
     assert np.array_equal(before.held.rows, after.held.rows)  # folds depend on the outcome and the seed alone
     gain = after.c_index_draws(after.held.risk[ENSEMBLE]) - after.c_index_draws(before.held.risk[ENSEMBLE])
     brier = (

@@ -56,14 +56,15 @@ def diagnose(
     scores: Floats, case: Bools, patients: Ints, called: Bools | None = None, folds: Ints | None = None, seed: int = 0
 ) -> Diagnosis:
     """With `folds`, the AUC compares only samples scored by the same model."""
-    bootstrap, outcome = Bootstrap(patients, seed), as_outcome(case)
+    bootstrap = Bootstrap(patients, seed)
+    outcome = as_outcome(case)
     draws = {"auc": concordance_draws(harrell_pairs(outcome, scores, folds), bootstrap)}
     if called is not None:
         draws |= call_measures(bootstrap.tally(2 * case + called, np.ones(len(case)), 4))
     sizes = {"sensitivity": len(np.unique(patients[case])), "specificity": len(np.unique(patients[~case]))}
     metrics = {}
-    for name, own in draws.items():
-        if estimate := bootstrap.estimate(own, (0, 1)):
+    for name, replicates in draws.items():
+        if estimate := bootstrap.estimate(replicates, (0, 1)):
             changes: dict[str, float] = {"n": sizes.get(name, estimate.n)}
             # Resampling a faultless result shows no doubt. The exact binomial limit does.
             limit = 0.025 ** (1 / sizes.get(name, estimate.n if name == "accuracy" else min(sizes.values())))

@@ -42,6 +42,8 @@ class Found:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Discovery:
+    """What `discover` found: each gene's screening statistics and, if any gene passed, the signature."""
+
     data: Expression
     settings: DiscoverySettings
     screening: Screening  # on all the samples; its table is indexed by gene
@@ -85,7 +87,9 @@ def _fit(data: Expression, usable: Bools, train: Bools, survival: Survival | Non
     """Nothing is learnt from a sample outside `train`."""
     target = quantile_target(data.logged[train]) if data.settings.quantile else None
     values = data.logged if target is None else to_target(data.logged, target)
-    values, tumour, followed = values if usable.all() else values[:, usable], data.groups["tumour"][train], None
+    values = values if usable.all() else values[:, usable]
+    tumour = data.groups["tumour"][train]
+    followed = None
     if survival:
         kept = train[survival.rows]
         followed = values[survival.rows[kept]], survival.outcome[kept]
@@ -130,7 +134,11 @@ def prerequisites(data: Expression, settings: DiscoverySettings) -> Survival | N
 def discover(
     data: Expression, settings: DiscoverySettings | None = None, *, progress: Progress = silent, **options: Any
 ) -> Discovery:
-    """`options` are fields of `DiscoverySettings`. The folds run in turn: liblinear's threads share one generator."""
+    """Find a signature that tells tumour from non-tumour: screens of each gene, then a logistic lasso.
+
+    The whole search is repeated inside each fold, so that the performance is that of unseen patients. The folds run
+    in turn, since liblinear's threads share one generator. `options` are fields of `DiscoverySettings`.
+    """
     settings = (settings or DiscoverySettings()).changed(**options)
     survival = prerequisites(data, settings)
     used = data.groups["tumour"] | data.groups["non_tumour"]
@@ -160,7 +168,9 @@ def discover(
 def _found(
     data: Expression, genes: np.ndarray, final: _Fit, lasso: Lasso, fits: list[_Fit], fold: Ints, seed: int
 ) -> Found:
-    names, kept, used = genes[final.screening.candidates], lasso.weights != 0, fold >= 0
+    names = genes[final.screening.candidates]
+    kept = lasso.weights != 0
+    used = fold >= 0
     columns = [data.genes.index(gene) for gene in names[kept]]
     signature = Signature(
         name=f"The {kept.sum()}-gene signature from {data.label}",
@@ -173,21 +183,28 @@ def _found(
         simulated=data.simulated,
         reference=Reference.of(data, final.candidates[used][:, kept], final.target),
     )
-    scores, called, rows, chosen = np.full(len(data), np.nan), np.zeros(len(data), bool), [], list[str]()
-    centre, spread = final.scores[used].mean(), final.scores[used].std()
+    scores = np.full(len(data), np.nan)
+    called = np.zeros(len(data), bool)
+    rows = []
+    chosen = list[str]()
+    centre = final.scores[used].mean()
+    spread = final.scores[used].std()
     for k, fit in enumerate(fits):
         test = fold == k
         called[test] = fit.scores[test] > fit.threshold
         # Each fold's penalty stretches its scores differently. Pooled as they are, that would drown any other signal.
         trained = fit.scores[used & ~test]
         scores[test] = centre + spread * (fit.scores[test] - trained.mean()) / (trained.std() or 1)
-        own = genes[fit.screening.candidates][fit.lasso.weights != 0].tolist() if fit.lasso else []
-        chosen += own
+        selected = genes[fit.screening.candidates][fit.lasso.weights != 0].tolist() if fit.lasso else []
+        chosen += selected
         tumour = data.groups["tumour"][test]
         rows.append(
-            {"fold": k + 1, "samples": len(tumour), "candidates": fit.candidates.shape[1], "genes": len(own)}
+            {"fold": k + 1, "samples": len(tumour), "candidates": fit.candidates.shape[1], "genes": len(selected)}
             | {"auc": aucs(scores[test, None], tumour)[0] if 0 < tumour.mean() < 1 else np.nan}
-            | {m: float(v) for m, v in call_measures(np.bincount(2 * tumour + called[test], minlength=4) * 1.0).items()}
+            | {
+                m: float(v)
+                for m, v in call_measures(np.bincount(2 * tumour + called[test], minlength=4).astype(float)).items()
+            }
         )
     held_out = Application(signature, data, scores, called, seen=used, compared=True, folds=fold, seed=seed)
     signature = signature.model_copy(update={"metrics": held_out.diagnoses[MAIN].metrics})

@@ -23,6 +23,8 @@ SIMULATED_PREFIX = "simulated_"  # of sample names, which keeps the label in any
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Expression:
+    """Log2 expression of genes in samples, with the sheet that says what each sample is."""
+
     name: str
     samples: list[str]
     genes: list[str]
@@ -103,9 +105,12 @@ class Expression:
 
     @cached_property
     def stagings(self) -> list[traits.Staging]:
-        table, early = self.sheet.table, self.settings.early
+        table = self.sheet.table
+        early = self.settings.early
         columns = traits.stage_columns(table, self.settings)
-        return [own for name, label in columns.items() if (own := traits.read_staging(table, name, label, early))]
+        return [
+            staging for name, label in columns.items() if (staging := traits.read_staging(table, name, label, early))
+        ]
 
     @cached_property
     def endpoints(self) -> dict[str, CohortSettings]:

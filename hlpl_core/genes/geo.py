@@ -15,7 +15,8 @@ from hlpl_core.cohort.table import Table, unique_names
 from hlpl_core.errors import InputError
 from hlpl_core.wording import quoted
 
-_BEGIN, _END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
+_BEGIN = b"!series_matrix_table_begin"
+_END = b"!series_matrix_table_end"
 SAMPLE = "sample"
 SYMBOL_HEADER = re.compile(r"(gene |hugo |hgnc )?symbols?|genesymbol|(external )?gene name|ilmn gene")
 
@@ -110,10 +111,12 @@ def read_platform(source: "Source | Platform") -> Platform:
         # GEO quotes nothing, and its descriptions hold stray quotation marks.
         body = io.BytesIO(file.content[start.start() :].partition(b"!platform_table_end")[0])
         options = {"quoting": csv.QUOTE_NONE, "encoding_errors": "replace", "on_bad_lines": "skip", "index_col": False}
-        name, frame = file.name, pd.read_csv(body, sep="\t", dtype=str, **options)
+        name = file.name
+        frame = pd.read_csv(body, sep="\t", dtype=str, **options)
     else:
         table = read_table(file)
-        name, frame = table.name, table.frame
+        name = table.name
+        frame = table.frame
     others = list(frame.columns[1:])
     named = sorted((c for c in others if SYMBOL_HEADER.fullmatch(words(c))), key=lambda c: "symbol" not in words(c))
     if named or (len(others) == 1 and others != ["gene_assignment"]):

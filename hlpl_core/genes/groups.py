@@ -68,10 +68,12 @@ def _group_column(table: Table, settings: ExpressionSettings) -> str:
     if settings.group is not None:
         return settings.group and table.require(settings.group, "the sample groups")
     columns = {
-        name: own for name in table.frame if 0 < len((own := read_levels(table.frame[name])).keys) <= MOST_LEVELS
+        name: candidate
+        for name in table.frame
+        if 0 < len((candidate := read_levels(table.frame[name])).keys) <= MOST_LEVELS
     }
     if settings.tumour:
-        holding = [name for name, own in columns.items() if own.among(settings.tumour).any()]
+        holding = [name for name, candidate in columns.items() if candidate.among(settings.tumour).any()]
         holding = [name for name in holding if _GROUP_HEADER.search(words(name))] or holding
         if len(holding) != 1:
             raise InputError(
@@ -81,8 +83,9 @@ def _group_column(table: Table, settings: ExpressionSettings) -> str:
             )
         return holding[0]
     merit = {}
-    for name, own in columns.items():
-        roles, headed = set(map(_suggested, own.labels)) - {""}, bool(_GROUP_HEADER.search(words(name)))
+    for name, candidate in columns.items():
+        roles = set(map(_suggested, candidate.labels)) - {""}
+        headed = bool(_GROUP_HEADER.search(words(name)))
         if headed or ("tumour" in roles and len(roles) > 1):
             merit[name] = ("tumour" in roles, len(roles) > 1, headed)
     return max(merit, key=merit.__getitem__, default="")
@@ -104,8 +107,10 @@ def read_groups(table: Table, settings: ExpressionSettings) -> Groups:
         members = {role: np.full(len(table.frame), role == "tumour") for role in ROLES}
         return Groups("", {}, members, settings.accept_groups)
     levels = read_levels(table.frame[column])
-    given = {role: _named(levels, column, role, own) for role in ROLES if (own := getattr(settings, role)) is not None}
-    taken = [value for own in given.values() for value in own]
+    given = {
+        role: _named(levels, column, role, labels) for role in ROLES if (labels := getattr(settings, role)) is not None
+    }
+    taken = [value for labels in given.values() for value in labels]
     if twice := {value for value in taken if taken.count(value) > 1}:
         raise InputError(f"{quoted(sorted(twice))} cannot be in two groups. Name each value once.")
     rest = [label for label in levels.labels if label not in taken]
@@ -114,6 +119,6 @@ def read_groups(table: Table, settings: ExpressionSettings) -> Groups:
         values["non_tumour"] = (rest[0],)
     elif "tumour" in given and "non_tumour" in given and not settings.accept_groups:
         values["cirrhosis"] = given.get("cirrhosis", ())
-    members = {role: np.isin(levels.codes, list(map(levels.labels.index, own))) for role, own in values.items()}
+    members = {role: np.isin(levels.codes, list(map(levels.labels.index, labels))) for role, labels in values.items()}
     spelt_out = "tumour" in given and ("non_tumour" in given or len(rest) < 2)
     return Groups(column, values, members, bool(values["tumour"]) and (settings.accept_groups or spelt_out))

@@ -50,7 +50,8 @@ class Lasso:
 
 
 def _standardised(values: Floats) -> tuple[Floats, Floats, Floats]:
-    means, deviations = values.mean(axis=0), np.maximum(values.std(axis=0, ddof=1), 1e-9)
+    means = values.mean(axis=0)
+    deviations = np.maximum(values.std(axis=0, ddof=1), 1e-9)
     return (values - means) / deviations, means, deviations
 
 
@@ -62,7 +63,10 @@ def fit_path(values: Floats, tumour: Bools, penalties: Floats) -> Path:
     # liblinear penalises the intercept too; scaling it up makes that negligible.
     options = {"solver": "liblinear", "intercept_scaling": 100, "tol": 1e-6, "max_iter": 200, "random_state": 0}
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # separable groups, weakest penalties
-        fits = [LogisticRegression(C=1 / (len(z) * own), l1_ratio=1, **options).fit(z, tumour) for own in penalties]
+        fits = [
+            LogisticRegression(C=1 / (len(z) * strength), l1_ratio=1, **options).fit(z, tumour)
+            for strength in penalties
+        ]
     return Path(means, deviations, np.vstack([f.coef_ for f in fits]), np.concatenate([f.intercept_ for f in fits]))
 
 
@@ -77,6 +81,7 @@ def fit_lasso(values: Floats, tumour: Bools, fold: Ints) -> Lasso:
             if 0 < tumour[test].mean() < 1 and 0 < tumour[~test].mean() < 1
         ]
     )
-    path, auc = fit_path(values, tumour, penalties), results.mean(axis=0)
+    path = fit_path(values, tumour, penalties)
+    auc = results.mean(axis=0)
     best = int(np.argmax(np.where(path.weights.any(axis=1), auc.round(10), -1)))
     return Lasso(penalties, path, auc, results.std(axis=0) / np.sqrt(max(len(results) - 1, 1)), best)

@@ -76,7 +76,7 @@ def _wide_table(file: Upload) -> Table | None:
     try:
         names = next(csv.reader([header], delimiter=separator))
         frame = pd.read_csv(io.BytesIO(file.content), sep=separator, header=None, skiprows=1, low_memory=False)
-        names = unique_names([""] * (frame.shape[1] == len(names) + 1) + names)
+        names = unique_names(["", *names] if frame.shape[1] == len(names) + 1 else names)
         return Table(frame.set_axis(names, axis=1), file.name)
     except (ValueError, csv.Error):
         raise InputError(f"The rows of {file.name} do not line up with its header. Export it again.") from None
@@ -90,14 +90,16 @@ def _numbers(table: Table) -> Matrix:
     if frame[corner].dtype.kind == "f" and (frame[corner] % 1).any():
         raise InputError(f"{table.name} begins with a column of values. Put the genes' or the samples' names first.")
     descriptive = [_OF_A_GENE] if _heads_genes(corner) else [_OF_A_GENE, _OF_A_SAMPLE]
-    columns, unreadable = {}, 0
+    columns = {}
+    unreadable = 0
     for name in frame.columns[1:]:
         if name == corner or any(pattern.fullmatch(words(name)) for pattern in descriptive):
             continue
         numbers = read_numbers(frame[name], table.decimal)
         faulty = numbers.unreadable | numbers.interpreted
         if faulty.sum() <= len(frame) / 2:
-            columns[name], unreadable = np.where(faulty, np.nan, numbers.plain), unreadable + int(faulty.sum())
+            columns[name] = np.where(faulty, np.nan, numbers.plain)
+            unreadable = unreadable + int(faulty.sum())
     values = np.array(list(columns.values())).T
     if not np.isfinite(values).any():
         raise InputError(f"{table.name} holds no expression values. Choose the file with a number for each gene.")

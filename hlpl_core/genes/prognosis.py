@@ -58,7 +58,8 @@ def prognose(scores: Floats, outcome: Outcome, cut: str = "median", seed: int = 
 
 def _best_cut(scores: Floats, outcome: Outcome, seed: int) -> tuple[float, LogRank]:
     """Its p is the share of shuffled scores whose own best cut does as well."""
-    cuts, random = np.quantile(scores, np.linspace(0.1, 0.9, 33)), np.random.default_rng(seed)
+    cuts = np.quantile(scores, np.linspace(0.1, 0.9, 33))
+    random = np.random.default_rng(seed)
     high = scores[:, None] > cuts
     observed = log_ranks(high, outcome)
     as_good = sum(log_ranks(random.permutation(high), outcome).max() >= observed.max() for _ in range(SHUFFLES))

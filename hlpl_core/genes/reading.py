@@ -31,7 +31,15 @@ def read_expression(
     settings: ExpressionSettings | None = None,
     **options: Any,
 ) -> Expression:
-    """Each source is a path or a DataFrame. `options` are fields of `ExpressionSettings`, and override `settings`."""
+    """Read expression data, as (samples, genes) on a log2 scale. Each source is a path or a DataFrame.
+
+    Args:
+        matrix: Genes by samples, or samples by genes; or a GEO series matrix.
+        samples: A row for each sample, with its group and any patient, stage and follow-up.
+        platform: The gene symbol of each probe, where the matrix names probes.
+        settings: Saved choices.
+        **options: Fields of `ExpressionSettings`, which override `settings`.
+    """
     settings = (settings or ExpressionSettings()).changed(**{k: v for k, v in options.items() if v is not None})
     raw = read_matrix(matrix)
     sheet = None if samples is None else read_sheet(samples)
@@ -45,7 +53,7 @@ def read_expression(
     names, labels, values = (columns, raw.rows, raw.values.T) if in_rows else (raw.rows, columns, raw.values)
     if twice := [name for name, times in Counter(names).items() if times > 1 or not name]:
         raise InputError(f"In {raw.name}, sample names are blank or repeated ({quoted(twice)}). Give each its own.")
-    own = raw.annotations.reindex(names) if in_rows else raw.beside
+    annotations = raw.annotations.reindex(names) if in_rows else raw.beside
     notes = [
         *raw.notes,
         f"Genes are in {'rows' if in_rows else 'columns'}, samples in {'columns' if in_rows else 'rows'}.",
@@ -78,7 +86,7 @@ def read_expression(
             f"Counts per million were worked out from only {count(len(genes), 'gene')}. Give the whole matrix if "
             "there is one."
         )
-    lined = line_up(names, own, sheet, raw.name)
+    lined = line_up(names, annotations, sheet, raw.name)
     for unmatched, where in ((lined.only_in_matrix, "no row in the sheet"), (lined.only_in_sheet, "no expression")):
         if unmatched:
             warnings.append(f"{count(len(unmatched), 'sample')} with {where}: {quoted(unmatched)}.")

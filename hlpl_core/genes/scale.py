@@ -58,7 +58,7 @@ def median_spread(values: Floats) -> float:
 def quantile_target(values: Floats) -> Floats:
     """The samples' mean distribution."""
     ordered = (np.sort(sample[~np.isnan(sample)]) for sample in values)
-    return np.mean([np.interp(_QUANTILES, np.linspace(0, 1, len(own)), own) for own in ordered], axis=0)
+    return np.mean([np.interp(_QUANTILES, np.linspace(0, 1, len(sample)), sample) for sample in ordered], axis=0)
 
 
 def to_target(values: Floats, target: Floats) -> Floats:

@@ -15,13 +15,17 @@ from hlpl_core.metrics.bootstrap import ratio
 from hlpl_core.outcome import Outcome
 from hlpl_core.wording import count, listing, number
 
-EXPRESSION, AUC, SURVIVAL = "differential expression", "AUC", "survival"
+EXPRESSION = "differential expression"
+AUC = "AUC"
+SURVIVAL = "survival"
 _BATCH = 2000  # genes ranked at a time, which bounds the memory
 
 
 def moderated_t(values: Floats, tumour: Bools) -> tuple[Floats, Floats, Floats]:
     """The log2 fold change, t and p of limma's lmFit and eBayes for two groups."""
-    cases, controls, degrees = values[tumour], values[~tumour], len(values) - 2
+    cases = values[tumour]
+    controls = values[~tumour]
+    degrees = len(values) - 2
     change = cases.mean(axis=0) - controls.mean(axis=0)
     variances = (len(cases) * cases.var(axis=0) + len(controls) * controls.var(axis=0)) / degrees
     prior_degrees, prior = _variance_prior(variances, degrees)
@@ -43,7 +47,8 @@ def _variance_prior(variances: Floats, degrees: int) -> tuple[float, float]:
 
 def aucs(values: Floats, tumour: Bools) -> Floats:
     """Of each column, from the tumours' rank sum."""
-    cases, starts = int(tumour.sum()), range(0, values.shape[1], _BATCH)
+    cases = int(tumour.sum())
+    starts = range(0, values.shape[1], _BATCH)
     sums = np.concatenate([rankdata(values[:, start : start + _BATCH].T, axis=1) @ tumour for start in starts])
     return (sums - cases * (cases + 1) / 2) / (cases * (len(tumour) - cases))
 
@@ -51,7 +56,7 @@ def aucs(values: Floats, tumour: Bools) -> Floats:
 def log_ranks(high: Bools, outcome: Outcome) -> Floats:
     """The log-rank chi-square of each column's split of the patients."""
     table = outcome.table
-    times, at_risk, events = (own[table.events > 0] for own in (table.times, table.at_risk, table.events))
+    times, at_risk, events = (counts[table.events > 0] for counts in (table.times, table.at_risk, table.events))
     members = high.astype(float)
     shares = ((outcome.months >= times[:, None]) @ members) / at_risk[:, None]
     variance = (events * (at_risk - events) / np.maximum(at_risk - 1, 1)) @ (shares * (1 - shares))
@@ -72,7 +77,7 @@ class Screening:
     def overlap(self) -> dict[tuple[str, ...], int]:
         """How many genes pass exactly these screens."""
         return {
-            names: int(np.all([own == (name in names) for name, own in self.passed.items()], axis=0).sum())
+            names: int(np.all([passed == (name in names) for name, passed in self.passed.items()], axis=0).sum())
             for size in range(1, len(self.passed) + 1)
             for names in combinations(self.passed, size)
         }
@@ -80,15 +85,18 @@ class Screening:
     @property
     def emptied(self) -> str | None:
         """Which screen, taken in order, left no gene, and what might be changed."""
-        left, earlier = np.ones(len(self.table), bool), list[str]()
-        for name, own in self.passed.items():
-            if not (left & own).any():
-                survivors = f" that passed the {listing(earlier)} screen{'s' * (len(earlier) > 1)}" * bool(earlier)
+        left = np.ones(len(self.table), bool)
+        earlier = list[str]()
+        for name, passed in self.passed.items():
+            if not (left & passed).any():
+                noun = "screens" if len(earlier) > 1 else "screen"
+                survivors = f" that passed the {listing(earlier)} {noun}" if earlier else ""
                 return (
                     f"The {name} screen emptied the list: it kept none of the {count(left.sum(), 'gene')}{survivors}. "
                     + self._nearest(name, self.table[left])
                 )
-            left, earlier = left & own, [*earlier, name]
+            left = left & passed
+            earlier = [*earlier, name]
         return None
 
     def _nearest(self, screen: str, left: pd.DataFrame) -> str:
@@ -110,15 +118,16 @@ def screen(
 ) -> Screening:
     """`followed` holds the values of the tumours with follow-up, which each gene splits at its median."""
     change, t, p = moderated_t(values, tumour)
-    auc, adjusted = aucs(values, tumour), false_discovery_control(p)
+    auc = aucs(values, tumour)
+    adjusted = false_discovery_control(p)
     columns = {"log2_fold_change": change, "t": t, "p": p, "adjusted_p": adjusted, "auc": auc}
     passed = {
         EXPRESSION: (adjusted < settings.alpha) & (np.abs(change) > settings.fold_change),
         AUC: np.maximum(auc, 1 - auc) > settings.auc,
     }
     if followed:
-        own, outcome = followed
-        p = chdtrc(1, log_ranks(own > np.median(own, axis=0), outcome))
+        expression, outcome = followed
+        p = chdtrc(1, log_ranks(expression > np.median(expression, axis=0), outcome))
         columns |= {"log_rank_p": p, "log_rank_adjusted_p": (adjusted := false_discovery_control(p))}
         passed[SURVIVAL] = (adjusted if settings.log_rank == "adjusted" else p) < settings.alpha
     return Screening(pd.DataFrame(columns), passed, settings)

@@ -38,9 +38,9 @@ def id_key(cell: object) -> str:
     return tidy(cell).upper().replace(".", "-")
 
 
-def line_up(samples: Sequence[str], own: pd.DataFrame, given: Table | None, name: str) -> Sheet:
+def line_up(samples: Sequence[str], annotations: pd.DataFrame, given: Table | None, name: str) -> Sheet:
     """`own` is what the matrix file itself says of each sample, in order."""
-    frame = own.set_axis(range(len(samples))).drop(columns=SAMPLE, errors="ignore")
+    frame = annotations.set_axis(range(len(samples))).drop(columns=SAMPLE, errors="ignore")
     frame.insert(0, SAMPLE, list(samples))
     keys = {SAMPLE: [id_key(sample) for sample in samples]}
     barcodes = list(filter(None, map(_BARCODE.fullmatch, keys[SAMPLE])))

@@ -21,8 +21,10 @@ from hlpl_core.storage import FilePath, read_bytes, write_whole
 from hlpl_core.wording import count, listing, quoted
 
 FORMAT = 2
-_KIND, _MAX_BYTES = "hlpl-signature", 2_000_000
-_LEAST_FOR_Z_SCORES, _LEAST_FOR_REFERENCE = 5, 10
+_KIND = "hlpl-signature"
+_MAX_BYTES = 2_000_000
+_LEAST_FOR_Z_SCORES = 5
+_LEAST_FOR_REFERENCE = 10
 _Number = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
@@ -109,7 +111,8 @@ class Signature(Part):
 
     def z_scores(self, data: Expression, same_platform: bool = False) -> Floats:
         """(samples, genes): within `data`; or against the saved reference, if the user vouches for the platform."""
-        columns, reference = self._columns(data), self.reference
+        columns = self._columns(data)
+        reference = self.reference
         if same_platform:
             return self._against_reference(data, columns)
         if len(data) < _LEAST_FOR_Z_SCORES:
@@ -126,7 +129,7 @@ class Signature(Part):
                 [Fix("Yes, use the saved reference", {"same_platform": True})],
             )
         values = data.values[:, columns]
-        if flat := [gene for gene, own in zip(self.genes, values.T, strict=True) if np.nanstd(own) < 1e-9]:
+        if flat := [gene for gene, levels in zip(self.genes, values.T, strict=True) if np.nanstd(levels) < 1e-9]:
             raise InputError(
                 f"{listing(flat)} has one value throughout {data.name}, so it was not really measured and no score "
                 "is given. Use a matrix in which it varies."
@@ -173,7 +176,7 @@ def _advice(data: Expression, absent: Sequence[str]) -> tuple[str, str]:
     if FAMILIAR.isdisjoint(map(str.upper, data.genes)) and re.search(r"\d{3}", data.genes[0]):
         return (
             f"Its rows ({quoted(data.genes[:2])}) look like probes or identifiers: add the platform file"
-            f"{f' of {data.platform}' * bool(data.platform)}, which gives their symbols.",
+            f"{f' of {data.platform}' if data.platform else ''}, which gives their symbols.",
             "Give it with --platform.",
         )
     return "Use a matrix that measures them, or another signature.", ""
@@ -201,6 +204,7 @@ PUBLISHED = Signature(
 
 
 def load_signature(path: FilePath) -> Signature:
+    """Open a saved signature. Raises `InputError` if the file is damaged or of another kind."""
     return parse_signature(read_bytes(path, _MAX_BYTES), str(path))
 
 

@@ -37,13 +37,19 @@ def simulation(genes: int = 2000, patients: int = 150, cirrhotic: int = 30, seed
     """A tumour and a non-tumour sample of each patient. Seeds give other patients with the same biology."""
     if genes < 50 or patients < 1 or min(cirrhotic, seed) < 0:
         raise InputError("Simulate at least 50 genes and one patient, with a seed of 0 or more.")
-    biology, random, planted = np.random.default_rng(genes), np.random.default_rng([seed, 1]), len(PLANTED)
-    level, noise = biology.normal(7.5, 1.5, genes).clip(4), biology.lognormal(-0.6, 0.3, genes)
-    shift = biology.normal(0, 0.8, genes) * (biology.random(genes) < _BYSTANDERS)
+    biology = np.random.default_rng(genes)
+    random = np.random.default_rng([seed, 1])
+    planted = len(PLANTED)
+    level = biology.normal(7.5, 1.5, genes).clip(4)
+    noise = biology.lognormal(-0.6, 0.3, genes)
+    shift = biology.normal(0, 0.8, genes)
+    shift[biology.random(genes) >= _BYSTANDERS] = 0
     direction = np.r_[list(PLANTED.values()), np.zeros(genes - planted)]
-    shift[:planted], noise[:planted] = 2.2 * direction[:planted], 0.85
+    shift[:planted] = 2.2 * direction[:planted]
+    noise[:planted] = 0.85
 
-    severity, age = random.normal(size=patients), random.normal(60, 10, patients).round()
+    severity = random.normal(size=patients)
+    age = random.normal(60, 10, patients).round()
     # How far each sample has gone towards cancer; tumours vary in purity.
     progressed = np.r_[
         random.normal(1, 0.15, patients), random.normal(0, 0.15, patients), random.normal(0.4, 0.2, cirrhotic)
@@ -55,7 +61,8 @@ def simulation(genes: int = 2000, patients: int = 150, cirrhotic: int = 30, seed
 
     burden = 0.4 * severity + random.normal(size=patients)
     hazard = np.exp(0.8 * severity + 0.4 * burden + 0.02 * (age - 60))
-    death, followed = random.exponential(50 / hazard), random.uniform(24, 84, patients)
+    death = random.exponential(50 / hazard)
+    followed = random.uniform(24, 84, patients)
     relapse = np.minimum(death, random.exponential(45 / hazard))
     clinical = pd.DataFrame(
         {
@@ -81,7 +88,10 @@ def simulation(genes: int = 2000, patients: int = 150, cirrhotic: int = 30, seed
 
 
 def simulate(genes: int = 2000, patients: int = 150, cirrhotic: int = 30, seed: int = 0) -> Expression:
-    """Ready to use, with its groups confirmed. Responders to its treatment score lower."""
+    """Invented expression of `genes` genes, in samples from `patients` patients and `cirrhotic` cirrhotic livers.
+
+    It is ready to use, with its groups confirmed. Responders to its treatment score lower.
+    """
     made = simulation(genes, patients, cirrhotic, seed)
     data = read_expression(
         made.matrix, made.samples, accept_groups=True, responder="responder", responders_score="lower"

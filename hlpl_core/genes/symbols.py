@@ -43,7 +43,8 @@ def _from_date(label: str) -> str | None:
     found = next(filter(None, (pattern.fullmatch(label) for pattern in _DATES)), None)
     if found is None:
         return "" if _SLASHED.fullmatch(label) else None
-    month, day = _MONTHS.get(found["month"]) or int(found["month"]), int(found["day"])
+    month = _MONTHS.get(found["month"]) or int(found["month"])
+    day = int(found["day"])
     if month == 9:
         return RENAMED.get("SEP15" if day == 15 else f"SEPT{day}", "")
     return RENAMED.get(f"MARCH{day}", "") if month == 3 and day > 2 else ""

@@ -67,8 +67,9 @@ def read_staging(table: Table, column: str, label: str, early: tuple[str, ...] |
     if not 0 < len(keys) <= MOST_LEVELS:
         return None
     keys = [keys[place] for place in natural_order(keys, True) or range(len(keys))]
-    codes = np.array([*(keys.index(key) if key in keys else -1 for key in main), -1])[levels.codes]
-    wanted = [level_key(value) for value in early] if early else ["i", "a", *["0"] * ("a" in keys)]
+    codes = levels.per_cell((keys.index(key) if key in keys else -1 for key in main), -1)
+    usual = ["i", "a", "0"] if "a" in keys else ["i"]
+    wanted = list(map(level_key, early or usual))
     chosen = [place for place, key in enumerate(keys) if key in wanted]
     names = [key.upper() if len(key) < 4 else key.capitalize() for key in keys]
     return Staging(label, names, codes, np.isin(codes, chosen), [names[place] for place in chosen])
@@ -101,11 +102,13 @@ def endpoint_settings(table: Table, settings: ExpressionSettings) -> dict[str, C
             )
         found = [first, *(other for other in found if other.event != first.event)]
     labelled: dict[str, CohortSettings] = {}
-    for own in found:
+    for endpoint in found:
         given = {} if labelled else settings.model_dump(include={"event_value", "time_unit"}, exclude_none=True)
-        topic = next((t for name in (own.event, own.time) if (t := topic_of(name or "")) != UNNAMED), UNNAMED)
-        label = topic.capitalize() + f" ({own.time}, {own.event})" * (topic.capitalize() in labelled)
-        labelled[label] = own.changed(**given | settings.answers.get(own.event or "", {}))
+        topic = next((t for name in (endpoint.event, endpoint.time) if (t := topic_of(name or "")) != UNNAMED), UNNAMED)
+        label = topic.capitalize()
+        if label in labelled:
+            label += f" ({endpoint.time}, {endpoint.event})"
+        labelled[label] = endpoint.changed(**given | settings.answers.get(endpoint.event or "", {}))
     return labelled
 
 

@@ -7,7 +7,8 @@ from hlpl_core.clinical.scores.liver import CLASS_POINTS, CLASSES, child_pugh_fr
 from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.model.entries import Finding
 
-_CLASS, _POINTS = "child_pugh_class", "child_pugh_score"
+_CLASS = "child_pugh_class"
+_POINTS = "child_pugh_score"
 
 
 def reconciled(
@@ -15,7 +16,8 @@ def reconciled(
 ) -> tuple[dict[str, Floats], tuple[Floats, Floats], list[Finding]]:
     """The scores' inputs, with what they imply and without what is contradicted; and the Child-Pugh score's bounds."""
     blank = np.full(patients, np.nan)
-    known, findings = dict(given), list[Finding]()
+    known = dict(given)
+    findings = list[Finding]()
 
     def contradict(rows: Bools, keys: tuple[str, ...], words: str) -> None:
         findings.append(Finding("contradiction", keys[0], rows, lambda row: f"{words} Correct one or the other."))
@@ -27,8 +29,10 @@ def reconciled(
     contradict(total < size - 1e-9, ("total_diameter",), "The total diameter is less than the largest tumour.")
 
     worked_out = child_pugh_from_findings(ScoreInputs(given | {"age": blank}))[0]
-    low, high = worked_out.low, worked_out.high
-    points, grade = given.get(_POINTS, blank), given.get(_CLASS, blank)
+    low = worked_out.low
+    high = worked_out.high
+    points = given.get(_POINTS, blank)
+    grade = given.get(_CLASS, blank)
     of_class = np.vstack([CLASS_POINTS, [np.nan, np.nan]])[np.nan_to_num(grade, nan=-1).astype(int)]
     off_class = (points < of_class[:, 0]) | (points > of_class[:, 1])
     contradict(off_class, (_CLASS, _POINTS), "The Child-Pugh score does not belong to the class that was entered.")
@@ -41,12 +45,9 @@ def reconciled(
     def against_findings(row: int) -> str:
         by_class = np.isnan(points[row])
         said = f"class is entered as {CLASSES[int(grade[row])]}" if by_class else f"score is entered as {points[row]:g}"
-        gives = f"{low[row]:g}" + f" to {high[row]:g}" * bool(high[row] > low[row])
-        verb, advice = (
-            ("is one point from what is possible with", "Check it")
-            if doubted[row]
-            else ("contradicts", "Correct one or the other")
-        )
+        gives = f"{low[row]:g} to {high[row]:g}" if high[row] > low[row] else f"{low[row]:g}"
+        verb = "is one point from what is possible with" if doubted[row] else "contradicts"
+        advice = "Check it" if doubted[row] else "Correct one or the other"
         return (
             f"The Child-Pugh {said}, which {verb} bilirubin, albumin, INR, ascites and encephalopathy: they give "
             f"{gives} points. {advice}."

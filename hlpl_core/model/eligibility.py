@@ -15,13 +15,13 @@ import pandas as pd
 from pydantic import BaseModel, Field, field_validator
 
 from hlpl_core.arrays import Floats
-from hlpl_core.clinical.dictionary import CONCEPTS, Concept
-from hlpl_core.clinical.headers import candidates
+from hlpl_core.clinical.dictionary import CONCEPTS
+from hlpl_core.clinical.headers import Match, candidates
 from hlpl_core.clinical.positions import position
 from hlpl_core.clinical.scores import INPUTS
 from hlpl_core.clinical.stages import not_assessed
-from hlpl_core.clinical.units import Unit
 from hlpl_core.cohort.cells import level_key, read_levels, read_numbers
+from hlpl_core.cohort.columns.score_inputs import level_positions
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import InputError
 from hlpl_core.model.entries import just_beyond, limits_in
@@ -33,7 +33,7 @@ _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": opera
 _NO = {"no", "0", "none", "absent", "negative"}
 UNKNOWN = 0.5  # between false and true, so that "and" is a minimum and "or" a maximum
 Bounds = dict[str, tuple[Floats, Floats]]
-Matches = dict[str, list[tuple[Concept, Unit | None]]]  # what the dictionary makes of each header
+Matches = dict[str, list[Match]]  # what the dictionary makes of each header
 
 
 def _parsed(test: str) -> list[list[tuple[str, str, str]]]:
@@ -95,18 +95,22 @@ def _compare(table: Table, matches: Matches, bounds: Bounds, names: str, sign: s
     for name in map(str.strip, names.split("|")):
         if name in bounds and sign in _ORDERINGS:
             at_least, at_most = (_ORDERINGS[sign](bound, float(value)) for bound in bounds[name])
-            known, failed = known | (at_least == at_most), failed | ~(at_least | at_most)
+            known = known | (at_least == at_most)
+            failed = failed | ~(at_least | at_most)
         for column, in_base in _columns(table, matches, name):
-            cells, concepts = table.frame[column], [concept.key for concept, _ in matches[column]]
+            cells = table.frame[column]
+            concepts = [concept.key for concept, _ in matches[column]]
             if sign in _ORDERINGS:
                 numbers = _numbers(cells, table.decimal, concepts)
                 present = ~np.isnan(numbers)
                 holds = _ORDERINGS[sign](np.round(numbers * in_base, 9), float(value))
             else:
                 levels = read_levels(cells)
-                same = np.array([*(_same(key, level_key(value), concepts) for key in levels.keys), None])[levels.codes]
-                present, holds = np.isin(same, (True, False)), same == (sign == "=")
-            known, failed = known | present, failed | (present & ~holds)
+                same = levels.per_cell((_same(key, level_key(value), concepts) for key in levels.keys), None)
+                present = np.isin(same, (True, False))
+                holds = same == (sign == "=")
+            known = known | present
+            failed = failed | (present & ~holds)
     return np.where(failed, 0, np.where(known, 1, UNKNOWN))
 
 
@@ -128,9 +132,7 @@ def _numbers(cells: pd.Series, decimal: str | None, concepts: list[str]) -> Floa
     _, side = limits_in(cells, numbers)
     if "ecog" not in concepts:
         return just_beyond(numbers.plain, side)
-    levels = read_levels(cells)  # often written as "PS 2"
-    grades = [position("ecog", key) for key in levels.keys]
-    written = np.array([*grades, None], float)[levels.codes]
+    written = level_positions("ecog", read_levels(cells))  # often written as "PS 2"
     return np.where(np.isnan(written), numbers.plain + side, written)
 
 

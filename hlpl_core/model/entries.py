@@ -4,20 +4,21 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats, Ints
-from hlpl_core.clinical.dictionary import CONCEPTS
-from hlpl_core.clinical.positions import position
+from hlpl_core.clinical.dictionary import CONCEPTS, Concept
 from hlpl_core.clinical.stages import not_assessed
 from hlpl_core.clinical.units import Unit, find_unit
 from hlpl_core.cohort.cells import Numbers, is_ambiguous, read_levels, read_numbers, recoded, tidy
 from hlpl_core.cohort.columns.measures import span
+from hlpl_core.cohort.columns.score_inputs import level_positions
 from hlpl_core.cohort.variable import OTHER_LEVEL, Origin, Variable
-from hlpl_core.model.fields import Field, Slot
+from hlpl_core.model.fields import Slot
 from hlpl_core.wording import listing, number
 
 # The first four leave a patient without an estimate.
@@ -44,38 +45,45 @@ class Entry:
     as_read: Floats  # before any check, for telling a whole column on another scale
 
 
-def read_entry(field: Field, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
+def read_entry(field: Concept, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
     """With a `slot`, the cells may also be written as that variable's were in its own cohort."""
     column = column if slot else recoded(column, origin.labels, origin.missing)
     return (_read_choice if field.levels else _read_number)(field, slot, column, origin, decimal)
 
 
-def _read_choice(field: Field, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
-    cells, nothing = column.to_numpy(), np.zeros(len(column), bool)
-    known, unreadable, pooled, coded = np.full(len(column), np.nan), ~nothing, nothing, nothing
-    spans = nothing
+def _quoting(field: Concept, cells: np.ndarray, what: str) -> Callable[[int], str]:
+    return lambda row: f"{field.label} '{tidy(cells[row])[:40]}' {what}."
+
+
+def _read_choice(field: Concept, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
+    cells = column.to_numpy()
+    nothing = np.zeros(len(column), bool)
+    known = np.full(len(column), np.nan)
+    unreadable = ~nothing
+    pooled = coded = spans = nothing
     if slot:
         variable = slot.variable
         if variable.cuts and origin.unit not in ("", variable.unit):
             column = column.where(column.isna(), column.map(tidy) + f" {origin.unit}")
         reading = variable.read(column, decimal)
-        known, coded = slot.to_field(reading.values), reading.coded
+        known = slot.to_field(reading.values)
+        coded = reading.coded
         unreadable = reading.unreadable | reading.impossible | (np.isnan(known) & ~np.isnan(reading.values))
         pooled = reading.interpreted & variable.pools_rare
     if not field.key.startswith("model:"):  # a field of the scores, whose levels have many usual spellings
-        levels, graded = read_levels(column), "grade" in origin.column.casefold()
-        places = np.array([*(position(field.key, key, graded) for key in levels.keys), None], float)[levels.codes]
-        blank = np.array([*map(not_assessed, levels.keys), True])[levels.codes]
+        levels = read_levels(column)
+        places = level_positions(field.key, levels, origin.column)
+        blank = levels.per_cell(map(not_assessed, levels.keys), True)
         known = np.where(np.isnan(known) & ~coded, places, known)
         unreadable = np.isnan(known) & ~blank & ~coded
         if field.key == "ecog":
-            spans = np.array([*(bool(_TWO_GRADES.search(key)) for key in levels.keys), False])[levels.codes]
+            spans = levels.per_cell((bool(_TWO_GRADES.search(key)) for key in levels.keys), False)
 
-    def said(what: str) -> Callable[[int], str]:
-        return lambda row: f"{field.label} '{tidy(cells[row])[:40]}' {what}."
+    said = partial(_quoting, field, cells)
 
     if slot and slot.variable.omits_rare and not slot.variable.pools_rare:
-        pooled, unreadable = unreadable, nothing
+        pooled = unreadable
+        unreadable = nothing
     fate = f"'{OTHER_LEVEL}'" if slot and slot.variable.pools_rare else "unknown"
     choices = listing((level.partition(",")[0] for level in field.levels), 8, "or")
     findings = [
@@ -87,7 +95,7 @@ def _read_choice(field: Field, slot: Slot | None, column: pd.Series, origin: Ori
     return Entry(known, findings, known)
 
 
-def _read_number(field: Field, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
+def _read_number(field: Concept, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
     cells = column.to_numpy()
     unit = find_unit(field.units, origin.unit) or field.units[0]
     concept = field.key if field.key in CONCEPTS else None
@@ -102,7 +110,8 @@ def _read_number(field: Field, slot: Slot | None, column: pd.Series, origin: Ori
         numbers = replace(numbers, written=written)
     reading = variable.model_copy(update={"low": None, "high": None}).from_numbers(numbers)
     as_read = reading.values * (slot.in_base if slot else unit.in_base)
-    rounded, none = as_read.round(9), variable.optional & (as_read == 0)
+    rounded = as_read.round(9)
+    none = variable.optional & (as_read == 0)
     impossible = ((rounded < field.possible[0]) | (rounded > field.possible[1])) & ~none
     fractional = field.whole & (rounded % 1 > 0) & ~impossible
     # Such as an INR of 11, in a cohort that gave many of them in seconds.
@@ -116,8 +125,7 @@ def _read_number(field: Field, slot: Slot | None, column: pd.Series, origin: Ori
     def said(what: str) -> Callable[[int], str]:
         return lambda row: f"{field.label} {number(shown[row], 6)} {unit.name}".strip() + f" {what}."
 
-    def quoting(what: str) -> Callable[[int], str]:
-        return lambda row: f"{field.label} '{tidy(cells[row])[:40]}' {what}."
+    quoting = partial(_quoting, field, cells)
 
     def unread(row: int) -> str:
         ambiguous = is_ambiguous(tidy(cells[row]))
@@ -151,12 +159,13 @@ def _read_number(field: Field, slot: Slot | None, column: pd.Series, origin: Ori
 
 def limits_in(column: pd.Series, numbers: Numbers) -> tuple[Bools, Ints]:
     """Which cells give only a limit, as '4+' does; and 1 after '>', -1 after '<', and otherwise 0."""
-    is_limit, side = np.zeros(len(column), bool), np.zeros(len(column), int)
+    is_limit = np.zeros(len(column), bool)
+    side = np.zeros(len(column), int)
     for row in np.flatnonzero(numbers.interpreted):
         text = unicodedata.normalize("NFKC", tidy(column.iloc[row])).lstrip("'")
         is_limit[row] = text.startswith(tuple("<>≤≥")) or text.endswith("+")
         if not text.startswith(("<=", ">=")):
-            side[row] = text.startswith(">") - text.startswith("<")
+            side[row] = {">": 1, "<": -1}.get(text[:1], 0)
     return is_limit, side
 
 
@@ -165,7 +174,7 @@ def just_beyond(limits: Floats, side: Ints) -> Floats:
     return limits + side * _STEP * np.fmax(np.abs(limits), 1)
 
 
-def _limits(field: Field, unit: Unit) -> str:
+def _limits(field: Concept, unit: Unit) -> str:
     low, high = span(field.possible, unit)
     if np.isfinite([low, high]).all():
         return f"from {number(low)} to {number(high)}"

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hlpl_core.arrays import Floats
-from hlpl_core.clinical.dictionary import CONCEPTS, GROUPS, Range
+from hlpl_core.clinical.dictionary import ANY_VALUE, CONCEPTS, GROUPS, Concept
 from hlpl_core.clinical.positions import position
-from hlpl_core.clinical.scores import INPUTS, Input
-from hlpl_core.clinical.units import Unit
+from hlpl_core.clinical.scores import INPUTS
+from hlpl_core.clinical.units import NO_UNIT, Unit
 from hlpl_core.cohort.cells import level_key
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.model.summary import Summary
@@ -23,33 +23,6 @@ if TYPE_CHECKING:
 
 OTHER = "Other"
 FORM_ORDER = (*GROUPS, OTHER)
-_ANYTHING = (-np.inf, np.inf)
-
-
-@dataclass(frozen=True)
-class Field:
-    """Ranges are in the base unit."""
-
-    key: str
-    label: str
-    group: str
-    levels: tuple[str, ...] = ()
-    units: tuple[Unit, ...] = (Unit(""),)  # the first is offered first
-    possible: Range = _ANYTHING
-    usual: Range = _ANYTHING
-    whole: bool = False
-    help: str = ""
-
-
-def _input_field(entry: Input) -> Field:
-    concept = CONCEPTS.get(entry.concept or "")
-    units = concept.units[: 1 if entry.key == "age" else None] if concept and concept.units else (Unit(entry.unit),)
-    return Field(
-        entry.key, entry.label, entry.group, entry.levels, units, entry.possible, entry.usual, entry.whole, entry.help
-    )
-
-
-SCORE_FIELDS = {key: _input_field(entry) for key, entry in INPUTS.items()}
 
 
 @dataclass(frozen=True)
@@ -58,7 +31,7 @@ class Slot:
 
     position: int
     variable: Variable
-    field: Field
+    field: Concept
     in_base: float = 1.0  # the variable's unit
     levels: tuple[float, ...] = ()  # for each of the field's levels, the variable's value, or NaN if it has none
 
@@ -89,23 +62,23 @@ class Fields:
             if p not in self.derived
         ]
         self.treatment = next((slot for slot in self.slots if slot.variable.name == model.card.treatment_column), None)
-        inputs = {one.key: one for p in self.derived for one in self.of_variable(p)}
+        inputs = {field.key: field for p in self.derived for field in self.of_variable(p)}
         # All but the treatment, which a form sets apart.
         self.free = list(
             (inputs | {slot.field.key: slot.field for slot in self.slots if slot is not self.treatment}).values()
         )
         self.every = [self.treatment.field, *self.free] if self.treatment else self.free
 
-    def of_variable(self, place: int) -> list[Field]:
+    def of_variable(self, place: int) -> list[Concept]:
         """Those that fill the model's variable at `place`."""
-        inputs = [SCORE_FIELDS[key] for key in self.model.variables[place].derived_from if place in self.derived]
+        inputs = [INPUTS[key] for key in self.model.variables[place].derived_from if place in self.derived]
         return inputs or [slot.field for slot in self.slots if slot.position == place]
 
 
 def beyond_bedside_limits(variable: Variable, values: Floats) -> bool:
     """Whether a cohort holds what a form would take for a slip: a child, an AFP of 0, or a fractional count."""
     entry = INPUTS.get(variable.concept or "")
-    unit = CONCEPTS[entry.concept].unit(variable.unit) if entry and entry.concept else None
+    unit = CONCEPTS[entry.key].find_unit(variable.unit) if entry and entry.key in CONCEPTS else None
     if entry is None or unit is None or variable.levels:
         return False
     known = (values[~np.isnan(values)] * unit.in_base).round(9)
@@ -114,8 +87,9 @@ def beyond_bedside_limits(variable: Variable, values: Floats) -> bool:
 
 def _slot(place: int, variable: Variable, summary: Summary, sole: bool) -> Slot:
     concept = CONCEPTS.get(variable.concept or "")
-    entry, group = INPUTS.get(variable.concept or "") if sole else None, concept.group if concept else OTHER
-    own_key = f"model:{variable.name}"
+    entry = INPUTS.get(variable.concept or "") if sole else None
+    group = concept.group if concept else OTHER
+    model_key = f"model:{variable.name}"
     if variable.levels:
         shareable = entry and entry.levels and not variable.pools_rare
         positions: list[int | None] = [None]
@@ -123,24 +97,22 @@ def _slot(place: int, variable: Variable, summary: Summary, sole: bool) -> Slot:
             positions = [position(entry.key, level_key(level)) for level in variable.levels]
         if entry and None not in positions and len(set(positions)) == len(positions):
             levels = tuple(float(positions.index(k)) if k in positions else np.nan for k in range(len(entry.levels)))
-            return Slot(place, variable, replace(SCORE_FIELDS[entry.key], help=""), levels=levels)
-        field = Field(own_key, variable.label, group, variable.levels)
+            return Slot(place, variable, replace(INPUTS[entry.key], help=""), levels=levels)
+        field = Concept(model_key, variable.label, group, units=NO_UNIT, levels=variable.levels)
         return Slot(place, variable, field, levels=tuple(map(float, range(len(variable.levels)))))
     if entry and entry.key == "ecog" and not summary.beyond_limits:
-        return Slot(place, variable, SCORE_FIELDS[entry.key], levels=tuple(map(float, range(5))))
-    low, *_, high = summary.quantiles or _ANYTHING
-    if concept and sole and concept.possible and (unit := concept.unit(variable.unit)) and variable.high is not None:
-        shared = Field(own_key if entry else concept.key, concept.label, group, (), concept.units, concept.possible)
+        return Slot(place, variable, INPUTS[entry.key], levels=tuple(map(float, range(5))))
+    low, *_, high = summary.quantiles or ANY_VALUE
+    if concept and sole and (unit := concept.find_unit(variable.unit)) and variable.high is not None:
+        shared = replace(concept, key=model_key if entry else concept.key, usual=ANY_VALUE)
         if entry and not entry.levels:
-            shared = SCORE_FIELDS[entry.key]
+            shared = INPUTS[entry.key]
             shared = replace(shared, possible=concept.possible, whole=False) if summary.beyond_limits else shared
         units = tuple(sorted({unit, *shared.units}, key=lambda other: (other != unit, concept.units.index(other))))
         usual = max(shared.usual[0], low * unit.in_base), min(shared.usual[1], high * unit.in_base)
         return Slot(place, variable, replace(shared, units=units, usual=usual, help=""), unit.in_base)
     possible = -np.inf if variable.low is None else variable.low, np.inf if variable.high is None else variable.high
     hint = f"In the cohort's own unit, where the median is {number(summary.typical)}." if not variable.unit else ""
-    return Slot(
-        place,
-        variable,
-        Field(own_key, variable.label, group, (), (Unit(variable.unit),), possible, (low, high), help=hint),
-    )
+    units = (Unit(variable.unit),)
+    field = Concept(model_key, variable.label, group, units=units, possible=possible, usual=(low, high), help=hint)
+    return Slot(place, variable, field)

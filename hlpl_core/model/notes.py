@@ -22,7 +22,7 @@ def notes(records: Records) -> list[str]:
         for row in np.flatnonzero(finding.rows & ~refused).tolist():
             said[row].append(finding.words(row))
     written = np.full(records.patients, "", object)
-    written[list(said)] = [" ".join(own) for own in said.values()]
+    written[list(said)] = [" ".join(sentences) for sentences in said.values()]
     if records.verdicts.size:
         written[~refused] += _assumptions(records)[~refused]
     return [note.strip() for note in written.tolist()]
@@ -31,7 +31,7 @@ def notes(records: Records) -> list[str]:
 def _fault(records: Records, row: int) -> str:
     if records.fields is None:
         return " ".join(records.said(row, *FAULTS))
-    keys = [own.key for own in records.findings if own.kind in FAULTS and own.rows[row]]
+    keys = [finding.key for finding in records.findings if finding.kind in FAULTS and finding.rows[row]]
     columns = dict.fromkeys(records.sources[key].column for key in keys if key in records.sources)
     where = f" (See {listing(columns)}.)" if columns else ""
     return f"No estimate. {records.refusal(row)}{where}"

@@ -12,14 +12,15 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats
+from hlpl_core.clinical.dictionary import Concept
 from hlpl_core.clinical.scores import INPUTS, SCORES
-from hlpl_core.cohort.cells import read_levels
+from hlpl_core.cohort.cells import named_levels, read_levels
 from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Origin
 from hlpl_core.model.consistency import reconciled
 from hlpl_core.model.eligibility import judge
 from hlpl_core.model.entries import FAULTS, Entry, Finding, read_entry
-from hlpl_core.model.fields import SCORE_FIELDS, Field, Fields
+from hlpl_core.model.fields import Fields
 from hlpl_core.model.preparation import LevelEncoding
 from hlpl_core.wording import in_sentence, listing
 
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 
 Sources = Mapping[str, Origin]  # by field, or by the name of a derived variable: the column that holds it
 ROUGH = "Over half of what drives this model is unknown, so the estimate is little more than an average."
-_OFTEN_MISSING, _NEARLY_ALL = 0.05, 0.95
+_OFTEN_MISSING = 0.05
+_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,8 @@ class Records:
 
     def having(self, *kinds: str) -> Bools:
         return np.any(
-            [np.zeros(self.patients, bool), *(own.rows for own in self.findings if own.kind in kinds)], axis=0
+            [np.zeros(self.patients, bool), *(finding.rows for finding in self.findings if finding.kind in kinds)],
+            axis=0,
         )
 
     @property
@@ -62,8 +65,8 @@ class Records:
         return self.having(*FAULTS) | self.ineligible | self.too_unknown
 
     def said(self, row: int, *kinds: str, key: str | None = None) -> list[str]:
-        found = [own for own in self.findings if own.kind in kinds and key in (None, own.key)]
-        return [own.words(row) for own in found if own.rows[row]]
+        found = [finding for finding in self.findings if finding.kind in kinds and key in (None, finding.key)]
+        return [finding.words(row) for finding in found if finding.rows[row]]
 
     def refusal(self, row: int) -> str:
         """Why this patient has no estimate; nothing if they have one."""
@@ -78,13 +81,15 @@ class Records:
         if not _too_unknown(model, self.values[[row]])[0]:
             return ""
         lacking = [
-            one
+            concept
             for p in np.argsort(-model.importance)
             if np.isnan(self.values[row, p])
-            for one in self.fields.of_variable(p)
+            for concept in self.fields.of_variable(p)
         ]
         wanted = [
-            one.label for one in lacking if one.key not in self.entries or np.isnan(self.entries[one.key].known[row])
+            concept.label
+            for concept in lacking
+            if concept.key not in self.entries or np.isnan(self.entries[concept.key].known[row])
         ]
         useful = listing(map(in_sentence, list(dict.fromkeys(wanted))[:3]))
         return f"Too much is unknown for an estimate. The most useful to enter: {useful}."
@@ -92,7 +97,7 @@ class Records:
     def rules(self, row: int, verdict: float) -> list[str]:
         assert self.fields
         rules = self.fields.model.card.text.eligibility
-        return [rule.statement for rule, own in zip(rules, self.verdicts[row], strict=True) if own == verdict]
+        return [rule.statement for rule, judged in zip(rules, self.verdicts[row], strict=True) if judged == verdict]
 
 
 def _too_unknown(model: "Model", values: Floats) -> Bools:
@@ -109,10 +114,10 @@ def read_records(
     """`fields` are a model's; without them, only the scores' inputs are read. `inputs` were read elsewhere."""
     patients = len(table.frame)
     slots = {slot.field.key: slot for slot in fields.slots} if fields else {}
-    every = SCORE_FIELDS | {key: slot.field for key, slot in slots.items()}
+    every = INPUTS | {key: slot.field for key, slot in slots.items()}
     entries = {
-        key: read_entry(one, slots.get(key), table.frame[sources[key].column], sources[key], table.decimal)
-        for key, one in every.items()
+        key: read_entry(concept, slots.get(key), table.frame[sources[key].column], sources[key], table.decimal)
+        for key, concept in every.items()
         if key in sources
     }
     given = dict(inputs or {}) | {key: entry.known for key, entry in entries.items() if key in INPUTS}
@@ -121,7 +126,7 @@ def read_records(
         given["child_pugh_score"] = np.where(np.isnan(points), _points_beside_class(table.frame[origin.column]), points)
     known, bounds, contradictions = reconciled(given, patients)
     findings = [finding for entry in entries.values() for finding in entry.findings] + contradictions
-    records = Records(patients, known, [own for own in findings if own.rows.any()], entries, sources)
+    records = Records(patients, known, [finding for finding in findings if finding.rows.any()], entries, sources)
     return _for_model(records, fields, table, bounds) if fields else records
 
 
@@ -133,18 +138,21 @@ def _points_beside_class(column: pd.Series) -> Floats:
 
 
 def _for_model(records: Records, fields: Fields, table: Table, bounds: tuple[Floats, Floats]) -> Records:
-    model, blank = fields.model, np.full(records.patients, np.nan)
-    values, findings = np.full((records.patients, len(model.variables)), np.nan, order="F"), list(records.findings)
+    model = fields.model
+    blank = np.full(records.patients, np.nan)
+    values = np.full((records.patients, len(model.variables)), np.nan, order="F")
+    findings = list(records.findings)
     for slot in fields.slots:
-        key, encoding = slot.field.key, model.preparation.encodings[slot.position]
+        key = slot.field.key
+        encoding = model.preparation.encodings[slot.position]
         known = records.inputs.get(key, records.entries[key].known if key in records.entries else blank)
-        own = slot.to_variable(known)
-        findings.append(Finding("unseen", key, np.isnan(own) & ~np.isnan(known), _unseen(slot.field, known)))
+        column = slot.to_variable(known)
+        findings.append(Finding("unseen", key, np.isnan(column) & ~np.isnan(known), _unseen(slot.field, known)))
         if slot.variable.optional and key not in records.entries:
-            own = slot.variable.read(pd.Series(blank), None).values
+            column = slot.variable.read(pd.Series(blank), None).values
         if isinstance(encoding, LevelEncoding):  # a level that only test patients had
-            own = np.where(np.isin(own, np.flatnonzero(encoding.seen == 0)), np.nan, own)
-        values[:, slot.position] = own
+            column = np.where(np.isin(column, np.flatnonzero(encoding.seen == 0)), np.nan, column)
+        values[:, slot.position] = column
     for p in fields.derived:
         variable = model.variables[p]
         if origin := records.sources.get(variable.name):  # a cleaned cohort has the score itself
@@ -161,21 +169,21 @@ def _for_model(records: Records, fields: Fields, table: Table, bounds: tuple[Flo
     return replace(records, findings=findings, fields=fields, values=values, verdicts=verdicts)
 
 
-def _unseen(one: Field, known: Floats) -> Callable[[int], str]:
-    return lambda row: f"The model was built on no patient with {one.label} {one.levels[int(known[row])]}."
+def _unseen(concept: Concept, known: Floats) -> Callable[[int], str]:
+    return lambda row: f"The model was built on no patient with {concept.label} {concept.levels[int(known[row])]}."
 
 
 def _everything_known(records: Records, fields: Fields, values: Floats, table: Table) -> Table:
     """What was read, under the names that a rule may use, beside the columns that were not read."""
     cells: dict[str, np.ndarray] = {}
     for key, known in records.inputs.items():
-        levels = np.array([*INPUTS[key].levels, None], object)
-        cells[key] = known if len(levels) == 1 or key == "ecog" else levels[np.nan_to_num(known, nan=-1).astype(int)]
+        levels = INPUTS[key].levels
+        cells[key] = named_levels(levels, known) if levels and key != "ecog" else known
     for p in fields.model.used_variables:
         variable = fields.model.variables[p]
         if not (variable.cuts and variable.name in table.frame):  # a rule may compare the number behind a band
-            own = variable.cells(values[:, p])
+            written = variable.cells(values[:, p])
             # A level that the model never saw is still known to a rule.
             earlier = cells.get(variable.name) if variable.levels else None
-            cells[variable.name] = own if earlier is None else np.where(np.isnan(values[:, p]), earlier, own)
+            cells[variable.name] = written if earlier is None else np.where(np.isnan(values[:, p]), earlier, written)
     return replace(table, frame=table.frame.assign(**cells))

@@ -37,32 +37,39 @@ def with_one_hot_sets(table: Table, fields: Fields) -> Table:
 
 def find_sources(table: Table, fields: Fields, columns: Mapping[str, str] | None = None) -> dict[str, Origin]:
     """By the model's own names, by `columns`, or else by the only header that names the same thing."""
-    model, columns = fields.model, columns or {}
+    model = fields.model
+    columns = columns or {}
     refuse_unknown_variables(fields, columns)
-    sources, absent = find_inputs(table, CohortSettings())[0], []
+    sources = find_inputs(table, CohortSettings())[0]
+    absent = []
     for variable in (model.variables[p] for p in fields.derived):
         if name := table.find(variable.name):
             sources[variable.name] = Origin(column=name)
             continue
         sources |= {
-            key: own.model_copy(update={"column": name})
-            for key, own in variable.derived_from.items()
-            if (name := table.find(own.column))
+            key: origin.model_copy(update={"column": name})
+            for key, origin in variable.derived_from.items()
+            if (name := table.find(origin.column))
         }
-        absent += [own.column for key, own in variable.derived_from.items() if key not in sources]
+        absent += [origin.column for key, origin in variable.derived_from.items() if key not in sources]
     for slot in fields.slots:
         variable = slot.variable
         alike = (
-            [name for name in table.frame if variable.concept in {own.key for own, _ in headers.candidates(name)}]
+            [
+                name
+                for name in table.frame
+                if variable.concept in {concept.key for concept, _ in headers.candidates(name)}
+            ]
             if not table.find(variable.name)
             else []
         )
         named = table.require(columns[variable.name], "to match") if variable.name in columns else None
         if name := named or table.find(variable.name) or (alike[0] if len(alike) == 1 else None):
             stated = next(
-                (unit.name for own, unit in headers.candidates(name) if unit and own.key == variable.concept), ""
+                (unit.name for concept, unit in headers.candidates(name) if unit and concept.key == variable.concept),
+                "",
             )
-            sources = {key: own for key, own in sources.items() if own.column != name}
+            sources = {key: origin for key, origin in sources.items() if origin.column != name}
             sources[slot.field.key] = origin_of(variable, name, stated or headers.split_unit(name)[1])
         elif not can_be_worked_out(slot, sources):
             absent.append(variable.name)
@@ -96,7 +103,9 @@ def origin_of(variable: Variable, column: str, unit: str) -> Origin:
     if concept and has_units and variable.unit and not unit:
         raise Question(
             f"The model takes {variable.label} in {variable.unit}. Which unit is '{column}' in? Put it in the header.",
-            answers=[column_fix(own.name, column, concept=concept.key, unit=own.name) for own in concept.units],
+            answers=[
+                column_fix(choice.name, column, concept=concept.key, unit=choice.name) for choice in concept.units
+            ],
         )
     convertible = conversion_factor(unit, variable.unit, concept.units if concept else ()) is not None
     if unit and not convertible and (variable.unit or has_units):
@@ -111,8 +120,12 @@ def refuse_other_coding(records: Records, table: Table, any_scale: bool = False)
     """One odd cell is that patient's affair. A column of them would make every estimate wrong."""
     assert records.fields
     for slot in (slot for slot in records.fields.slots if slot.field.key in records.entries):
-        variable, entry, column = slot.variable, records.entries[slot.field.key], records.sources[slot.field.key].column
-        unread = np.any([own.rows for own in entry.findings if own.kind in ("unreadable", "pooled")], axis=0)
+        variable = slot.variable
+        entry = records.entries[slot.field.key]
+        column = records.sources[slot.field.key].column
+        unread = np.any(
+            [finding.rows for finding in entry.findings if finding.kind in ("unreadable", "pooled")], axis=0
+        )
         read = entry.as_read[~np.isnan(entry.as_read) & ~unread] / slot.in_base
         if unread.sum() >= _FEWEST_TO_JUDGE and unread.sum() > len(read):
             wanted = quoted(variable.levels, 8, "or") if variable.levels else f"a number {variable.unit}".strip()
@@ -123,7 +136,8 @@ def refuse_other_coding(records: Records, table: Table, any_scale: bool = False)
         quantiles = records.fields.model.summaries[slot.position].quantiles
         if any_scale or slot.levels or not quantiles or len(np.unique(read)) < _FEWEST_TO_JUDGE:
             continue
-        median, usual = float(np.median(read)), quantiles[2]
+        median = float(np.median(read))
+        usual = quantiles[2]
         outside = not quantiles[0] <= median <= quantiles[-1]
         if outside and usual > 0 and median > 0 and not 1 / _OTHER_SCALE < median / usual < _OTHER_SCALE:
             raise Question(

@@ -9,8 +9,10 @@ from streamlit.delta_generator import DeltaGenerator
 
 from hlpl_core.bedside.form import Form
 from hlpl_core.bedside.outlook import EXAMPLE
+from hlpl_core.clinical.dictionary import Concept
+from hlpl_core.clinical.scores import INPUTS
 from hlpl_core.model.entries import FAULTS
-from hlpl_core.model.fields import FORM_ORDER, SCORE_FIELDS, Field, Fields
+from hlpl_core.model.fields import FORM_ORDER, Fields
 from hlpl_core.model.record import Records
 from hlpl_ui.bedside import Bedside
 from hlpl_ui.controls import bound
@@ -37,7 +39,7 @@ def example_mark(form: Form) -> None:
         st.badge(EXAMPLE.rstrip("."), color="gray")
 
 
-def entry(one: Field, form: Form, record: Records, place: str = "patient", **options: bool) -> None:
+def entry(one: Concept, form: Form, record: Records, place: str = "patient", **options: bool) -> None:
     """One field of `form`, with whatever its `record` says of it."""
     with st.container(gap="xxsmall"):
         (_choice if one.levels else _number)(one, form, record, f"{place}:{one.key}", options)
@@ -47,13 +49,13 @@ def entry(one: Field, form: Form, record: Records, place: str = "patient", **opt
             st.markdown(f":orange[:material/warning: {plain(doubt)}]")
 
 
-def _choice(one: Field, form: Form, record: Records, key: str, options: dict[str, bool]) -> None:
+def _choice(one: Concept, form: Form, record: Records, key: str, options: dict[str, bool]) -> None:
     implied = _worked_out(one, record)
     shown = {"options": one.levels, "index": None, "placeholder": implied, "help": plain(one.help) or None}
     bound(st.selectbox, plain(one.label), form.typed(one), partial(form.set, one), key, **shown, **options)
 
 
-def _number(one: Field, form: Form, record: Records, key: str, options: dict[str, bool]) -> None:
+def _number(one: Concept, form: Form, record: Records, key: str, options: dict[str, bool]) -> None:
     """A text box. A number box would drop the comma of 1,5, and give 0 when emptied."""
     label, unit, switch = plain(one.label), form.unit(one).name, len(one.units) > 1
     titled = f"{label} ({plain(unit)})" if unit and not switch else label
@@ -74,7 +76,7 @@ def _number(one: Field, form: Form, record: Records, key: str, options: dict[str
             )
 
 
-def _worked_out(one: Field, record: Records) -> str:
+def _worked_out(one: Concept, record: Records) -> str:
     """What an empty box stands for."""
     known = record.inputs[one.key][0] if one.key in record.inputs else math.nan
     if math.isnan(known) or len(one.units) > 1:
@@ -82,7 +84,7 @@ def _worked_out(one: Field, record: Records) -> str:
     return f"{one.levels[int(known)] if one.levels else f'{known:g}'} (worked out)"
 
 
-def grouped(fields: Sequence[Field], form: Form, record: Records) -> None:
+def grouped(fields: Sequence[Concept], form: Form, record: Records) -> None:
     for group in FORM_ORDER:
         if own := [one for one in fields if one.group == group]:
             st.caption(f"**{group}**")
@@ -155,7 +157,7 @@ def model_fields(form: Form, fields: Fields, record: Records) -> None:
                 grouped(rest, form, record)
     # Typed on Scores or for another model, and still part of this patient.
     asked = {one.key for one in fields.every}
-    if others := [one for key, one in SCORE_FIELDS.items() if key not in asked and form.typed(one)]:
+    if others := [one for key, one in INPUTS.items() if key not in asked and form.typed(one)]:
         faulty = any(record.said(0, *FAULTS, key=one.key) for one in others) or bool(record.having("contradiction")[0])
         with st.expander(f"{len(others)} entered elsewhere, and checked here", expanded=faulty):
             grouped(others, form, record)

@@ -20,11 +20,13 @@ from hlpl_core.bedside.form import Form
 from hlpl_core.bedside.outlook import DISCLAIMER, EXAMPLE, MOST_STEPS, Outlook, obstacle
 from hlpl_core.bedside.sheet import sheet
 from hlpl_core.cli.scores import scores
+from hlpl_core.clinical.dictionary import Concept
+from hlpl_core.clinical.scores import INPUTS
 from hlpl_core.clinical.units import Unit
 from hlpl_core.cohort.table import frame_table
 from hlpl_core.figures.shap_plots import waterfall
 from hlpl_core.model.eligibility import UNKNOWN, Rule, judge
-from hlpl_core.model.fields import SCORE_FIELDS, Field, Fields
+from hlpl_core.model.fields import Fields
 from hlpl_core.model.file import model_bytes, parse_model
 from hlpl_core.report.browser import print_pdf
 
@@ -56,7 +58,7 @@ def form_of(**changes):
     for key, value in (TYPED | changes).items():
         if isinstance(value, tuple):
             value, form.units[key] = value
-        form.set(SCORE_FIELDS[key], None if value is None else str(value))
+        form.set(INPUTS[key], None if value is None else str(value))
     return form
 
 
@@ -105,7 +107,7 @@ def test_the_form_gives_the_numbers_of_predict(tace):
         ({"child_pugh_class": "C"}, "Child-Pugh score 7 or less"),
         ({"child_pugh_class": "B", "child_pugh_score": 8}, "Child-Pugh score 7 or less"),
         ({"child_pugh_class": "B", **POOR_LIVER}, "Child-Pugh score 7 or less"),
-        ({"ecog": SCORE_FIELDS["ecog"].levels[2]}, "ECOG"),
+        ({"ecog": INPUTS["ecog"].levels[2]}, "ECOG"),
         ({"tumour_count": 1}, "four or more tumours"),
         ({"tumour_count": 3, "tumour_size": (3, "cm")}, "one over 3 cm"),
     ],
@@ -122,7 +124,7 @@ def test_a_child_pugh_class_that_the_laboratory_values_contradict_gives_no_estim
 
 def test_patients_at_the_edge_of_the_rules_are_eligible(tace):
     edge = {"child_pugh_class": "B", "child_pugh_score": 7, "tumour_count": 2, "tumour_size": (3.1, "cm")}
-    assert obstacle_to(tace, **edge, ecog=SCORE_FIELDS["ecog"].levels[1]) is None
+    assert obstacle_to(tace, **edge, ecog=INPUTS["ecog"].levels[1]) is None
 
 
 def test_a_batch_lists_the_rules_it_assumed_and_refuses_those_who_fail_one(tace):
@@ -167,7 +169,7 @@ def test_a_range_holds_its_estimate_and_widens_with_an_unknown_value(tace, unkno
         assert ((low > 0) & (low < value) & (value < high) & (high < 1)).all()
         widths.append(np.log(np.log(low) / np.log(high)))
     assert (widths[1] > widths[0]).all()
-    assert f"unknown: {SCORE_FIELDS[unknown].label}.".lower() in outlook.for_notes.lower()
+    assert f"unknown: {INPUTS[unknown].label}.".lower() in outlook.for_notes.lower()
 
 
 def test_too_much_unknown_gives_no_estimate_and_says_what_to_enter(tace):
@@ -204,7 +206,7 @@ def test_other_units_give_the_same_estimate_and_are_shown_as_typed(tace):
 
 
 def test_a_number_is_never_carried_into_another_unit():
-    form, ours = Form(), Field("model:urea", "Urea", "Other", units=(Unit("mmol/L"),))
+    form, ours = Form(), Concept("model:urea", "Urea", "Other", units=(Unit("mmol/L"),))
     form.set(ours, "7")
     assert form.typed(ours) == "7" and form.typed(replace(ours, units=(Unit("mg/dL"),))) is None
 

@@ -38,7 +38,7 @@ def patient_of(case):
         if unit_name == "10⁴/µL":  # not in the dictionary, so it goes by way of cells per µL
             patient[key], unit_name = patient[key] * 1e4, "per µL"
         if unit_name:
-            patient[key] *= CONCEPTS[key].unit(unit_name).in_base
+            patient[key] *= CONCEPTS[key].find_unit(unit_name).in_base
     if "massive" in patient:
         patient["morphology"] = 2 if patient.pop("massive") else float(patient["tumour_count"] > 1)
     return patient
@@ -61,7 +61,7 @@ def test_worked_case(name, case, value, group):
         score = SCORES[name.removesuffix("_group")]
         assert score.group_names[int(score.bands.position(first))] == group
     elif name.startswith("convert_to_"):
-        per = CONCEPTS["creatinine"].unit("mg/dL").in_base if name.endswith("creatinine_mg_dl") else 1
+        per = CONCEPTS["creatinine"].find_unit("mg/dL").in_base if name.endswith("creatinine_mg_dl") else 1
         assert first / per == pytest.approx(float(value), abs=1e-4)
     elif second_output := {"meld_3_survival_90d": meld_3_survival, "galad_probability": galad_probability}.get(name):
         assert second_output(first) == pytest.approx(float(value), abs=1e-4)
@@ -106,8 +106,8 @@ def test_inputs_follow_the_dictionary_and_are_all_used():
     for entry in INPUTS.values():
         assert entry.group in GROUPS
         assert entry.possible[0] <= entry.usual[0] < entry.usual[1] <= entry.possible[1]
-        if entry.concept and not entry.levels:
-            assert entry.unit == CONCEPTS[entry.concept].units[0].name
+        if entry.key in CONCEPTS and not entry.levels:
+            assert entry.unit == CONCEPTS[entry.key].units[0].name
     assert {key for score in SCORES.values() for key in score.inputs} == set(INPUTS)
 
 

@@ -12,10 +12,10 @@ from hlpl_core.bedside.form import Form
 from hlpl_core.bedside.outlook import Outlook, obstacle
 from hlpl_core.cli.models import predict
 from hlpl_core.cli.scores import scores
-from hlpl_core.clinical.scores import SCORES
+from hlpl_core.clinical.scores import INPUTS, SCORES
 from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.cohort.settings import CohortSettings
-from hlpl_core.model.fields import SCORE_FIELDS, Fields
+from hlpl_core.model.fields import Fields
 from hlpl_core.model.prediction import batch
 
 TACE = hlpl.load_model("tace")
@@ -30,7 +30,7 @@ WRITTEN = {
     "bilirubin": ("Bilirubin (mg/dL)", "mg/dL", ["", "", "0.9", "2,4", "6"]),
     "albumin": ("albumin_g_dl", "g/dL", ["", "", "4.1", "3.6", "2.4", "36"]),
     "inr": ("INR", "", ["", "", "1.0", "1.8"]),
-    "ascites": ("ascites", None, ["", *SCORE_FIELDS["ascites"].levels]),
+    "ascites": ("ascites", None, ["", *INPUTS["ascites"].levels]),
 }
 PATIENTS = st.fixed_dictionaries({key: st.sampled_from(texts) for key, (_, _, texts) in WRITTEN.items()})
 ROW = {"age": 60, "tumour_count": 4, "largest_tumour_mm": 90, "afp_ng_ml": 1210, "child_pugh_class": "A"}
@@ -39,7 +39,7 @@ ROW = {"age": 60, "tumour_count": 4, "largest_tumour_mm": 90, "afp_ng_ml": 1210,
 def typed(patient):
     form = Form(units={key: unit for key, (_, unit, _) in WRITTEN.items() if unit})
     for key, text in patient.items():
-        form.set(SCORE_FIELDS[key], text)
+        form.set(INPUTS[key], text)
     return form
 
 
@@ -118,7 +118,7 @@ def test_poor_liver_function_is_ineligible_however_it_is_written(written):
 
 
 def test_findings_that_can_only_be_class_c_need_no_encephalopathy_to_refuse():
-    liver = {"bilirubin": "5.9", "albumin": "2.4", "inr": "2.5", "ascites": SCORE_FIELDS["ascites"].levels[2]}
+    liver = {"bilirubin": "5.9", "albumin": "2.4", "inr": "2.5", "ascites": INPUTS["ascites"].levels[2]}
     stopped = obstacle(
         typed({"age": "60", "tumour_count": "4", "tumour_size": "9", "afp": "100"} | liver).record(FIELDS)
     )

@@ -6,7 +6,7 @@ from hlpl_core.arrays import Floats
 from hlpl_core.clinical.scores import inflammation, liver, resection, staging, surveillance, tace, transplant
 from hlpl_core.clinical.scores.accounts import Account, account
 from hlpl_core.clinical.scores.base import Result, Score
-from hlpl_core.clinical.scores.inputs import INPUTS, Input
+from hlpl_core.clinical.scores.inputs import INPUTS
 from hlpl_core.clinical.scores.staging import T_CATEGORIES
 
 __all__ = [
@@ -15,7 +15,6 @@ __all__ = [
     "SECTIONS",
     "T_CATEGORIES",
     "Account",
-    "Input",
     "Result",
     "Score",
     "account",

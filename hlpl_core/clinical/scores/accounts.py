@@ -37,7 +37,8 @@ def account(score: Score, patient: Mapping[str, float]) -> Account:
         return Account(None, tuple(faults), score.about, needs, reason)
 
     headline = [] if math.isnan(value) else [_shown(score, value)]
-    working, meaning = [*finding.working], [score.about]
+    working = [*finding.working]
+    meaning = [score.about]
     if not math.isnan(group):
         name = score.group_wording.format(score.group_names[int(group)])
         repeats_value = score.decimals is None and score.group_names[int(group)] == f"{value:g}"

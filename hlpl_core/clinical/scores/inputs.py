@@ -1,38 +1,26 @@
 """What the scores read, in the order of the bedside form."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from hlpl_core.clinical.dictionary import BLOOD, CONCEPTS, TUMOUR, Range
+from hlpl_core.clinical.dictionary import BLOOD, CONCEPTS, TUMOUR, Concept, Range
+from hlpl_core.clinical.units import NO_UNIT, YEARS, Unit
 
 FLAG = ("No", "Yes")
 
 
-@dataclass(frozen=True)
-class Input:
-    key: str
-    label: str
-    group: str
-    concept: str | None
-    levels: tuple[str, ...]  # empty for a number; otherwise the value is the level's position
-    unit: str
-    possible: Range
-    usual: Range
-    help: str = ""
-    default: float | None = None
-    whole: bool = False
+def _number(key: str, help: str = "", **changes: Any) -> Concept:
+    return replace(CONCEPTS[key], help=help, **changes)
 
 
-def _number(key: str, help: str = "", **changes: Any) -> Input:
-    concept = CONCEPTS[key]
-    assert concept.possible and concept.usual
-    entry = Input(key, concept.label, concept.group, key, (), concept.units[0].name, concept.possible, concept.usual)
-    return replace(entry, help=help, **changes)
+def _choice(key: str, help: str = "", levels: tuple[str, ...] = FLAG) -> Concept:
+    positions = (0, len(levels) - 1)
+    return _number(key, help, levels=levels, units=NO_UNIT, possible=positions, usual=positions, whole=True)
 
 
-def _choice(key: str, help: str = "", levels: tuple[str, ...] = FLAG) -> Input:
-    concept, positions = CONCEPTS[key], (0, len(levels) - 1)
-    return Input(key, concept.label, concept.group, key, levels, "", positions, positions, help, whole=True)
+def _extra(key: str, label: str, group: str, unit: str, possible: Range, usual: Range, **more: Any) -> Concept:
+    """A number that one score reads, and that is not in the dictionary."""
+    return Concept(key, label, group, form="measure", units=(Unit(unit),), possible=possible, usual=usual, **more)
 
 
 _ABSOLUTE = "The absolute count, not a percentage."
@@ -40,7 +28,7 @@ _SHORTCUT = "Needed only if bilirubin, albumin, INR, ascites or encephalopathy i
 
 # fmt: off
 _INPUTS = (
-    _number("age", "The scores are for adults.", possible=(18, 110)),
+    _number("age", "The scores are for adults.", possible=(18, 110), units=YEARS[:1]),
     _choice("sex", levels=("Female", "Male")),
     _choice("ecog", "Performance status, from fully active to bedbound.", (
         "0, fully active", "1, light work only", "2, up over half the day", "3, in bed or chair over half the day",
@@ -64,10 +52,10 @@ _INPUTS = (
     _choice("vascular_invasion", "Of any size. Needed only if macrovascular or microvascular invasion is unknown."),
     _choice("grade", "Histological grade, from well differentiated (I) to undifferentiated (IV).",
             ("I", "II", "III", "IV")),
-    Input("viable_tumour_count", "Viable tumours in the explant", TUMOUR, None, (), "", (0, 100), (0, 10),
-          "For RETREAT, after transplant.", whole=True),
-    Input("viable_tumour_size", "Largest viable tumour in the explant", TUMOUR, None, (), "cm", (0, 40), (0, 20),
-          "For RETREAT, after transplant."),
+    _extra("viable_tumour_count", "Viable tumours in the explant", TUMOUR, "", (0, 100), (0, 10),
+           help="For RETREAT, after transplant.", whole=True),
+    _extra("viable_tumour_size", "Largest viable tumour in the explant", TUMOUR, "cm", (0, 40), (0, 20),
+           help="For RETREAT, after transplant."),
 
     _choice("ascites", levels=("None", "Slight or controlled", "Moderate, severe or refractory")),
     _choice("encephalopathy", levels=("None", "Grade 1 or 2", "Grade 3 or 4")),
@@ -83,8 +71,8 @@ _INPUTS = (
     _number("sodium"),
     _number("platelets"),
     _number("ast"),
-    Input("ast_upper_limit", "AST upper limit of normal", BLOOD, None, (), "U/L", (1, 200), (25, 60),
-          "Your laboratory's limit, for APRI.", default=40),
+    _extra("ast_upper_limit", "AST upper limit of normal", BLOOD, "U/L", (1, 200), (25, 60),
+           help="Your laboratory's limit, for APRI.", default=40),
     _number("alt"),
     _number("total_protein", "Must be above albumin."),
     _number("neutrophils", _ABSOLUTE),
@@ -92,8 +80,8 @@ _INPUTS = (
     _number("monocytes", _ABSOLUTE),
     _number("eosinophils", _ABSOLUTE),
     _number("afp_l3", "As a percentage of total AFP: 10 means 10%."),
-    Input("dcp_ng_ml", "DCP (PIVKA-II)", BLOOD, None, (), "ng/mL", (0.01, 1e5), (0.1, 1000),
-          "For GALAD: the µTASWako assay only. A result in mAU/mL cannot be used."),
+    _extra("dcp_ng_ml", "DCP (PIVKA-II)", BLOOD, "ng/mL", (0.01, 1e5), (0.1, 1000),
+           help="For GALAD: the µTASWako assay only. A result in mAU/mL cannot be used."),
 )
 # fmt: on
 

@@ -34,7 +34,8 @@ def child_pugh_from_findings(p: ScoreInputs) -> tuple[Quantity, Working]:
 
 def _child_pugh(p: ScoreInputs) -> Finding:
     points, working = child_pugh_from_findings(p)
-    score, grade = p["child_pugh_score"], p["child_pugh_class"]
+    score = p["child_pugh_score"]
+    grade = p["child_pugh_class"]
     of_class = replace(points, low=CLASS_POINTS[grade.low.astype(int), 0], high=CLASS_POINTS[grade.high.astype(int), 1])
     given = ~points.known & (score.known | grade.known)
     if given.all():
@@ -58,12 +59,14 @@ def albi(p: ScoreInputs) -> Quantity:
 
 def albi_grade(p: ScoreInputs) -> Quantity:
     """From 0 for grade 1."""
-    worked, given = _ALBI_BANDS.place(albi(p)), p["albi_grade"]
+    worked = _ALBI_BANDS.place(albi(p))
+    given = p["albi_grade"]
     return worked.where(worked.known | ~given.known, given).named("ALBI grade", levels=INPUTS["albi_grade"].levels)
 
 
 def _palbi(p: ScoreInputs) -> Finding:
-    bilirubin, platelets = log10(p["bilirubin"]), log10(p["platelets"])
+    bilirubin = log10(p["bilirubin"])
+    platelets = log10(p["platelets"])
     return by_formula(
         2.02 * bilirubin
         - 0.37 * squared(bilirubin)
@@ -74,13 +77,15 @@ def _palbi(p: ScoreInputs) -> Finding:
 
 
 def _apri(p: ScoreInputs) -> Finding:
-    index, cirrhosis = 100 * (p["ast"] / p["ast_upper_limit"]) / p["platelets"], 2
+    index = 100 * (p["ast"] / p["ast_upper_limit"]) / p["platelets"]
+    cirrhosis = 2
     return replace(by_formula(index), notes={f"Above {cirrhosis} it suggests cirrhosis.": (index > cirrhosis).yes})
 
 
 def _meld_tests(p: ScoreInputs, most: float) -> tuple[Quantity, Quantity, Quantity]:
     """The logarithms of creatinine, bilirubin and INR, after their limits."""
-    measured, dialysis = p.in_unit("creatinine", "mg/dL").limited(1, most), p.has("dialysis")
+    measured = p.in_unit("creatinine", "mg/dL").limited(1, most)
+    dialysis = p.has("dialysis")
     # At the upper limit it makes no difference whether the patient is on dialysis.
     value = np.select([dialysis.yes, dialysis.no | (measured.value == most)], [most, measured.value], np.nan)
     facts = (f"On dialysis, so creatinine counts as {most} mg/dL",) if dialysis.yes.all() else measured.facts
@@ -109,7 +114,8 @@ def _exact_meld(p: ScoreInputs) -> Quantity:
 
 
 def _meld_na(p: ScoreInputs) -> Finding:
-    meld, deficit = _meld_points(_exact_meld(p)).named("MELD"), _sodium_deficit(p)
+    meld = _meld_points(_exact_meld(p)).named("MELD")
+    deficit = _sodium_deficit(p)
     low = meld <= 11
     finding = _as_meld(meld.where(low.yes, meld + 1.32 * deficit - 0.033 * meld * deficit))
     if low.yes.all():
@@ -123,15 +129,17 @@ def meld_3_survival(points: Floats) -> Floats:
 
 
 def _meld_3(p: ScoreInputs) -> Finding:
-    (creatinine, bilirubin, inr), sodium = _meld_tests(p, 3), _sodium_deficit(p)
-    female, albumin = (1 - p["sex"]).plain(), 3.5 - p.in_unit("albumin", "g/dL").limited(1.5, 3.5)
+    (creatinine, bilirubin, inr) = _meld_tests(p, 3)
+    sodium = _sodium_deficit(p)
+    female = (1 - p["sex"]).plain()
+    albumin = 3.5 - p.in_unit("albumin", "g/dL").limited(1.5, 3.5)
     exact = (
         1.33 * female + 4.56 * bilirubin + 0.82 * sodium - 0.24 * sodium * bilirubin
         + 9.09 * inr + 11.14 * creatinine + 1.85 * albumin - 1.83 * albumin * creatinine + 6
     )  # fmt: skip
     survival = meld_3_survival(_meld_points(exact).value)
     child = p["age"] < 18
-    notes = {f"The published equation gives {percent(one)} alive at 90 days.": ~child.yes for one in survival[:1]}
+    notes = {f"The published equation gives {percent(chance)} alive at 90 days.": ~child.yes for chance in survival[:1]}
     return replace(_as_meld(exact), extra={"survival_90d": survival}, notes=notes, outside=child)
 
 

@@ -28,14 +28,15 @@ class ScoreInputs:
         if entry.default is not None:
             given = np.where(np.isnan(given), entry.default, given)
         # The dictionary's limits are the wider ones: a cohort may hold a child, or an AFP of 0.
-        least, most = entry.possible if entry.levels or not entry.concept else CONCEPTS[key].possible or entry.possible
+        least, most = (entry if entry.levels else CONCEPTS.get(key, entry)).possible
         usable = (given >= least) & (given <= most) & ((given == np.round(given)) | (not entry.whole))
         self._fault(~usable & ~np.isnan(given), f"{entry.label} was not used, because that value is not possible.")
-        low, high = np.where(usable, given, 0), np.where(usable, given, most if entry.levels else np.inf)
+        low = np.where(usable, given, 0)
+        high = np.where(usable, given, most if entry.levels else np.inf)
         return Quantity(low, high, () if usable.all() else (key,)).named(entry.label, entry.unit, entry.levels)
 
     def in_unit(self, key: str, name: str) -> Quantity:
-        unit = CONCEPTS[key].unit(name)
+        unit = CONCEPTS[key].find_unit(name)
         assert unit
         return (self[key] / unit.in_base).named(INPUTS[key].label, name, digits=4)
 
@@ -44,8 +45,10 @@ class ScoreInputs:
 
     def tumours(self, count_key: str = "tumour_count", size_key: str = "tumour_size") -> tuple[Quantity, Quantity]:
         """The count and the largest diameter. If either is 0, so is the other."""
-        count, size = self[count_key], self[size_key]
-        none, some = (count.high == 0) | (size.high == 0), (count.low > 0) | (size.low > 0)
+        count = self[count_key]
+        size = self[size_key]
+        none = (count.high == 0) | (size.high == 0)
+        some = (count.low > 0) | (size.low > 0)
         clash = none & some
         self._fault(clash, "The number and size of tumours were not used, because only one of them is 0.")
 
@@ -63,7 +66,8 @@ class ScoreInputs:
 
     def total_diameter(self) -> Quantity:
         """As given, or else between the largest diameter and that times the count."""
-        (count, size), given = self.tumours(), self["total_diameter"]
+        (count, size) = self.tumours()
+        given = self["total_diameter"]
         too_small = given.high < size.low
         self._fault(too_small, "The total diameter was not used, because it is less than the largest tumour.")
         needs = size.needs if count.single == 1 else ("total_diameter",)
@@ -72,10 +76,14 @@ class ScoreInputs:
 
     def any_of(self, whole_key: str, *part_keys: str) -> Condition:
         """A finding that may be recorded as a whole or by its parts."""
-        whole, parts = self.has(whole_key), [self.has(key) for key in part_keys]
+        whole = self.has(whole_key)
+        parts = [self.has(key) for key in part_keys]
         yes = np.any([whole.yes, *(part.yes for part in parts)], axis=0)
         no = ~yes & (whole.no | np.all([part.no for part in parts], axis=0))
-        return Quantity(yes * 1.0, ~no * 1.0, (whole_key,)).named(INPUTS[whole_key].label, levels=FLAG) > 0
+        return (
+            Quantity(yes.astype(float), (~no).astype(float), (whole_key,)).named(INPUTS[whole_key].label, levels=FLAG)
+            > 0
+        )
 
     def part_of(self, whole_key: str, key: str) -> Condition:
         """A finding that is also ruled out when the wider finding is absent."""

@@ -49,7 +49,8 @@ class Condition:
 
     def __and__(self, other: Condition) -> Condition:
         deciding = [part for part in (self, other) if part.no.all()] or [self, other]
-        facts, needs = unique(*(part.facts for part in deciding)), unique(*(part.needs for part in deciding))
+        facts = unique(*(part.facts for part in deciding))
+        needs = unique(*(part.needs for part in deciding))
         return Condition(self.yes & other.yes, self.no | other.no, facts, needs)
 
     def __or__(self, other: Condition) -> Condition:
@@ -98,7 +99,8 @@ class Quantity:
     def where(self, rows: Bools, other: Quantity | float) -> Quantity:
         """This quantity in `rows`, and the other elsewhere."""
         other = self._like(other)
-        low, high = np.where(rows, self.low, other.low), np.where(rows, self.high, other.high)
+        low = np.where(rows, self.low, other.low)
+        high = np.where(rows, self.high, other.high)
         return replace(self if rows.any() else other, low=low, high=high)
 
     def limited(self, low: float, high: float = np.inf) -> Quantity:
@@ -118,7 +120,8 @@ class Quantity:
         return f"({text})" if self.binding < binding or (binding > _SUM and text.startswith("−")) else text
 
     def compare(self, sign: str, limit: float) -> Condition:
-        low, high = tidy(self.low), tidy(self.high)
+        low = tidy(self.low)
+        high = tidy(self.high)
         under, over = (high < limit, low >= limit) if sign in "<≥" else (high <= limit, low > limit)
         yes, no = (under, over) if sign in "<≤" else (over, under)
         if not (yes | no).all():
@@ -168,8 +171,10 @@ class Quantity:
 
     def _join(self, sign: str, other: Quantity, value: Floats) -> Quantity:
         binding = _SUM if sign in "+−" else _PRODUCT
-        formula = f"{self.text(binding)} {sign} {other.text(binding + (sign in '−/'))}"
-        needs, facts = unique(self.needs, other.needs), unique(self.facts, other.facts)
+        right_binding = binding + 1 if sign in "−/" else binding  # a − (b + c) needs its brackets
+        formula = f"{self.text(binding)} {sign} {other.text(right_binding)}"
+        needs = unique(self.needs, other.needs)
+        facts = unique(self.facts, other.facts)
         return Quantity(value, value, needs, facts, formula, binding)
 
 

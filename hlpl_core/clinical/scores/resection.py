@@ -18,7 +18,8 @@ def _before(p: ScoreInputs) -> Finding:
 
 
 def _after(p: ScoreInputs) -> Finding:
-    (male, liver, afp, size, number), invasion = _terms(p), p["microvascular_invasion"]
+    (male, liver, afp, size, number) = _terms(p)
+    invasion = p["microvascular_invasion"]
     return by_formula(0.677 * male + 0.458 * liver + 0.082 * afp + 0.451 * size + 0.379 * number + 0.661 * invasion)
 
 

@@ -14,7 +14,8 @@ BCLC_STAGES = ("0", "A", "B", "C", "D")
 T_CATEGORIES = ("T1a", "T1b", "T2", "T3", "T4")
 _CNLC_STAGES = ("Ia", "Ib", "IIa", "IIb", "IIIa", "IIIb", "IV")
 _AJCC_STAGES = ("IA", "IB", "II", "IIIA", "IIIB", "IVA", "IVB")  # the first five follow the T categories
-_B, _C = CLASSES.index("B"), CLASSES.index("C")
+_B = CLASSES.index("B")
+_C = CLASSES.index("C")
 
 
 def _no_tumour(p: ScoreInputs) -> Condition:
@@ -27,7 +28,9 @@ def _staged(p: ScoreInputs, names: tuple[str, ...], rules: dict[str, Condition])
 
 
 def bclc(p: ScoreInputs) -> tuple[Quantity, Working]:
-    (n, d), ecog, liver = p.tumours(), p["ecog"], child_pugh_class(p)
+    (n, d) = p.tumours()
+    ecog = p["ecog"]
+    liver = child_pugh_class(p)
     rules = {
         "D": (ecog >= 3) | (liver >= _C),
         "C": p.advanced() | (ecog >= 1),
@@ -38,7 +41,8 @@ def bclc(p: ScoreInputs) -> tuple[Quantity, Working]:
 
 
 def _bclc(p: ScoreInputs) -> Finding:
-    (stage, working), liver = bclc(p), child_pugh_class(p)
+    (stage, working) = bclc(p)
+    liver = child_pugh_class(p)
     notes = {
         "With Child-Pugh B, the stage needs clinical judgement.": liver.value == _B,
         "With Child-Pugh C, a patient who can have a transplant may be staged by the tumour instead.": liver.value
@@ -69,7 +73,8 @@ def _ajcc8(p: ScoreInputs) -> Finding:
         "IVB": p.part_of("extrahepatic_spread", "distant_spread"),
         "IVA": p.part_of("extrahepatic_spread", "nodal_spread"),
     } | {_AJCC_STAGES[T_CATEGORIES.index(name)]: rule for name, rule in local.items()}
-    (stage, working), (t, _) = _staged(p, _AJCC_STAGES, rules), _staged(p, T_CATEGORIES, local)
+    (stage, working) = _staged(p, _AJCC_STAGES, rules)
+    (t, _) = _staged(p, T_CATEGORIES, local)
     working += t.named("T category", levels=T_CATEGORIES).facts
     return Finding(None, working, stage, {"t_category": t.value}, outside=_no_tumour(p))
 

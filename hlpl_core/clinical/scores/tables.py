@@ -49,7 +49,8 @@ class Item:
 
 def tally(*items: Item) -> tuple[Quantity, Working]:
     """The sum of the items' points, which must rise or fall steadily from band to band."""
-    parts, working = [], []
+    parts = []
+    working = []
     for item in items:
         band = item.bands.place(item.quantity) if item.bands else item.quantity
         ends = np.array(item.points, dtype=float)[np.array([band.low, band.high], dtype=int)]

@@ -20,7 +20,8 @@ def _hap(p: ScoreInputs) -> Finding:
 
 
 def _six_and_twelve(p: ScoreInputs) -> Finding:
-    (n, d), stage = p.tumours(), bclc(p)[0].named("BCLC stage", levels=BCLC_STAGES)
+    (n, d) = p.tumours()
+    stage = bclc(p)[0].named("BCLC stage", levels=BCLC_STAGES)
     other_stage = (stage < BCLC_STAGES.index("A")) | (stage > BCLC_STAGES.index("B"))
     return replace(by_formula(n + d), outside=other_stage | (child_pugh_points(p) > 7) | (n < 1))
 

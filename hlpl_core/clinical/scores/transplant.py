@@ -19,7 +19,7 @@ def _verdict(p: ScoreInputs, limits: Condition, value: Quantity | None = None) -
     working = tuple(
         f"{met if part.yes.all() else unmet}. {'; '.join(part.facts)}" for part, met, unmet in parts if part.settled
     )
-    return Finding(value, working, Quantity(within.no * 1.0, ~within.yes * 1.0, within.needs))
+    return Finding(value, working, Quantity(within.no.astype(float), (~within.yes).astype(float), within.needs))
 
 
 def _one_or_few(p: ScoreInputs, single: float, several: float, total: float | None = None) -> Condition:
@@ -34,7 +34,8 @@ def _milan(p: ScoreInputs) -> Condition:
 
 
 def _up_to_seven(p: ScoreInputs) -> Finding:
-    burden, invasion = p.burden(), p.has("microvascular_invasion")
+    burden = p.burden()
+    invasion = p.has("microvascular_invasion")
     # Invasion cannot be known before surgery, so only a known "yes" counts.
     no_invasion = Condition(~invasion.yes, invasion.yes, invasion.facts, ())
     note = "Microvascular invasion is unknown, so this rests on size and number only."
@@ -47,7 +48,8 @@ def _hangzhou(p: ScoreInputs) -> Finding:
 
 
 def _metroticket_criteria(p: ScoreInputs) -> Finding:
-    afp, burden = p["afp"], p.burden()
+    afp = p["afp"]
+    burden = p.burden()
     tiers = ((afp < 200) & (burden <= 7)) | ((afp < 400) & (burden <= 5)) | ((afp <= 1000) & (burden <= 4))
     return _verdict(p, tiers, burden)
 

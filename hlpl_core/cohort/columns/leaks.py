@@ -103,9 +103,8 @@ class LeakTest:
         present = ~np.isnan(values)
         if self._is_one_sided(present.astype(float), self.outcome.event):
             return True
-        return len(np.unique(values[present])) <= 12 and self._is_one_sided(
-            values[present], self.outcome.event[present]
-        )
+        values = values[present]
+        return len(np.unique(values)) <= 12 and self._is_one_sided(values, self.outcome.event[present])
 
     @staticmethod
     def _gives_away(values: Floats, event: Bools) -> bool:

@@ -17,8 +17,8 @@ _LEAST_CONVERTED = 3
 _LEAST_SECONDS = 7  # no usual INR is this high, and no prothrombin time is lower
 
 
-def span(limits: Range | None, unit: Unit) -> Range:
-    low, high = limits or (-np.inf, np.inf)
+def span(limits: Range, unit: Unit) -> Range:
+    low, high = limits
     return significant(low / unit.in_base, 6), significant(high / unit.in_base, 6)
 
 
@@ -46,9 +46,11 @@ def in_unit(concept: Concept, unit: Unit, values: Floats) -> dict[str, Any]:
     inferred = [other for other in concept.units if not other.only_if_stated]
     for other in inferred:
         usual_low, usual_high = span(concept.usual, other)
-        rivals = [span(concept.usual, rival) for rival in inferred if rival != other]
+        alternatives = [span(concept.usual, third) for third in inferred if third != other]
         # Only where a value can be in no other unit, and is impossible as it stands.
-        if (usual_low > high or usual_high < low) and not any(a < usual_high and b > usual_low for a, b in rivals):
+        if (usual_low > high or usual_high < low) and not any(
+            a < usual_high and b > usual_low for a, b in alternatives
+        ):
             lowest, highest = span(concept.possible, other)
             if usual_low > high:
                 reach = max(lowest, high, usual_low / 4), highest

@@ -20,7 +20,9 @@ from hlpl_core.cohort.variable import Conversion, Reading, Variable
 from hlpl_core.errors import Question
 from hlpl_core.wording import count, quoted, significant
 
-IMPOSSIBLE, UNREADABLE = "Impossible values", "Text among numbers"  # topics of notices
+# Topics of notices.
+IMPOSSIBLE = "Impossible values"
+UNREADABLE = "Text among numbers"
 
 
 def number_variable(
@@ -47,7 +49,7 @@ def number_variable(
         stem, suffix = headers.split_unit(name)
         fields |= {"label": given["label"] or headers.readable(stem), "unit": settings.unit or suffix or written}
     elif concept.form == "measure" and not _is_coded(concept, present):
-        fields |= {"skewed": concept.skewed, "low": 0 if (concept.possible or (0,))[0] >= 0 else None}
+        fields |= {"skewed": concept.skewed, "low": 0 if concept.possible[0] >= 0 else None}
         unit, stated, doubted = _unit_of(concept, unit, name, written, present, settings)
         fields["unit"] = stated
         if unit and not doubted:
@@ -86,7 +88,7 @@ def _unit_of(
 ) -> tuple[Unit | None, str, bool]:
     """The dictionary's unit, the name to show, and whether to ask. What is stated is never replaced by a guess."""
     if settings.unit:
-        if (unit := concept.unit(settings.unit)) is None:
+        if (unit := concept.find_unit(settings.unit)) is None:
             known = quoted((unit.name for unit in concept.units if unit.name), last="or") or "no unit"
             raise Question(
                 f"'{settings.unit}' is not a unit of {concept.label}, to which '{name}' is matched. It takes {known}.",
@@ -97,7 +99,7 @@ def _unit_of(
                 ],
             )
         return unit, unit.name, False
-    if unit := in_header or (concept.unit(in_cells) if in_cells else None):
+    if unit := in_header or (concept.find_unit(in_cells) if in_cells else None):
         fits = measures.share_within(values, measures.span(concept.usual, unit)) > 0.25 or bool(in_cells)
         return unit, unit.name, not fits and len(concept.units) > 1
     if (stated := headers.stated_unit(name) or in_cells) and concept.units[0].name:
@@ -122,7 +124,7 @@ def _fitting(
                 return concept, None
             continue
         limits = concept.possible if in_full else concept.usual
-        share = max(measures.share_within(values, measures.span(limits, own)) for own in concept.units)
+        share = max(measures.share_within(values, measures.span(limits, candidate)) for candidate in concept.units)
         if confirmed or share > (0.5 if in_full else 0.8) or (in_full and _is_coded(concept, values)):
             return concept, unit
     return None, None

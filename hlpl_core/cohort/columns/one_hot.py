@@ -29,7 +29,7 @@ def _flags(column: pd.Series) -> Floats:
     """1, 0, or NaN for anything else."""
     levels = read_levels(column)
     answers = [{"yes": 1, "no": 0}.get(YES_OR_NO.get(key, key), np.nan) for key in levels.keys]
-    return np.array([*answers, np.nan])[levels.codes]
+    return levels.per_cell(answers, np.nan)
 
 
 def combined(table: Table, variable: str, columns: Sequence[str]) -> pd.Series:
@@ -76,7 +76,7 @@ def _proposed(table: Table, settings: CohortSettings) -> dict[str, tuple[str, ..
         if not stem or not 1 < len(names) <= _MOST_LEVELS or table.find(stem) or not named.isdisjoint(names):
             continue
         names = [name for name in names if sample[name].nunique() <= 3]
-        flags = {name: own for name in names if not np.isnan(own := _flags(sample[name])).all()}
+        flags = {name: marked for name in names if not np.isnan(marked := _flags(sample[name])).all()}
         if len(flags) > 1 and not any(set(flags) & set(earlier) for earlier in found.values()):
             marks = np.nan_to_num(np.array(list(flags.values())))
             shares = marks.mean(axis=1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats, Ints
 
 
 def ranks(values: Floats) -> Floats:
@@ -17,10 +17,10 @@ def correlation(first: Floats, second: Floats) -> float:
     return float(first @ second / max(np.sqrt((first @ first) * (second @ second)), 1e-12))
 
 
-def association(values: Floats, other: Floats) -> tuple[float, float]:
+def association(values: Floats, other: Floats | Ints | Bools) -> tuple[float, float]:
     """The correlation of the ranks of `values` with `other`, where both are known, and its z statistic."""
     known = ~np.isnan(values) & ~np.isnan(other)
     if known.sum() < 10:
         return 0, 0
-    found = correlation(ranks(values[known]), other[known])
+    found = correlation(ranks(values[known]), other[known].astype(float))
     return found, found * np.sqrt(known.sum())

@@ -12,11 +12,11 @@ import pandas as pd
 
 from hlpl_core.arrays import Floats
 from hlpl_core.clinical import headers
-from hlpl_core.clinical.dictionary import CONCEPTS
+from hlpl_core.clinical.dictionary import CONCEPTS, Concept
 from hlpl_core.clinical.positions import position
-from hlpl_core.clinical.scores import INPUTS, SCORES, Input
+from hlpl_core.clinical.scores import INPUTS, SCORES
 from hlpl_core.clinical.vocabulary import words
-from hlpl_core.cohort.cells import read_levels, read_numbers, recoded
+from hlpl_core.cohort.cells import Levels, named_levels, read_levels, read_numbers, recoded
 from hlpl_core.cohort.columns import measures
 from hlpl_core.cohort.columns.column import Column
 from hlpl_core.cohort.settings import CohortSettings
@@ -37,11 +37,12 @@ _OWN_HEADERS = {
 
 def find_inputs(table: Table, settings: CohortSettings) -> tuple[dict[str, Origin], dict[str, str]]:
     """The confirmed column of each input; and, for columns that only look like one, what is in doubt."""
-    found, doubts = defaultdict(list), {}
+    found = defaultdict(list)
+    doubts = {}
     for name in table.frame:
         chosen = settings.column(name)
-        if own := _OWN_HEADERS.get(words(name)):
-            found[own].append((False, Origin(column=name)))
+        if extra_key := _OWN_HEADERS.get(words(name)):
+            found[extra_key].append((False, Origin(column=name)))
         named = [(CONCEPTS[chosen.concept], None)] if chosen.concept in CONCEPTS else []
         proposed = [] if chosen.concept == "none" else headers.candidates(name)
         for concept, unit in [match for match in proposed if not named or match[0] is named[0][0]] or named:
@@ -64,7 +65,7 @@ def find_inputs(table: Table, settings: CohortSettings) -> tuple[dict[str, Origi
     return origins, {name: doubt for name, doubt in doubts.items() if name not in used}
 
 
-def _doubt(table: Table, entry: Input, origin: Origin, vouched: bool) -> str | None:
+def _doubt(table: Table, entry: Concept, origin: Origin, vouched: bool) -> str | None:
     column = table.frame[origin.column].head(5000)
     if entry.levels:
         levels = read_levels(column)
@@ -75,7 +76,7 @@ def _doubt(table: Table, entry: Input, origin: Origin, vouched: bool) -> str | N
             return None
         return f"holds {quoted(unclear, 3)}, where {quoted(entry.levels, 5, 'or')} is needed" if unclear else None
     concept = CONCEPTS[entry.key]
-    if len(concept.units) > 1 and entry.key != "age" and not concept.unit(origin.unit):
+    if len(concept.units) > 1 and entry.key != "age" and not concept.find_unit(origin.unit):
         return f"has no stated unit ({listing((unit.name for unit in concept.units), last='or')})"
     numbers = read_numbers(column, table.decimal)
     values = _read_number(table, entry, origin, column)[~np.isnan(numbers.values) | numbers.unreadable]
@@ -86,18 +87,21 @@ def _doubt(table: Table, entry: Input, origin: Origin, vouched: bool) -> str | N
     return "has two values, which may be codes" if is_code and not vouched else None
 
 
-def _read_number(table: Table, entry: Input, origin: Origin, column: pd.Series) -> Floats:
-    numbers, concept = read_numbers(column, table.decimal), CONCEPTS.get(entry.concept or "")
+def _read_number(table: Table, entry: Concept, origin: Origin, column: pd.Series) -> Floats:
+    numbers = read_numbers(column, table.decimal)
+    concept = CONCEPTS.get(entry.key)
     if concept is None:
         return numbers.plain
-    unit = concept.unit(origin.unit) or concept.units[0]
+    unit = concept.find_unit(origin.unit) or concept.units[0]
     limits = measures.in_unit(concept, unit, np.nan_to_num(numbers.values))
-    return (
-        Variable(name="", label="", kind="number", concept=concept.key, unit=unit.name, **limits)
-        .from_numbers(numbers)
-        .values
-        * unit.in_base
-    )
+    variable = Variable(name="", label="", kind="number", concept=concept.key, unit=unit.name, **limits)
+    return variable.from_numbers(numbers).values * unit.in_base
+
+
+def level_positions(key: str, levels: Levels, header: str = "") -> Floats:
+    """(n,): each cell's position among the levels of the input `key`; NaN where it is none of them."""
+    graded = "grade" in header.casefold()
+    return levels.per_cell([position(key, level, graded) for level in levels.keys], None).astype(float)
 
 
 def read_inputs(table: Table, origins: Mapping[str, Origin]) -> dict[str, Floats]:
@@ -107,10 +111,7 @@ def read_inputs(table: Table, origins: Mapping[str, Origin]) -> dict[str, Floats
             table.frame[table.require(origin.column, "an input of a score")], origin.labels, origin.missing
         )
         if INPUTS[key].levels:
-            levels, graded = read_levels(column), "grade" in origin.column.casefold()
-            values[key] = np.array([*(position(key, level, graded) for level in levels.keys), None], float)[
-                levels.codes
-            ]
+            values[key] = level_positions(key, read_levels(column), origin.column)
         else:
             values[key] = _read_number(table, INPUTS[key], origin, column)
     return values
@@ -124,7 +125,8 @@ def derivable(inputs: Mapping[str, Floats]) -> list[str]:
 def derived_columns(
     table: Table, keys: Sequence[str], origins: dict[str, Origin], inputs: dict[str, Floats]
 ) -> dict[str, Column]:
-    columns, possible = {}, derivable(inputs) if keys else []
+    columns = {}
+    possible = derivable(inputs) if keys else []
     for key in keys:
         if key not in SCORES:
             raise InputError(f"There is no score '{key}' to derive. Choose from {quoted(SCORES, 40)}.")
@@ -157,7 +159,7 @@ def scores_table(inputs: Mapping[str, Floats]) -> pd.DataFrame:
     columns: dict[str, object] = {}
     for key, score in SCORES.items() if inputs else ():
         result = score.compute(inputs)
-        groups = np.array([*score.group_names, None], object)[np.nan_to_num(result.group, nan=-1).astype(int)]
+        groups = named_levels(score.group_names, result.group)
         columns |= {key: result.value} if not np.isnan(result.value).all() else {}
         columns |= {f"{key}_group": groups} if not np.isnan(result.group).all() else {}
         if result.outside.any() and (key in columns or f"{key}_group" in columns):

@@ -20,7 +20,9 @@ from hlpl_core.cohort.reading import read_cohort
 from hlpl_core.cohort.table import check_size, frame_table
 from hlpl_core.errors import InputError
 
-_SHAPE, _SCALE_MONTHS = 1.1, 50.0  # the Weibull baseline, set for 45% deaths
+# The Weibull baseline, set for 45% deaths.
+_SHAPE = 1.1
+_SCALE_MONTHS = 50.0
 _FOLLOW_UP_MONTHS = (1, 71)  # uniform, for a median of 36
 BURDEN, LIVER, INFLAMED, NONE = range(4)
 
@@ -148,7 +150,11 @@ def simulation(patients: int = 673, fields: int = 127, seed: int = 0) -> Simulat
 
 
 def simulate(patients: int = 673, fields: int = 127, seed: int = 0) -> Cohort:
-    """A simulated cohort of any size."""
+    """A cohort of `patients` invented people with `fields` clinical variables, some of them with gaps.
+
+    Death follows a Weibull proportional-hazards model, and follow-up ends uniformly between 1 and 71 months.
+    `simulation`, with the same arguments, gives each patient's true survival.
+    """
     return read_cohort(frame_table(simulation(patients, fields, seed).frame, "simulated cohort"))
 
 

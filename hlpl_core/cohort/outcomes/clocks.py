@@ -51,45 +51,47 @@ class Clock:
 
 def find_clocks(clues: dict[str, Clues]) -> list[Clock]:
     """The likeliest first."""
-    named = [own for own in clues.values() if own.said & {*TIME_WORDS, *STATUS_WORDS, "follow_up"}]
-    times = [own for own in named if _could_be_time(own)]
+    named = [column for column in clues.values() if column.said & {*TIME_WORDS, *STATUS_WORDS, "follow_up"}]
+    times = [column for column in named if _could_be_time(column)]
     found = []
-    for own in times:
-        about_outcome = own.topic != UNNAMED or "follow_up" in own.said
-        sure = own.plain and not own.is_calendar and (about_outcome or own.shaped_like_time)
-        rank = 0 if own.topic != UNNAMED else 1 if about_outcome else 2
-        found += _with_last_contact(Clock(own.topic, sure, own.name, rank=rank), own, times)
+    for column in times:
+        about_outcome = column.topic != UNNAMED or "follow_up" in column.said
+        sure = column.plain and not column.is_calendar and (about_outcome or column.shaped_like_time)
+        rank = 0 if column.topic != UNNAMED else 1 if about_outcome else 2
+        found += _with_last_contact(Clock(column.topic, sure, column.name, rank=rank), column, times)
     stand_ins = {clock.last_contact for clock in found if clock.sure and clock.topic == OVERALL}
     found = [clock for clock in found if clock.time not in stand_ins] + _date_clocks(clues)
     return sorted(found, key=lambda clock: (not clock.sure, clock.topic == UNNAMED, clock.rank))
 
 
-def _could_be_time(own: Clues) -> bool:
-    if own.is_known_variable or own.holds_dates or not len(own.present):
+def _could_be_time(column: Clues) -> bool:
+    if column.is_known_variable or column.holds_dates or not len(column.present):
         return False
-    in_a_unit = own.said & TIME_WORDS and not own.said & {"status", "event", "censored"}
-    return bool(own.distinct > 6 or (in_a_unit and (own.distinct > 2 or own.present.max() > 2)))
+    in_a_unit = column.said & TIME_WORDS and not column.said & {"status", "event", "censored"}
+    return bool(column.distinct > 6 or (in_a_unit and (column.distinct > 2 or column.present.max() > 2)))
 
 
-def _with_last_contact(clock: Clock, own: Clues, others: list[Clues]) -> list[Clock]:
+def _with_last_contact(clock: Clock, column: Clues, others: list[Clues]) -> list[Clock]:
     """A time to the event is blank for those who had none, whose time is then in another column."""
-    if own.filled.mean() >= 0.97 or ("follow_up" in own.said and not own.said & _EVENT_WORDS):
+    if column.filled.mean() >= 0.97 or ("follow_up" in column.said and not column.said & _EVENT_WORDS):
         return [clock]
-    contacts = [other for other in others if other is not own and "follow_up" in other.said and other.plain]
-    covered = {other.name: (other.filled | own.filled).mean() for other in contacts if not other.said & _EVENT_WORDS}
+    contacts = [other for other in others if other is not column and "follow_up" in other.said and other.plain]
+    covered = {other.name: (other.filled | column.filled).mean() for other in contacts if not other.said & _EVENT_WORDS}
     most = max(covered.values(), default=0)
-    names_event = bool(own.said & _EVENT_WORDS)
-    if most <= own.filled.mean():
+    names_event = bool(column.said & _EVENT_WORDS)
+    if most <= column.filled.mean():
         return [replace(clock, marks_event=names_event and bool(clock.end))]
     return [replace(clock, last_contact=name, marks_event=names_event) for name in covered if covered[name] == most]
 
 
 def _date_clocks(clues: dict[str, Clues]) -> list[Clock]:
-    dated = [own for own in clues.values() if own.holds_dates and "birth" not in own.said]
+    dated = [column for column in clues.values() if column.holds_dates and "birth" not in column.said]
     if not dated:  # two or more columns of a spreadsheet's day counts, whatever they are called
-        dated = [own for own in clues.values() if own.distinct > 20 and could_be_dates(own.present, recent=True)]
-    ends = [own for own in dated if own.said & {*STATUS_WORDS, "follow_up"}]
-    starts = [own for own in dated if own not in ends and own.filled.mean() > 0.8]
+        dated = [
+            column for column in clues.values() if column.distinct > 20 and could_be_dates(column.present, recent=True)
+        ]
+    ends = [column for column in dated if column.said & {*STATUS_WORDS, "follow_up"}]
+    starts = [column for column in dated if column not in ends and column.filled.mean() > 0.8]
     found = []
     for start, end in product(starts, ends):
         ends_treatment = end.topic == UNNAMED and "start" in end.said
@@ -106,13 +108,17 @@ def _date_clocks(clues: dict[str, Clues]) -> list[Clock]:
 
 def _clocks_by_order(dated: list[Clues]) -> list[Clock]:
     """Where the headers say too little, the dates' own order is all there is."""
-    middles = {own.name: np.nanmedian(own.days) for own in dated if not np.isnan(own.days).all()}
-    by_time = sorted((own for own in dated if own.name in middles), key=lambda own: middles[own.name])
+    middles = {column.name: np.nanmedian(column.days) for column in dated if not np.isnan(column.days).all()}
+    by_time = sorted((column for column in dated if column.name in middles), key=lambda column: middles[column.name])
     if len(by_time) > 2 and middles[by_time[1].name] - middles[by_time[0].name] > _CHILDHOOD_DAYS:
         by_time = by_time[1:]  # a date of birth
     found = []
-    for start in [own for own in by_time if own.filled.mean() > 0.9][:2]:
-        later = [own for own in reversed(by_time) if np.sum(own.days > start.days) > np.sum(own.days < start.days)][:3]
+    for start in [column for column in by_time if column.filled.mean() > 0.9][:2]:
+        later = [
+            column
+            for column in reversed(by_time)
+            if np.sum(column.days > start.days) > np.sum(column.days < start.days)
+        ][:3]
         for end, last in permutations(later, 2):
             if end.filled.mean() <= 0.9 < (end.filled | last.filled).mean():
                 found.append(Clock(UNNAMED, False, None, start.name, end.name, last.name, marks_event=True, rank=4))

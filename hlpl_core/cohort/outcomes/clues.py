@@ -35,7 +35,7 @@ MOST_WORDINGS = 200
 def topic_of(text: str) -> str:
     """The endpoint that a header, or a status, speaks of."""
     said = meanings(text) or meanings(text, in_cells=True)
-    return next((topic for topic, own in _TOPICS.items() if said & own), UNNAMED)
+    return next((topic for topic, topic_words in _TOPICS.items() if said & topic_words), UNNAMED)
 
 
 def unit_in_name(name: str) -> str | None:
@@ -69,15 +69,15 @@ class Clues:
         about_outcome = self.topic != UNNAMED or "follow_up" in self.said
         since = False
         for term in terms(self.title):
-            own = {meaning.removeprefix("header.") for meaning in term.meanings}
-            if since and own & {"recurrence", "progression", "birth"}:
+            senses = {meaning.removeprefix("header.") for meaning in term.meanings}
+            if since and senses & {"recurrence", "progression", "birth"}:
                 return False  # as in 'survival after recurrence'
             # What follow-up is counted from may be any word, once the header has named an outcome.
-            is_start_word = "start" in own and (since or about_outcome or "date" in self.said)
+            is_start_word = "start" in senses and (since or about_outcome or "date" in self.said)
             names_start = is_start_word or (since and about_outcome)
-            if not (own & {*_OUTCOME_WORDS, "since", "filler", "of_tumour", "patient"} or names_start):
+            if not (senses & {*_OUTCOME_WORDS, "since", "filler", "of_tumour", "patient"} or names_start):
                 return False
-            since |= "since" in own
+            since |= "since" in senses
         return bool(self.said & _OUTCOME_WORDS)
 
     @cached_property
@@ -151,7 +151,7 @@ class Clues:
         if not status_meanings(self.levels.labels[0]):
             return None
         said = [status_meanings(label) - {"other_cause"} for label in self.levels.labels]
-        if self.levels.counts @ [bool(own) for own in said] < 0.8 * self.levels.counts.sum():
+        if self.levels.counts @ [bool(senses) for senses in said] < 0.8 * self.levels.counts.sum():
             return None
         everything = set().union(*said)
         return OVERALL if everything & {"dead", "alive"} else "recurrence" if "recurred" in everything else UNNAMED

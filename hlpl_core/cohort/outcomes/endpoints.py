@@ -120,32 +120,32 @@ def _belong_together(endpoint: Endpoint, clues: dict[str, Clues]) -> bool:
     if not (is_unnamed or may_run_on):
         return True
     said = [status_meanings(label) & {"dead", "recurred", "event"} for label in status.levels.labels]
-    events = [label for label, own in zip(status.levels.labels, said, strict=True) if own]
+    events = [label for label, senses in zip(status.levels.labels, said, strict=True) if senses]
     had_event = status.levels.among(events or ["1", "yes"])
-    return association(durations(endpoint.clock, clues), 1.0 * had_event)[1] < -_BORNE_OUT
+    return association(durations(endpoint.clock, clues), had_event)[1] < -_BORNE_OUT
 
 
 def _statuses(clues: dict[str, Clues]) -> list[_Status]:
     """The likeliest first."""
     found = []
-    for name, own in clues.items():
-        timeless = not own.said & {*TIME_WORDS, "date"}
-        if own.worded_topic:
-            topic = own.worded_topic if own.topic == UNNAMED else own.topic
+    for name, column in clues.items():
+        timeless = not column.said & {*TIME_WORDS, "date"}
+        if column.worded_topic:
+            topic = column.worded_topic if column.topic == UNNAMED else column.topic
             # Under 'donor type' or 'father', the same words are about someone else.
-            about_another = own.said & {"qualifier", "nominal", "past", "birth"} or not timeless
-            found.append(_Status(name, topic, not about_another, 0 if own.plain else 3))
-        elif _could_be_coded_status(own):
-            rank = 2 if own.said & {"alive", "censored"} else 1
-            if own.topic == UNNAMED and not own.plain:
+            about_another = column.said & {"qualifier", "nominal", "past", "birth"} or not timeless
+            found.append(_Status(name, topic, not about_another, 0 if column.plain else 3))
+        elif _could_be_coded_status(column):
+            rank = 2 if column.said & {"alive", "censored"} else 1
+            if column.topic == UNNAMED and not column.plain:
                 rank = 4
-            found.append(_Status(name, own.topic, own.plain and timeless, rank))
+            found.append(_Status(name, column.topic, column.plain and timeless, rank))
     return sorted(found, key=lambda status: (not status.sure, status.rank))
 
 
-def _could_be_coded_status(own: Clues) -> bool:
-    named = own.said & STATUS_WORDS and not own.is_known_variable
-    return bool(named and own.distinct <= 12 and not own.holds_dates and 0 < len(own.levels.keys) <= 6)
+def _could_be_coded_status(column: Clues) -> bool:
+    named = column.said & STATUS_WORDS and not column.is_known_variable
+    return bool(named and column.distinct <= 12 and not column.holds_dates and 0 < len(column.levels.keys) <= 6)
 
 
 def _paired(statuses: list[_Status], clocks: list[Clock]) -> list[Endpoint]:
@@ -173,7 +173,11 @@ def _paired(statuses: list[_Status], clocks: list[Clock]) -> list[Endpoint]:
 
 def _preferred(offers: list[Any]) -> list[Any]:
     """Overall survival, or else an outcome with no name, is what a file is about unless the user says otherwise."""
-    return [own for own in offers if own.topic == OVERALL] or [own for own in offers if own.topic == UNNAMED] or offers
+    return (
+        [offer for offer in offers if offer.topic == OVERALL]
+        or [offer for offer in offers if offer.topic == UNNAMED]
+        or offers
+    )
 
 
 def _distinct(endpoints: list[Endpoint], clues: dict[str, Clues]) -> list[Endpoint]:
@@ -188,10 +192,11 @@ def _distinct(endpoints: list[Endpoint], clues: dict[str, Clues]) -> list[Endpoi
                 return False
         if first.clock == second.clock or not (first.clock.time and second.clock.time):
             return first.clock == second.clock
-        one, other = (clues[own.clock.time or ""].numbers for own in (first, second))
-        known = ~np.isnan(one + other)
-        scale = one[known].sum() / max(other[known].sum(), 1e-9)
-        return bool(known.any() and np.abs(one - scale * other)[known].max() <= 0.06 * one[known].max())
+        times = clues[first.clock.time].numbers
+        other = clues[second.clock.time].numbers
+        known = ~np.isnan(times + other)
+        scale = times[known].sum() / max(other[known].sum(), 1e-9)
+        return bool(known.any() and np.abs(times - scale * other)[known].max() <= 0.06 * times[known].max())
 
     def precision(endpoint: Endpoint) -> tuple[bool, int]:
         time = endpoint.clock.time
@@ -207,17 +212,17 @@ def _distinct(endpoints: list[Endpoint], clues: dict[str, Clues]) -> list[Endpoi
 def _status_question(clues: dict[str, Clues], statuses: list[_Status], clock: Clock | None) -> Question:
     times = clues[clock.time].numbers if clock and clock.time else None
 
-    def likeness(own: Clues) -> float:
-        return 0 if times is None else -abs(association(times, 1.0 * own.levels.codes)[1])
+    def likeness(column: Clues) -> float:
+        return 0 if times is None else -abs(association(times, column.levels.codes)[1])
 
-    few_valued = [own for own in clues.values() if 2 <= own.distinct <= 4 and not own.is_known_variable]
+    few_valued = [column for column in clues.values() if 2 <= column.distinct <= 4 and not column.is_known_variable]
     names = [status.name for status in statuses]
     marks = []
     if clock and clock.time:
-        names += [name for name, own in clues.items() if dates_an_event(own)]
+        names += [name for name, column in clues.items() if dates_an_event(column)]
         if ends_in_plus(clues[clock.time].cells).any():
             marks.append(Fix(f"A '+' in '{clock.time}' means no event", clock.change | {"plus_censored": True}))
-    names += [own.name for own in sorted(few_valued, key=likeness)]
+    names += [column.name for column in sorted(few_valued, key=likeness)]
     offered = list(dict.fromkeys(names))[:_MOST_ANSWERS]
     return Question(
         "Which column says who had the event, such as death?"
@@ -231,22 +236,22 @@ def _status_question(clues: dict[str, Clues], statuses: list[_Status], clock: Cl
 def _time_question(
     clues: dict[str, Clues], clocks: list[Clock], event: str | None, settings: CohortSettings, doubt: str = ""
 ) -> Question:
-    def shorter_with_event(own: Clues) -> float:
+    def shorter_with_event(column: Clues) -> float:
         """A z statistic. Until the event's code is known, shorter with either status will do."""
         if event is None:
             return np.inf
         levels = clues[event].levels
         if levels.among(settings.event_value).any():
-            return -association(own.numbers, 1.0 * levels.among(settings.event_value))[1]
-        return abs(association(own.numbers, 1.0 * (levels.codes == 0))[1])
+            return -association(column.numbers, levels.among(settings.event_value))[1]
+        return abs(association(column.numbers, levels.codes == 0)[1])
 
     clocks = [c for c in clocks if c.topic != UNNAMED or c.start or clues[c.time or ""].filled.mean() > 0.9]
     named = {name for clock in clocks for name in clock.columns}
     strengths = {
-        own.name: shorter_with_event(own)
-        for own in clues.values()
-        if own.name not in named and not own.is_known_variable and not own.holds_dates and own.distinct > 4
-        if "identifier" not in own.said and own.shaped_like_time and len(own.present) > 0.9 * len(own.cells)
+        column.name: shorter_with_event(column)
+        for column in clues.values()
+        if column.name not in named and not column.is_known_variable and not column.holds_dates and column.distinct > 4
+        if "identifier" not in column.said and column.shaped_like_time and len(column.present) > 0.9 * len(column.cells)
     }
     # With no word to go by: a follow-up is short for some, and shorter for those with the event.
     unnamed = sorted((name for name in strengths if _falls_to_nothing(clues[name])), key=lambda name: -strengths[name])
@@ -268,6 +273,6 @@ def _time_question(
     )
 
 
-def _falls_to_nothing(own: Clues) -> bool:
-    low, middle, high = np.quantile(own.present, [0.05, 0.5, 0.99])
-    return bool(low < 0.35 * middle and high < 12 * middle) or (not (own.present % 1).any() and high <= 15)
+def _falls_to_nothing(column: Clues) -> bool:
+    low, middle, high = np.quantile(column.present, [0.05, 0.5, 0.99])
+    return bool(low < 0.35 * middle and high < 12 * middle) or (not (column.present % 1).any() and high <= 15)

@@ -101,8 +101,14 @@ def _witness(table: Table, times: Times) -> tuple[str | None, Bools | None]:
     if (settings.last_contact or settings.closed_on) and meanings(clock) & {"death", "recurrence", "progression"}:
         return (None, None) if dated.mean() > 0.97 or "follow_up" in meanings(clock) else (clock, dated)
     if {topic_of(clock), topic_of(settings.event or "")} <= {OVERALL, UNNAMED}:
-        for name, own in clues_of(table).items():
-            if name != clock and own.said >= {"death"} and own.plain and own.holds_dates and own.filled.mean() < 0.97:
+        for name, column in clues_of(table).items():
+            if (
+                name != clock
+                and column.said >= {"death"}
+                and column.plain
+                and column.holds_dates
+                and column.filled.mean() < 0.97
+            ):
                 return name, read_dates(table.frame[name], True).filled
     return None, None
 
@@ -260,12 +266,16 @@ def _other_clocks(table: Table, months: Floats, settings: CohortSettings) -> lis
     notices = []
     if topic_of(clock) not in (OVERALL, UNNAMED):
         return []
-    for name, own in clues_of(table).items():
-        unit = unit_in_name(own.header) if own.topic != UNNAMED and name not in (clock, settings.last_contact) else None
-        if unit and own.plain and not own.holds_dates and own.distinct > 6:
+    for name, column in clues_of(table).items():
+        unit = (
+            unit_in_name(column.header)
+            if column.topic != UNNAMED and name not in (clock, settings.last_contact)
+            else None
+        )
+        if unit and column.plain and not column.holds_dates and column.distinct > 6:
             excess = read_numbers(table.frame[name], table.decimal).plain * MONTHS_PER[unit] - months
             allowed = 0.05 * months + max(1, MONTHS_PER[unit])
-            at_odds = (np.abs(excess) if own.topic == OVERALL else excess) > allowed
+            at_odds = (np.abs(excess) if column.topic == OVERALL else excess) > allowed
             if 0 < at_odds.sum() <= 0.3 * np.count_nonzero(~np.isnan(excess)):
                 cells = table.frame[name][at_odds]
                 what = f"a time that does not fit '{clock}', which is the one used"

@@ -66,7 +66,7 @@ def read_status(table: Table, name: str, settings: CohortSettings, times: Floats
     levels = status_levels(table, name)
     tally = listing((f"'{label}' ({size:,})" for label, size in zip(levels.labels, levels.counts, strict=True)), 20)
     events = table.spelt_out(name, settings.event_value)
-    rivals = table.spelt_out(name, settings.competing_value)
+    competing_values = table.spelt_out(name, settings.competing_value)
     others = table.spelt_out(name, settings.censored_value)
     shown = [name, settings.time, settings.start, settings.end, settings.last_contact]
     notices = []
@@ -86,11 +86,11 @@ def read_status(table: Table, name: str, settings: CohortSettings, times: Floats
         if not events:
             asked = f"Which values of '{name}' mean that the event happened? It holds {tally}. {doubt}"
             raise Question(asked.strip(), _HOW, _answers(name, levels, settings), shown)
-    if not others and (absent := [value for value in events + rivals if not levels.among([value]).any()]):
+    if not others and (absent := [value for value in events + competing_values if not levels.among([value]).any()]):
         asked = f"'{name}' never holds {quoted(absent, last='or')}. It holds {tally}."
         raise Question(asked, _HOW, _answers(name, levels, settings), shown)
     event = levels.among(events)
-    competing = levels.among(rivals)
+    competing = levels.among(competing_values)
     if (event & competing).any():
         raise InputError("A value cannot be both the event and a competing event. List it under only one.")
     blank = levels.codes < 0
@@ -113,24 +113,24 @@ def read_status(table: Table, name: str, settings: CohortSettings, times: Floats
             [Fix("Yes, blank means no event", {"event_value": events, "censored_value": [BLANK]})],
             shown,
         )
-    resolved = settings.changed(event_value=events, competing_value=rivals, censored_value=others or rest)
+    resolved = settings.changed(event_value=events, competing_value=competing_values, censored_value=others or rest)
     return Status(event, competing, ~blank | (BLANK in others), resolved, tuple(notices))
 
 
-def dates_an_event(own: Clues) -> bool:
+def dates_an_event(column: Clues) -> bool:
     """Whether the column is the date of an event, such as death, and is empty for those who did not have it."""
-    names_event = bool(own.said & {"death", "event", "recurrence", "progression"}) and "follow_up" not in own.said
-    return names_event and own.holds_dates and not own.filled.all()
+    names_event = bool(column.said & {"death", "event", "recurrence", "progression"}) and "follow_up" not in column.said
+    return names_event and column.holds_dates and not column.filled.all()
 
 
-def _by_words(levels: Levels, own: Clues) -> tuple[list[str], str]:
+def _by_words(levels: Levels, column: Clues) -> tuple[list[str], str]:
     """The levels that can only mean the event; or else what is in doubt, if the cells are words at all."""
     said = dict(zip(levels.labels, map(status_meanings, levels.labels), strict=True))
     if not any(said.values()):
         return [], ""
     everything = set().union(*said.values())
-    of_death = own.topic in (OVERALL, UNNAMED) and bool(everything & {"dead", "alive"})
-    if own.topic == "disease-specific survival" or (own.topic == UNNAMED and "event" in everything):
+    of_death = column.topic in (OVERALL, UNNAMED) and bool(everything & {"dead", "alive"})
+    if column.topic == "disease-specific survival" or (column.topic == UNNAMED and "event" in everything):
         happened = {"dead", "event"}
         did_not = {"alive", "censored"}
     elif of_death:
@@ -139,14 +139,14 @@ def _by_words(levels: Levels, own: Clues) -> tuple[list[str], str]:
     else:
         happened = {"recurred", "event"}
         did_not = {"free", "censored"}
-    events = [label for label, own_said in said.items() if own_said & happened]
-    unclear = [label for label, own_said in said.items() if bool(own_said & happened) == bool(own_said & did_not)]
+    events = [label for label, senses in said.items() if senses & happened]
+    unclear = [label for label, senses in said.items() if bool(senses & happened) == bool(senses & did_not)]
     if unclear:
         return [], f"{quoted(unclear, 3)} could be either."
     if any("other_cause" in said[label] for label in events):
         return [], "Some died of other causes, which may or may not count."
     if not events:
-        raise _no_events(own.name, levels)
+        raise _no_events(column.name, levels)
     return events, ""
 
 
@@ -154,8 +154,8 @@ def _by_codes(
     levels: Levels, clues: dict[str, Clues], name: str, times: Floats | None, dated: Bools | None
 ) -> tuple[list[str], str, bool]:
     """The event among codes; what is in doubt otherwise; and whether the usual coding had to be assumed."""
-    own = clues[name]
-    legend = _legend(own.header)
+    column = clues[name]
+    legend = _legend(column.header)
     if len(levels.keys) > 2:
         stated = [status_meanings(legend.get(key, "")) & {"dead", "alive", "censored"} for key in levels.keys]
         named = [label for label, said in zip(levels.labels, stated, strict=True) if said == {"dead"}]
@@ -170,27 +170,37 @@ def _by_codes(
         if not 0.1 < agreement < 0.9:
             return [levels.labels[int(agreement < 0.5)]], "", False
     answers = [level_key(legend[key]) if key in legend else YES_OR_NO.get(key, key) for key in levels.keys]
-    names_event = bool(own.said & {"death", "event", "recurrence", "progression"})
-    neutral = "status" in own.said or own.header.strip().casefold() in ("os", "dfs", "rfs", "pfs", "dss", "pfi", "dfi")
-    names_absence = own.said & {"alive", "censored"} or (names_event and status_meanings(own.title) & {"alive", "free"})
+    names_event = bool(column.said & {"death", "event", "recurrence", "progression"})
+    neutral = "status" in column.said or column.header.strip().casefold() in (
+        "os",
+        "dfs",
+        "rfs",
+        "pfs",
+        "dss",
+        "pfi",
+        "dfi",
+    )
+    names_absence = column.said & {"alive", "censored"} or (
+        names_event and status_meanings(column.title) & {"alive", "free"}
+    )
     if names_absence or times is None or not set(answers) <= {"yes", "no"}:
         return [], "", False
     events = [label for label, answer in zip(levels.labels, answers, strict=True) if answer == "yes"]
     if not events:
         raise _no_events(name, levels)
     belied = f"Usually {events[0]} does, but here the patients marked {events[0]} seem to have done better."
-    if names_event and own.plain:
-        is_vague = "event" in own.said and not own.said & {"death", "recurrence", "progression"}
-        if is_vague and _evidence(events, levels, times, clues, own) < _FIRMLY_AGAINST:
+    if names_event and column.plain:
+        is_vague = "event" in column.said and not column.said & {"death", "recurrence", "progression"}
+        if is_vague and _evidence(events, levels, times, clues, column) < _FIRMLY_AGAINST:
             return [], belied, False
         return events, "", False
-    if not set(levels.keys) <= {"0", "1"} or ("survival" in own.said and not neutral):  # yes to what?
+    if not set(levels.keys) <= {"0", "1"} or ("survival" in column.said and not neutral):  # yes to what?
         return [], "", False
-    evidence = _evidence(events, levels, times, clues, own)
+    evidence = _evidence(events, levels, times, clues, column)
     if evidence < _AGAINST:
         return [], belied, False
     # Under a header whose words are unknown, the usual coding needs the data's support.
-    if (neutral and own.plain) or evidence > _IN_FAVOUR:
+    if (neutral and column.plain) or evidence > _IN_FAVOUR:
         return events, "", len(levels.keys) == 2
     return [], "", False
 
@@ -207,12 +217,12 @@ def _legend(header: str) -> dict[str, str]:
 def _evidence(events: list[str], levels: Levels, times: Floats, clues: dict[str, Clues], status: Clues) -> float:
     """A z statistic that `events` mean the event: they go with shorter follow-up and worse risk factors."""
     followed = np.where(times > 0, times, np.nan)  # a time of 0 is often one that was never entered
-    by_time = -association(followed, 1.0 * levels.among(events))[1]
-    sampled = 1.0 * status.levels.among(events)
+    by_time = -association(followed, levels.among(events))[1]
+    sampled = status.levels.among(events)
     by_risk = [
-        np.sign(concept.direction) * association(own.numbers, sampled)[1]
-        for own in clues.values()
-        for concept, _ in candidates(own.header)[:1]
+        np.sign(concept.direction) * association(column.numbers, sampled)[1]
+        for column in clues.values()
+        for concept, _ in candidates(column.header)[:1]
         if concept.form == "measure" and abs(concept.direction) >= 0.5
     ]
     return float(by_time + np.sum(by_risk) / max(len(by_risk), 1) ** 0.75)
@@ -231,15 +241,16 @@ def _like_the_event(labels: list[str], events: list[str]) -> list[str]:
     """Other wordings of what the user called the event. A cause that they have set apart is their own choice."""
     chosen = [status_meanings(label) for label in events]
     unqualified = any(
-        own in ({"dead"}, {"recurred"}) and len(label.split()) == 1 for own, label in zip(chosen, events, strict=True)
+        senses in ({"dead"}, {"recurred"}) and len(label.split()) == 1
+        for senses, label in zip(chosen, events, strict=True)
     )
     return [label for label in labels if unqualified and status_meanings(label) in chosen]
 
 
 def _answers(name: str, levels: Levels, settings: CohortSettings) -> list[Fix]:
-    def answer(label: str, events: list[str], rivals: list[str], **more: Any) -> Fix:
-        rest = [other for other in levels.labels if other not in events + rivals]
-        return Fix(label, {"event_value": events, "competing_value": rivals, "censored_value": rest} | more)
+    def answer(label: str, events: list[str], competing_values: list[str], **more: Any) -> Fix:
+        rest = [other for other in levels.labels if other not in events + competing_values]
+        return Fix(label, {"event_value": events, "competing_value": competing_values, "censored_value": rest} | more)
 
     labels = levels.labels
     said = {label: status_meanings(label) for label in labels}

@@ -61,8 +61,8 @@ def read_durations(table: Table, names: list[str], settings: CohortSettings) -> 
     written = {time_unit_of(word) for numbers in read.values() for word in numbers.written} - {None}
     # Cells that all give their own unit need no other. Where only some do, the rest are in the column's.
     bare = any(
-        (~np.isnan(own.values) & ~np.any([*own.written.values(), own.unreadable], axis=0)).any()
-        for own in read.values()
+        (~np.isnan(parsed.values) & ~np.any([*parsed.written.values(), parsed.unreadable], axis=0)).any()
+        for parsed in read.values()
     )
     from_cells = "months" if written and not bare else None
     in_header = stated.pop() if stated else None
@@ -74,8 +74,8 @@ def read_durations(table: Table, names: list[str], settings: CohortSettings) -> 
     for name, numbers in read.items():
         values = numbers.values.copy()
         for word, cells in numbers.written.items():
-            own = time_unit_of(word)
-            values[cells] *= MONTHS_PER[own] / MONTHS_PER[unit] if own and unit else np.nan
+            in_cell = time_unit_of(word)
+            values[cells] *= MONTHS_PER[in_cell] / MONTHS_PER[unit] if in_cell and unit else np.nan
         inexact = numbers.interpreted
         if settings.plus_censored and not settings.event:
             inexact = inexact & ~ends_in_plus(table.frame[name])
@@ -85,8 +85,8 @@ def read_durations(table: Table, names: list[str], settings: CohortSettings) -> 
             notices.append(rows_notice("ask", "Inexact times", cells, what.format(tidy(cells.iloc[0]))))
         _refuse_codes(table.frame[name], values, settings)
         if settings.unit_column and unit:
-            has_own_unit = np.any([*numbers.written.values(), numbers.unreadable], axis=0)
-            values *= np.where(has_own_unit, 1, _months_per_row(table.frame[settings.unit_column]) / MONTHS_PER[unit])
+            states_unit = np.any([*numbers.written.values(), numbers.unreadable], axis=0)
+            values *= np.where(states_unit, 1, _months_per_row(table.frame[settings.unit_column]) / MONTHS_PER[unit])
         columns.append(values)
     unreadable = np.isnan(columns[0]) & (read[names[0]].unreadable | ~np.isnan(read[names[0]].values))
     second = columns[1] if len(columns) > 1 else np.full(len(table.frame), np.nan)
@@ -97,15 +97,17 @@ def _months_per_row(units: pd.Series) -> Floats:
     """The length of each row's unit; NaN where it names none."""
     levels = read_levels(units)
     lengths = [MONTHS_PER.get(time_unit_of(label) or "", np.nan) for label in levels.labels]
-    return np.array([*lengths, np.nan])[levels.codes]
+    return levels.per_cell(lengths, np.nan)
 
 
 def _unit_columns(table: Table) -> list[str]:
     """Those in which most cells name a unit of time."""
     worded = [
-        own for own in clues_of(table).values() if own.cells.dtype.kind == "O" and own.distinct <= _MOST_SPELLINGS
+        column
+        for column in clues_of(table).values()
+        if column.cells.dtype.kind == "O" and column.distinct <= _MOST_SPELLINGS
     ]
-    return [own.name for own in worded if np.isfinite(_months_per_row(own.cells)).mean() > 0.8]
+    return [column.name for column in worded if np.isfinite(_months_per_row(column.cells)).mean() > 0.8]
 
 
 def _numbers(table: Table, name: str) -> Numbers:
@@ -169,7 +171,7 @@ def unit_question(name: str, values: Floats, doubt: str, unit_columns: Sequence[
     possible = [unit for unit, months in MONTHS_PER.items() if longest * months <= 2 * LONGEST_MONTHS]
     typical = max(float(np.nanmedian(values)), 1e-9)
     possible.sort(key=lambda unit: abs(np.log(typical * MONTHS_PER[unit] / _USUAL_MONTHS)))
-    by_row = [Fix(f"As '{own}' says for each row", {"unit_column": own}) for own in unit_columns]
+    by_row = [Fix(f"As '{column}' says for each row", {"unit_column": column}) for column in unit_columns]
     return Question(
         f"'{name}' {doubt} {number(float(np.nanmax(values)))}. Which unit is it in?",
         "Give it with --time-unit (days, weeks, months or years)." + (" Or give --unit-column." if by_row else ""),
@@ -237,7 +239,7 @@ def closing_question(table: Table, settings: CohortSettings) -> Question:
     """For a date of the event with nothing to say how long the others were followed."""
     names = [name for name in (settings.start, settings.end) if name]
     latest = date_of(float(np.nanmax([read_days(table.frame[name], settings.day_first) for name in names])))
-    others = [name for name, own in clues_of(table).items() if own.holds_dates and "birth" not in own.said]
+    others = [name for name, column in clues_of(table).items() if column.holds_dates and "birth" not in column.said]
     others = [name for name in others if name not in names][:4]
     answers = [Fix(f"Until '{name}'", {"last_contact": name}) for name in others]
     for clock in find_clocks(clues_of(table)):

@@ -66,14 +66,16 @@ def enrol(table: Table, settings: CohortSettings) -> tuple[Enrolment, Outcome, C
 
 def _recoded(table: Table, settings: CohortSettings) -> Table:
     shaped = {
-        name: own for name, own in settings.columns.items() if (own.labels or own.missing) and name in table.frame
+        name: column
+        for name, column in settings.columns.items()
+        if (column.labels or column.missing) and name in table.frame
     }
     if not shaped:
         return table
     frame = table.frame.copy(deep=False)
-    for name, own in shaped.items():
-        frame[name] = recoded(frame[name], own.labels, own.missing)
-    labels = {name: own.labels for name, own in shaped.items() if own.labels}
+    for name, column in shaped.items():
+        frame[name] = recoded(frame[name], column.labels, column.missing)
+    labels = {name: column.labels for name, column in shaped.items() if column.labels}
     return replace(table, frame=frame, value_labels=table.value_labels | labels)
 
 

@@ -85,7 +85,7 @@ def repeated_rows(
     if surplus.any() or "alike-rows" in settings.accept:
         return surplus, settings, []
     taken = {settings.time, settings.end, settings.last_contact, settings.event, settings.id}
-    clues = [own for name, own in clues_of(table).items() if name not in taken][: 10 * _MOST_COLUMNS]
+    clues = [column for name, column in clues_of(table).items() if name not in taken][: 10 * _MOST_COLUMNS]
     outcomes = _joint(pd.factorize(outcome.months)[0], outcome.event.astype(int))
     if name := _unnamed_id(table, clues, outcomes, settings.timed):
         surplus = surplus_rows(patient_keys(table.frame[name]), name, table, settings)
@@ -130,16 +130,22 @@ def _share_the_same(groups: Ints, codes: Ints) -> tuple[float, float]:
 
 def _unnamed_id(table: Table, clues: list[Clues], outcomes: Ints, timed: bool) -> str | None:
     """A column of many whole numbers or codes, whose repeats come with the same outcome or the same age."""
-    ages = [own.name for own in clues if "variable.age" in {m for term in terms(own.header) for m in term.meanings}]
+    ages = [
+        column.name for column in clues if "variable.age" in {m for term in terms(column.header) for m in term.meanings}
+    ]
     stable = [pd.factorize(table.frame[name])[0] for name in ages[:1]]
     if timed:
         stable.append(outcomes)
-    for own in clues:
-        if own.distinct < max(20, len(own.cells) / 30) or own.is_known_variable or own.name in ages:
+    for column in clues:
+        if column.distinct < max(20, len(column.cells) / 30) or column.is_known_variable or column.name in ages:
             continue
-        if own.said & {*TIME_WORDS, *STATUS_WORDS, "follow_up", "birth"} or own.holds_dates or (own.present % 1).any():
+        if (
+            column.said & {*TIME_WORDS, *STATUS_WORDS, "follow_up", "birth"}
+            or column.holds_dates
+            or (column.present % 1).any()
+        ):
             continue
-        codes = pd.factorize(table.frame[own.name])[0]
+        codes = pd.factorize(table.frame[column.name])[0]
         known = codes >= 0
         if known.mean() < 0.9 or _repeats(codes[known]) < 3:
             continue
@@ -147,10 +153,10 @@ def _unnamed_id(table: Table, clues: list[Clues], outcomes: Ints, timed: bool) -
             seen, by_chance = _share_the_same(codes[known], values[known])
             # A copy of that column, under another name, repeats with it both ways.
             is_copy = _repeats(values[known]) and _share_the_same(values[known], codes[known])[0] > 0.9
-            if seen > 0.8 and by_chance < 0.4 and not (is_copy and _follows(own, table)):
-                return own.name
-        if _heads_blocks(own.name, table):
-            return own.name
+            if seen > 0.8 and by_chance < 0.4 and not (is_copy and _follows(column, table)):
+                return column.name
+        if _heads_blocks(column.name, table):
+            return column.name
     return None
 
 
@@ -163,21 +169,21 @@ def _heads_blocks(name: str, table: Table) -> bool:
         return False
     for other, cells in head.select_dtypes("number").items():
         values = cells.to_numpy(float)
-        if other == name or cells.nunique() < 15 or abs(association(values, 1.0 * codes)[0]) > 0.6:
+        if other == name or cells.nunique() < 15 or abs(association(values, codes)[0]) > 0.6:
             continue
         if np.mean((values[1:] == values[:-1])[continues]) > 0.9:
             return True
     return False
 
 
-def _follows(own: Clues, table: Table) -> bool:
+def _follows(column: Clues, table: Table) -> bool:
     """Whether the column's numbers rise or fall in step with another's."""
     numbers = table.frame.select_dtypes("number").iloc[:_MOST_ROWS, : 10 * _MOST_COLUMNS]
-    if own.name not in numbers:
+    if column.name not in numbers:
         return False
-    mine = numbers[own.name].to_numpy(float)
-    others = (numbers[name].rank().to_numpy() for name in numbers if name != own.name)
-    return any(abs(association(mine, other)[0]) > 0.95 for other in others)
+    values = numbers[column.name].to_numpy(float)
+    others = (numbers[name].rank().to_numpy() for name in numbers if name != column.name)
+    return any(abs(association(values, other)[0]) > 0.95 for other in others)
 
 
 def _alike(table: Table, clues: list[Clues], outcome: Outcome, outcomes: Ints) -> tuple[Ints, list[str]]:
@@ -188,10 +194,14 @@ def _alike(table: Table, clues: list[Clues], outcome: Outcome, outcomes: Ints) -
         return nobody, []
     # Whole sets of tied outcomes are kept together, however the file is sorted.
     tied = tied[np.argsort(outcomes[tied], kind="stable")[:_MOST_ROWS]]
-    varied = [own for own in clues if own.distinct > 1 and not own.said & {*TIME_WORDS, *STATUS_WORDS, "follow_up"}]
-    varied = [own for own in varied if not _is_serial(own)]
-    varied = sorted(varied, key=lambda own: (not own.is_known_variable, -own.distinct))[:_MOST_COLUMNS]
-    sample = table.frame[[own.name for own in varied]].iloc[tied]
+    varied = [
+        column
+        for column in clues
+        if column.distinct > 1 and not column.said & {*TIME_WORDS, *STATUS_WORDS, "follow_up"}
+    ]
+    varied = [column for column in varied if not _is_serial(column)]
+    varied = sorted(varied, key=lambda column: (not column.is_known_variable, -column.distinct))[:_MOST_COLUMNS]
+    sample = table.frame[[column.name for column in varied]].iloc[tied]
     codes = {name: pd.factorize(cells)[0] for name, cells in sample.items()}
     stable = _stable_columns(sample, codes, outcome.months[tied], outcomes[tied])
     key = outcomes[tied]
@@ -208,9 +218,9 @@ def _alike(table: Table, clues: list[Clues], outcome: Outcome, outcomes: Ints) -
     return key, stable or list(codes)
 
 
-def _is_serial(own: Clues) -> bool:
+def _is_serial(column: Clues) -> bool:
     """An ID or a row's number differs between any two rows, and so tells nothing."""
-    return own.distinct > 0.9 * len(own.cells) and not (own.present % 1).any()
+    return column.distinct > 0.9 * len(column.cells) and not (column.present % 1).any()
 
 
 def _expected_repeats(groups: Ints, codes: Ints) -> float:
@@ -232,15 +242,15 @@ def _poisson_tail(seen: int, expected: float) -> float:
 def _stable_columns(sample: pd.DataFrame, codes: dict[str, Ints], months: np.ndarray, outcomes: Ints) -> list[str]:
     """Those that rows with one outcome share far more often than chance would have it, as a patient's visits do."""
     excess = {}
-    for name, own in codes.items():
+    for name, column_codes in codes.items():
         follows_time = (
             sample[name].dtype.kind in "fiu" and abs(association(sample[name].to_numpy(float), months)[0]) > 0.6
         )
-        if own.max() >= 7 and not follows_time and not looks_like_dates(sample[name]):
-            recorded = own >= 0
-            seen = _repeats(_joint(outcomes[recorded], own[recorded]))
-            by_chance = _expected_repeats(outcomes[recorded], own[recorded]) if seen else 0
-            is_large = seen - by_chance >= max(5, 0.02 * len(own), by_chance / 2)
+        if column_codes.max() >= 7 and not follows_time and not looks_like_dates(sample[name]):
+            recorded = column_codes >= 0
+            seen = _repeats(_joint(outcomes[recorded], column_codes[recorded]))
+            by_chance = _expected_repeats(outcomes[recorded], column_codes[recorded]) if seen else 0
+            is_large = seen - by_chance >= max(5, 0.02 * len(column_codes), by_chance / 2)
             # Every column is a fresh chance of a coincidence.
             if is_large and len(codes) * _poisson_tail(seen, by_chance) < _FALSE_ALARMS:
                 excess[name] = seen - by_chance
@@ -249,4 +259,6 @@ def _stable_columns(sample: pd.DataFrame, codes: dict[str, Ints], months: np.nda
     # To these are added the columns that never differ among such rows, so that two patients are seldom made one.
     leading = max(excess, key=excess.__getitem__)
     key = _joint(outcomes, codes[leading])
-    return [name for name, own in codes.items() if _repeats(_joint(key, own)) >= 0.9 * excess[leading]]
+    return [
+        name for name, column_codes in codes.items() if _repeats(_joint(key, column_codes)) >= 0.9 * excess[leading]
+    ]

@@ -95,7 +95,7 @@ def auc_over_time(study: Study) -> list[Block]:
 
 
 def _halves(variable: Variable, values: Floats) -> tuple[Floats, list[str]]:
-    cut, unit = _SUBGROUPS[variable.concept or ""], CONCEPTS[variable.concept or ""].unit(variable.unit)
+    cut, unit = _SUBGROUPS[variable.concept or ""], CONCEPTS[variable.concept or ""].find_unit(variable.unit)
     if variable.levels or cut is None or unit is None:
         return groups_of(variable, values, least=len(values) // 4)
     limit = f"{number(cut / unit.in_base)} {variable.unit}".strip()
