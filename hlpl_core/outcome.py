@@ -1,5 +1,6 @@
 """Right-censored follow-up and the estimates that need nothing else."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +22,10 @@ class RiskTable:
     leaving: Floats
     position: Ints  # of each patient among `times`
 
+    def sum_at_risk(self, values: Floats) -> Floats:
+        """(n,) to (times,): the total over the patients still at risk."""
+        return np.bincount(self.position, values)[::-1].cumsum()[::-1]
+
     def step(self, values: Floats, start: float, months: ArrayLike, before: bool = False) -> Floats:
         """The step function that takes `values` at `times`, read at (or just before) `months`."""
         return np.r_[start, values][np.searchsorted(self.times, months, side="left" if before else "right")]
@@ -38,17 +43,30 @@ def efron_shares(tied: Ints) -> tuple[Ints, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """Follow-up of n patients. A competing event ends follow-up without being the event."""
+    """The y of the core: the time, cause and patient of n rows."""
 
     months: Floats
     event: Bools
-    competing: Bools | None = None
+    competing: Bools | None = None  # ends follow-up without being the event
+    patient: Ints | None = None  # whose each row is, where a patient may have several
 
     def __len__(self) -> int:
         return len(self.months)
 
     def __getitem__(self, rows: Ints | Bools) -> "Outcome":
-        return Outcome(self.months[rows], self.event[rows], None if self.competing is None else self.competing[rows])
+        competing = None if self.competing is None else self.competing[rows]
+        patient = None if self.patient is None else self.patient[rows]
+        return Outcome(self.months[rows], self.event[rows], competing, patient)
+
+    @property
+    def cause(self) -> Ints:
+        """0 where censored, 1 for the event and 2 for a competing event."""
+        return self.event.astype(int) if self.competing is None else np.where(self.competing, 2, self.event)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        parts = (self.months, self.cause, np.zeros(0) if self.patient is None else self.patient)
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:16]
 
     @property
     def events(self) -> int:
@@ -80,7 +98,7 @@ class Outcome:
         """Nelson-Aalen; or Breslow's baseline, given each patient's relative hazard."""
         at_risk = self.table.at_risk
         if relative is not None:
-            at_risk = np.bincount(self.table.position, relative)[::-1].cumsum()[::-1]
+            at_risk = self.table.sum_at_risk(relative)
         return self.table.step(np.cumsum(self.table.events / at_risk), 0, months)
 
     def baseline_hazard(self, months: ArrayLike, relative: Floats | None = None) -> Floats:
@@ -90,7 +108,7 @@ class Outcome:
         """
         table = self.table
         relative = np.ones(len(self)) if relative is None else relative
-        at_risk = np.bincount(table.position, relative)[::-1].cumsum()[::-1]
+        at_risk = table.sum_at_risk(relative)
         failing = np.bincount(table.position, relative * self.event)
         time, share_gone = efron_shares(table.events.astype(int))
         jumps = 1 / (at_risk[time] - share_gone * failing[time])

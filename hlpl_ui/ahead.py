@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 
 from hlpl_ui.access import SERVED
@@ -28,10 +28,8 @@ def start(workspace: Workspace, work: Callable[[], object]) -> None:
 
 
 def start_clusters(workspace: Workspace) -> None:
-    from hlpl_core.study.inference.subgroups import unseen_ranks
-
     if (stages := workspace.stages()).has_clusters:
-        start(workspace, partial(unseen_ranks, stages))
+        start(workspace, lambda: stages.cluster_ranks)
 
 
 def finish(workspace: Workspace) -> None:

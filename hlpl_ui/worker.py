@@ -9,8 +9,8 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any, get_args
 
 if TYPE_CHECKING:
+    from hlpl_core.progress import Progress
     from hlpl_core.study.engine import Study
-    from hlpl_core.training.development import Progress
 
 _MOST_EXPLAINED = 200  # variables; the time grows as their square
 _channel: Any = None
@@ -43,8 +43,8 @@ def warm_up() -> None:
 
 def train_and_explain(*arguments: Any, progress: "Progress") -> "Study":
     """The Explain screen then opens at once."""
+    from hlpl_core.progress import part_of
     from hlpl_core.study.engine import train
-    from hlpl_core.training.development import part_of
 
     study = train(*arguments, progress=part_of(progress, 0, 0.95))
     if len(study.model.used_variables) <= _MOST_EXPLAINED:

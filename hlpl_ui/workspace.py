@@ -136,7 +136,7 @@ class Workspace:
         from hlpl_core.study.stages import Stages
 
         assert self.cohort
-        trained = self.study.stages.memory if self.study else {}
+        trained = self.study.stages.cache if self.study else {}
         return Stages.final(self.cohort, self.protocol, self.seed, ChainMap(self.bulky, trained))
 
     @property

@@ -161,13 +161,15 @@ def _trained_json(trained: Trained, members: dict[str, bytes]) -> dict[str, Any]
         "results": pack(results, members),
         "explained": pack(vars(study).get("explained"), members),
         "patients": pack(patients, members),
+        "training_rows": pack(study.stages.rows, members),
         "read_as": cohort.settings.model_dump(mode="json", exclude_defaults=True),
     }
 
 
 def _study(entry: dict[str, Any], document: Document, read: Read) -> Study:
     model = parse_model(read(entry["model"]), "the model")
-    stages = Stages.final(_as_trained(entry, document, model.card.simulated, read), document.protocol, document.seed)
+    cohort = _as_trained(entry, document, model.card.simulated, read)
+    stages = Stages.final(cohort, document.protocol, document.seed, rows=unpack(entry.get("training_rows"), read))
     results = unpack(entry["results"], read)
     study = Study(stages, model, comparators=results.pop("rivals"), **results)
     if explained := unpack(entry["explained"], read):

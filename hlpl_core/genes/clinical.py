@@ -16,9 +16,9 @@ from hlpl_core.genes.expression import Expression
 from hlpl_core.genes.sheet import SAMPLE, id_key
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
+from hlpl_core.progress import Progress, part_of, silent
 from hlpl_core.protocols import get_protocol
 from hlpl_core.study.engine import ProtocolChoice, Study, train
-from hlpl_core.training.development import Progress, part_of, silent
 from hlpl_core.wording import quoted
 
 SCORE = "gene_score"

@@ -19,9 +19,9 @@ from hlpl_core.genes.settings import DiscoverySettings
 from hlpl_core.genes.signature import Reference, Signature
 from hlpl_core.genes.traits import Survival
 from hlpl_core.model.card import Estimate
+from hlpl_core.progress import Progress, silent
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS
 from hlpl_core.threads import one_thread
-from hlpl_core.training.development import Progress, silent
 from hlpl_core.wording import count
 
 LEAST_PATIENTS = 10

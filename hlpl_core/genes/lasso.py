@@ -7,16 +7,15 @@ import numpy as np
 
 from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.genes.screens import aucs
-from hlpl_core.metrics.folds import deal
+from hlpl_core.metrics.folds import stratified_folds
 
 _PENALTIES = np.geomspace(0.95, 1e-3, 30)  # as shares of the penalty at which the first gene enters
 
 
 def patient_folds(patients: Ints, tumour: Bools, folds: int, seed: int) -> Ints:
     """Each sample's fold. A patient's samples stay together, and every fold gets its share of the rarer group."""
-    position = np.unique(patients, return_inverse=True)[1]
-    has_rarer = np.bincount(position, tumour == (tumour.mean() < 0.5)) > 0
-    return deal(has_rarer, min(folds, int(has_rarer.sum())), seed)[position]
+    is_rarer = tumour == (tumour.mean() < 0.5)
+    return stratified_folds(is_rarer, min(folds, len(np.unique(patients[is_rarer]))), seed, patients)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from hlpl_core.figures import style
 from hlpl_core.lessons.lesson import Control, Lesson
 from hlpl_core.lessons.projection import projected
 from hlpl_core.metrics.classification import class_scores
-from hlpl_core.metrics.folds import deal
+from hlpl_core.metrics.folds import stratified_folds
 from hlpl_core.report.blocks import Block, finding, note
 from hlpl_core.wording import percent
 
@@ -62,7 +62,7 @@ def analysed(step: int, seed: int = 0) -> Result:
     rows = _oversampled(patients, died) if step >= OVERSAMPLED else patients
     accuracies, models = np.zeros(_SPLITS), []
     for split in range(_SPLITS):
-        tested = deal(died[rows], _PARTS, split) == 0
+        tested = stratified_folds(died[rows], _PARTS, split) == 0
         train = rows[~tested] if step >= OVERSAMPLED else _oversampled(rows[~tested], died)
         seen = rows if step >= SELECTED else train
         columns = _selected(values[seen], died[seen])

@@ -79,19 +79,20 @@ class Origin(Part):
 
 
 class Card(Part):
-    cohort: str
     patients: int
     events: int
-    event_name: str
-    simulated: bool
     competing_events: bool  # if so, they were treated as censoring
-    id_column: str | None
-    treatment_column: str | None
-    moment: str | None
     protocol: dict[str, Any]
     seed: int
-    fingerprint: str
     version: str
+    # The rest is what a study adds, which the core does not know.
+    cohort: str = ""
+    event_name: str = "event"
+    simulated: bool = False
+    id_column: str | None = None
+    treatment_column: str | None = None
+    moment: str | None = None
+    fingerprint: str = ""
     endpoint: str = ""  # as the cohort's names had it
     sketch: tuple[int, ...] = ()  # tells whether another cohort is largely the same patients, but not which
     other_columns: tuple[str, ...] = ()  # of the cohort, which an eligibility test may name

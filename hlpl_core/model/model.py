@@ -118,7 +118,10 @@ class Model(Part):
         written = self.card.text.changed(text)
         added = [rule for rule in written.eligibility if rule not in self.card.text.eligibility]
         refuse_unknown_names(added, [*(variable.name for variable in self.variables), *self.card.other_columns])
-        return self.model_copy(update={"card": self.card.model_copy(update={"text": written})})
+        return self.with_card(text=written)
+
+    def with_card(self, **changes: Any) -> "Model":
+        return self.model_copy(update={"card": self.card.model_copy(update=changes)})
 
     def estimates(self, values: Floats, horizons: Floats) -> pd.DataFrame:
         """From checked values, (n, p)."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from hlpl_core.arrays import Bools, Floats, Ints
-from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError
 from hlpl_core.model.preparation import LevelEncoding, NumberEncoding, Preparation, encode
@@ -17,6 +16,7 @@ from hlpl_core.prepare.imputation import impute
 from hlpl_core.prepare.levels import fit_levels
 from hlpl_core.prepare.masking import centred, scattered
 from hlpl_core.prepare.numbers import beyond_limits, fit_limits, fit_scale
+from hlpl_core.prepare.predictors import Predictors
 from hlpl_core.protocols.schema import Prepare
 
 
@@ -64,20 +64,23 @@ class Prepared:
         return np.flatnonzero(np.isin(self.preparation.owners, positions))
 
 
-def prepare(cohort: Cohort, rows: Ints, settings: Prepare, seed: int, splines: Sequence[str] = ()) -> Prepared:
-    values = np.asfortranarray(cohort.values[rows])
+def prepare(
+    X: Predictors, y: Outcome, rows: Ints, settings: Prepare, seed: int, splines: Sequence[str] = ()
+) -> Prepared:
+    """Learns logs, caps, scales, encodings and imputation from these `rows` alone, and applies them."""
+    values = np.asfortranarray(X.values[rows])
     usable = np.isnan(values).mean(axis=0) <= settings.variable_missing
     if not usable.any():
         raise InputError(
             f"Every variable is missing for over {settings.variable_missing:.0%} of patients. Raise that limit."
         )
     given, complete = len(rows), np.isnan(values[:, usable]).mean(axis=1) <= settings.patient_missing
-    limits = {p: fit_limits(v, values[:, p], settings, splines) for p, v in enumerate(cohort.variables) if not v.levels}
+    limits = {p: fit_limits(v, values[:, p], settings, splines) for p, v in enumerate(X.variables) if not v.levels}
     outliers = np.zeros(values.shape, bool)
     for position, encoding in limits.items():
         outliers[:, position] = beyond_limits(encoding, values[:, position])
     if not (typical := complete & ~(outliers.any(axis=1) & (settings.outliers == "remove"))).all():
-        if min(typical.sum() / 2, cohort.outcome.event[rows[typical]].sum()) < LEAST_PATIENTS:
+        if min(typical.sum() / 2, y.event[rows[typical]].sum()) < LEAST_PATIENTS:
             raise InputError(
                 f"Removing patients with outliers or many gaps would leave {typical.sum()} of {given}, too "
                 "few to learn "
@@ -86,7 +89,7 @@ def prepare(cohort: Cohort, rows: Ints, settings: Prepare, seed: int, splines: S
         rows, values = rows[typical], values[typical]
     encodings: tuple[NumberEncoding | LevelEncoding, ...] = tuple(
         fit_scale(limits[p], values[:, p], settings) if p in limits else fit_levels(variable, values[:, p], settings)
-        for p, variable in enumerate(cohort.variables)
+        for p, variable in enumerate(X.variables)
     )
     gappy = encode(encodings, values)
     filled = impute(gappy, np.repeat(usable, [encoding.width for encoding in encodings]), encodings, settings, seed)
@@ -94,10 +97,10 @@ def prepare(cohort: Cohort, rows: Ints, settings: Prepare, seed: int, splines: S
     preparation = Preparation(encodings=encodings, donors=donors)
     if settings.imputation == "mean":
         preparation = preparation.model_copy(update={"nearest": len(donors)})
-    outcome = cohort.outcome[rows]
-    imputed = chained_imputations(cohort.variables, values, outcome, settings.imputations, seed)
+    outcome = y[rows]
+    imputed = chained_imputations(X.variables, values, outcome, settings.imputations, seed)
     gaps = np.isnan(gappy)
     design = scattered(filled, gaps, preparation.owners, seed)
     return Prepared(
-        cohort.variables, preparation, rows, values, design, gaps, filled[gaps], outcome, outliers, imputed, usable
+        X.variables, preparation, rows, values, design, gaps, filled[gaps], outcome, outliers, imputed, usable
     )

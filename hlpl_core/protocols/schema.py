@@ -167,6 +167,11 @@ class Protocol(_Step):
     def searches(self) -> bool:
         return bool(self.search.imputations or self.search.selectors)
 
+    @property
+    def splines(self) -> tuple[str, ...]:
+        """The variables whose effect in the model may be curved."""
+        return self.named.splines if self.named.only else ()
+
     @model_validator(mode="after")
     def _can_be_saved(self) -> Self:
         if "nearest_neighbours" in self.learners and (not self.searches or len(self.learners) == 1):

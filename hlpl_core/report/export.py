@@ -10,6 +10,7 @@ import pandas as pd
 
 from hlpl_core.errors import InputError
 from hlpl_core.figures import style
+from hlpl_core.progress import Progress, silent
 from hlpl_core.report import numbering
 from hlpl_core.report.browser import print_pdf, render_figures, require_browser
 from hlpl_core.report.document import Document, Validations, study_document, validation_document
@@ -18,7 +19,6 @@ from hlpl_core.storage import FilePath, write_whole
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.performance.experiments import Experiments
-from hlpl_core.training.development import Progress, silent
 from hlpl_core.wording import quoted
 
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.learners.base import Training
 from hlpl_core.learners.classifier import labelled
-from hlpl_core.metrics.folds import deal
+from hlpl_core.metrics.folds import stratified_folds
 from hlpl_core.protocols.schema import Screen
 
 _LASSO_COST, _RIDGE_COST = 0.3, 0.5
@@ -73,7 +73,7 @@ def _eliminate(
     import xgboost
 
     settings, rounds = _RFE_MODELS[method]
-    held = deal(event, 3, seed) == 0
+    held = stratified_folds(event, 3, seed) == 0
     kept, losses, last_size = np.unique(owners), {}, pd.Series(0, np.unique(owners))
     sets = {}
     for size in (len(kept), *(size for size in _RFE_SIZES if size < len(kept))):

@@ -1,4 +1,4 @@
-"""`train` and `fit`."""
+"""A study: a protocol's model of a cohort, and how well it did on patients whom it had not seen."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,40 +6,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.errors import InputError
-from hlpl_core.model.card import Card, Estimate
-from hlpl_core.model.ensemble import ENSEMBLE
+from hlpl_core.model.card import Card, CardText, Estimate
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.model import Model
-from hlpl_core.model.timeline import Timeline
+from hlpl_core.progress import Progress, part_of, silent
 from hlpl_core.protocols import Protocol, get_protocol
 from hlpl_core.protocols.schema import Treatment
 from hlpl_core.stats.hazard_ratios import effects_table
-from hlpl_core.study.inference.subgroups import unseen_ranks
-from hlpl_core.study.performance.comparison import PLAIN_COX, Comparator, compare, evidence, rankings
+from hlpl_core.study.external.overlap import sketch
+from hlpl_core.study.performance.comparison import Comparator, compare, evidence, rankings
 from hlpl_core.study.performance.evaluation import Evaluation
-from hlpl_core.study.performance.schemes import RANDOM_FOLDS, SINGLE_FIT, Split, splits
+from hlpl_core.study.performance.schemes import RANDOM_FOLDS, SINGLE_FIT, splits
 from hlpl_core.study.stages import Stages
 from hlpl_core.threads import one_thread
-from hlpl_core.training.development import Development, Progress, develop, held_out, part_of, silent
-from hlpl_core.training.held_out import HeldOut
-from hlpl_core.training.search import SearchResults, settle
+from hlpl_core.training.development import develop
+from hlpl_core.training.search import SearchResults, search_models
+from hlpl_core.training.testing import PLAIN_COX, develop_rivals, refit, unseen
 from hlpl_core.wording import facts_html
 
 ProtocolChoice = str | dict[str, Any] | Protocol
 COMMONEST = "commonest_class"
-# What turns any protocol into one Cox model of every variable, on the same rows and folds.
-PLAIN: dict[str, Any] = {
-    "learners": ["cox"],
-    "knowledge": False,
-    "class_weights": False,
-    "screen": {"inputs": "all"},
-    "clusters": {"as_feature": False},
-    "fusion": {"combine": "mean"},
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,113 +127,92 @@ def study_key(cohort: Cohort, protocol: Protocol, seed: int) -> tuple[str, Proto
 
 
 def fit(cohort: Cohort, protocol: ProtocolChoice = "hlpl", seed: int = 0, *, workers: int = -1) -> Model:
-    """The model that `train` gives, without its evaluation."""
-    final = _final_stages(cohort, protocol, seed)
-    return develop(settle(final, workers=workers)[0], final.timeline, workers=workers).model
+    """The model that `train` gives with the same arguments, without its evaluation."""
+    stages = Stages.final(cohort, get_protocol(protocol), seed)
+    chosen, _ = search_models(stages, stages.timeline, workers=workers)
+    return _with_cohort(develop(chosen, stages.timeline, workers=workers).model, stages)
 
 
 def train(
     cohort: Cohort, protocol: ProtocolChoice = "hlpl", seed: int = 0, *, workers: int = -1, progress: Progress = silent
 ) -> Study:
-    """Fit a model and evaluate it on unseen patients. The result does not depend on `workers`."""
-    final = _final_stages(cohort, protocol, seed)
-    timeline, scheme = final.timeline, final.protocol.evaluation.scheme
-    held_sets = splits(final.cohort, final.protocol.evaluation, final.seed)
-    refits = [] if scheme in SINGLE_FIT else held_sets
-    first = 0.95 / (1 + len(refits))
-    searching = 0.9 * first * final.protocol.searches
-    chosen, search = settle(final, part_of(progress, 0, searching), workers)
-    developed = _develop_with_rivals(chosen, timeline, part_of(progress, searching, first), workers)
-    development = developed[ENSEMBLE]
-    if final.has_clusters:
-        unseen_ranks(final, workers)  # cheap only now, while the folds are remembered
-    final.forget_folds()
+    """Fit a model, and evaluate it on unseen patients.
 
-    with one_thread():
-        if refits:
-            tasks = (delayed(refit)(replace(final, memory={}), timeline, split) for split in refits)
-            parts: list[HeldOut] = []
-            for part in Parallel(workers, prefer="threads", return_as="generator")(tasks):
-                parts.append(part)
-                progress(first * (1 + len(parts)), f"Testing on held-out set {len(parts)} of {len(refits)}")
-            unseen = [HeldOut.joined(parts)]
-        else:
-            unseen = [_unseen(developed, split) for split in held_sets] or [_unseen(developed, None)]
-        progress(0.95, "Measuring performance")
-        # Folds train on each other's patients, so their errors are not independent: the more of a model is noise,
-        # the nearer their variance comes to twice what resampling shows.
-        inflation = 1 if scheme in (*SINGLE_FIT, "date") else 1 + development.instability
-        labels = development.model.ensemble.labels | {
-            name: "Plain Cox" if name == PLAIN_COX else name for name in list(developed)[1:]
-        }
-        evaluation, *others = (
-            Evaluation(
-                held,
-                final.cohort.outcome[held.rows],
-                timeline,
-                labels,
-                final.seed,
-                inflation,
-                development.model.grouping.names,
-                tests_calibration=scheme not in RANDOM_FOLDS,
-            )
-            for held in unseen
+    `cohort` is from `read_cohort`. `protocol` is a name, saved settings or a `Protocol`. The same `seed` gives the same
+    result with any number of `workers` (-1 for every core). `progress` is told the share done and what is happening.
+    """
+    stages = Stages.final(cohort, get_protocol(protocol), seed)
+    protocol = stages.protocol
+    timeline = stages.timeline
+    scheme = protocol.evaluation.scheme
+    held_sets = splits(stages.cohort, protocol.evaluation, stages.seed)
+    refits = [] if scheme in SINGLE_FIT else held_sets
+    developed = 0.95 / (1 + len(refits))
+    searched = 0.9 * developed if protocol.searches else 0
+    fitted = searched + (developed - searched) / (1 + len(protocol.rivals))
+
+    chosen, search = search_models(stages, timeline, part_of(progress, 0, searched), workers)
+    development = develop(chosen, timeline, part_of(progress, searched, fitted), workers)
+    rivals = develop_rivals(chosen, timeline, part_of(progress, fitted, developed), workers)
+    model = _with_cohort(development.model, stages)
+    if stages.has_clusters:
+        _ = stages.cluster_ranks  # cheap only now, while the folds are remembered
+    stages.forget_folds()
+    if refits:
+        predictions = [refit(stages, timeline, refits, workers, part_of(progress, developed, 0.95))]
+    else:
+        predictions = [unseen(development, rivals, split.test) for split in held_sets] or [unseen(development, rivals)]
+
+    progress(0.95, "Measuring performance")
+    # Folds train on each other's patients, so their errors are not independent: the more of a model is noise,
+    # the nearer their variance comes to twice what resampling shows.
+    inflation = 1 if scheme in (*SINGLE_FIT, "date") else 1 + development.instability
+    labels = model.ensemble.labels | {name: "Plain Cox" if name == PLAIN_COX else name for name in rivals}
+    evaluation, *others = (
+        Evaluation(
+            held,
+            stages.y[held.rows],
+            timeline,
+            labels,
+            stages.seed,
+            inflation,
+            model.grouping.names,
+            tests_calibration=scheme not in RANDOM_FOLDS,
         )
+        for held in predictions
+    )
+    with one_thread():
         if "c_index" not in evaluation.metrics:
             raise InputError("No two unseen patients can be ranked by survival. Check that the follow-up times differ.")
-        comparators = compare(evaluation, rankings(final.cohort, development.model.card.moment))
+        comparators = compare(evaluation, rankings(stages.cohort, model.card.moment))
     inside = evidence(cohort.name, evaluation, comparators, external=False)
-    card = development.model.card.model_copy(update={"metrics": evaluation.metrics, "evidence": (inside,)})
     progress(1, "Done")
     return Study(
-        final,
-        development.model.model_copy(update={"card": card}),
-        evaluation,
-        comparators,
-        [split.name for split in refits] if scheme in ("date", "centre") else [],
-        others[0].scores() if others else {},
-        development.alpha_scores,
-        development.selected_only,
-        search,
+        stages=stages,
+        model=model.with_card(metrics=evaluation.metrics, evidence=(inside,)),
+        evaluation=evaluation,
+        comparators=comparators,
+        fold_names=[split.name for split in refits if split.name],
+        validation=others[0].scores() if others else {},
+        alpha_scores=development.alpha_scores,
+        selected_only=development.selected_only,
+        search=search,
     )
 
 
-def _final_stages(cohort: Cohort, protocol: ProtocolChoice, seed: int) -> Stages:
-    if not isinstance(cohort, Cohort):
-        raise InputError(f"Give a cohort from read_cohort(), not a {type(cohort).__name__}.")
-    return Stages.final(cohort, get_protocol(protocol), seed)
-
-
-def _develop_with_rivals(
-    stages: Stages, timeline: Timeline, progress: Progress, workers: int, rivals: bool = True
-) -> dict[str, Development]:
-    """The protocol's own model first. Plain Cox stands beside any model of time that is not itself a Cox model."""
-    protocol = stages.protocol
-    plain = {PLAIN_COX: PLAIN} if protocol.learners != ("cox",) and not timeline.yes_or_no else {}
-    others = {name: stages.changed(**changes) for name, changes in (plain | protocol.rivals).items() if rivals}
-    others = {name: other for name, other in others.items() if other.protocol != protocol}
-    share = 1 / (1 + len(others.keys() - {PLAIN_COX}))
-    developed = {ENSEMBLE: develop(stages, timeline, part_of(progress, 0, share), workers)}
-    for name, other in others.items():
-        progress(min(1, share * len(developed)), "Training the models to compare with")
-        developed[name] = develop(other, timeline, workers=workers, finished=False)
-    return developed
-
-
-def _unseen(developed: dict[str, Development], split: Split | None) -> HeldOut:
-    """Predictions for a split's test rows or, with none, the out-of-fold ones."""
-    held, *others = (
-        held_out(own.model, own.stages, split.test) if split else own.out_of_fold for own in developed.values()
+def _with_cohort(model: Model, stages: Stages) -> Model:
+    """With what the cohort has to say on its card."""
+    cohort = stages.cohort
+    return model.with_card(
+        cohort=cohort.name,
+        event_name=cohort.event_name,
+        endpoint=cohort.endpoint,
+        simulated=cohort.simulated,
+        text=CardText(credit=cohort.credit),
+        other_columns=tuple(name for name in cohort.left_out if not cohort.columns[name].unusable),
+        id_column=cohort.settings.id or None,
+        treatment_column=cohort.settings.treatment or None,
+        moment=cohort.settings.moment or stages.protocol.patients.moment,
+        fingerprint=cohort.fingerprint,
+        sketch=sketch(model, cohort.values, cohort.outcome),
     )
-    for name, other in zip(list(developed)[1:], others, strict=True):
-        held = held.beside(name, other)
-    return held
-
-
-def refit(stages: Stages, timeline: Timeline, split: Split, rivals: bool = True) -> HeldOut:
-    """The whole of a protocol, any search included, without the test rows."""
-    with one_thread():
-        chosen, _ = settle(replace(stages, rows=split.train, memory={}), workers=1, inner=True, timeline=timeline)
-        unseen = _unseen(_develop_with_rivals(chosen, timeline, silent, 1, rivals), split)
-    # A search can settle on another learner each time, so only what every model has is kept.
-    return unseen.only([ENSEMBLE]) if stages.protocol.searches else unseen

@@ -1,4 +1,4 @@
-"""Trying every imputation, selector and learner, and settling on one."""
+"""Trying every imputation, selector and learner, and choosing one."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Floats, Ints
 from hlpl_core.errors import InputError
 from hlpl_core.learners import get_learner
 from hlpl_core.metrics.bootstrap import Bootstrap
@@ -15,9 +15,11 @@ from hlpl_core.metrics.concordance import auc_pairs, concordance_draws
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.links import softmax
 from hlpl_core.model.timeline import Timeline
-from hlpl_core.study.stages import Stages
-from hlpl_core.threads import one_thread
-from hlpl_core.training.development import Progress, fit_folds, part_of, silent
+from hlpl_core.outcome import Outcome
+from hlpl_core.progress import Progress, part_of, silent
+from hlpl_core.training.folds import cross_validation
+from hlpl_core.training.learning import fit_folds
+from hlpl_core.training.pipeline import Pipeline
 
 Combination = tuple[str, str, str]  # imputation, selector, learner
 
@@ -30,59 +32,74 @@ class SearchResults:
     chosen: Combination
 
 
-def settle(
-    final: Stages, progress: Progress = silent, workers: int = -1, inner: bool = False, timeline: Timeline | None = None
-) -> tuple[Stages, SearchResults | None]:
-    """The stages of the chosen combination. The first is kept unless another's AUC is a standard error higher.
+def search_models(
+    final: Pipeline, timeline: Timeline, progress: Progress = silent, workers: int = -1, inner: bool = False
+) -> tuple[Pipeline, SearchResults | None]:
+    """The pipeline of the chosen combination; and the scores of all, unless this is an `inner` search under test.
 
-    Among dozens of combinations on a small cohort, the very best figure is mostly luck.
+    The first is kept unless another's AUC is a standard error higher: among dozens of combinations on a small cohort,
+    the very best figure is mostly luck.
     """
-    protocol, search = final.protocol, final.protocol.search
+    protocol = final.protocol
+    search = protocol.search
     if not protocol.searches:
         return final, None
     if any(get_learner(name).gives != "classes" for name in protocol.learners):
         raise InputError("A search compares classifiers. Take the survival learners out, or clear the search.")
-    timeline = timeline or final.timeline
     selectors = search.selectors or (protocol.screen.method,)
     variants = list(product(search.imputations or (protocol.prepare.imputation,), selectors))
+    outcome = final.y[final.rows]
+    bootstrap = Bootstrap(final.rows, final.seed, 200 if inner else 1000)
     draws: dict[Combination, dict[str, Floats]] = {}
-    accuracy, bootstrap = {}, Bootstrap(final.rows, final.seed, 200 if inner else 1000)
+    accuracy = {}
     for done, (imputation, selector) in enumerate(variants):
-        changes = {"prepare": {"imputation": imputation}, "screen": {"method": selector}}
-        stages = final.changed(**changes, evaluation={"folds": search.inner_folds if inner else search.folds})
-        with one_thread():
-            folds = fit_folds(
-                stages, timeline, part_of(progress, done / len(variants), (done + 1) / len(variants)), workers, False
-            )
+        variant = final.changed(
+            prepare={"imputation": imputation},
+            screen={"method": selector},
+            evaluation={"folds": search.inner_folds if inner else search.folds},
+        )
+        step = part_of(progress, done / len(variants), (done + 1) / len(variants))
+        fits = fit_folds(cross_validation(variant), timeline, workers, step)
         if selector == selectors[-1]:  # nothing more will be asked of this imputation's folds
             final.forget_folds()
-        order = np.argsort(np.concatenate(folds.held))
-        fold = np.repeat(np.arange(len(folds.held)), list(map(len, folds.held)))[order]
-        outcome, horizon = final.cohort.outcome[final.rows], float(timeline.edges[-1])
-        (labels, weights), classes = outcome.classes(timeline.edges), len(timeline.edges) + 1
+        order = np.argsort(np.concatenate([fit.fold.test for fit in fits]))
+        fold = np.repeat(np.arange(len(fits)), [len(fit.fold.test) for fit in fits])[order]
         for place, learner in enumerate(protocol.learners):
-            chances = softmax(np.vstack([own[place][0] for own in folds.scores])[order])
-            confusions = bootstrap.tally(classes * labels + chances.argmax(axis=1), weights, classes**2).reshape(
-                -1, classes, classes
-            )
-            auc = concordance_draws(auc_pairs(outcome, 1 - chances[:, -1], horizon, fold), bootstrap)
-            draws[imputation, selector, learner] = {"auc": auc} | class_scores(confusions, timeline.yes_or_no)
-            right = np.bincount(fold, weights * (labels == chances.argmax(axis=1)))
-            accuracy[imputation, selector, learner] = right / np.maximum(np.bincount(fold, weights), 1e-9)
+            chances = softmax(np.vstack([fit.scores[place][0] for fit in fits])[order])
+            combination = imputation, selector, learner
+            draws[combination], accuracy[combination] = _score(chances, outcome, fold, timeline, bootstrap)
 
-    aucs = {key: own["auc"] for key, own in draws.items() if key[2] != "nearest_neighbours"}
-    default, best = next(iter(aucs)), max(aucs, key=lambda key: aucs[key][0])
+    aucs = {key: scores["auc"] for key, scores in draws.items() if key[2] != "nearest_neighbours"}
+    default = next(iter(aucs))
+    best = max(aucs, key=lambda key: aucs[key][0])
     chosen = best if aucs[best][0] > aucs[default][0] + np.nanstd(aucs[default][1:]) else default
-    unsearched = {"imputations": (), "selectors": ()}
-    settled = final.changed(
-        prepare={"imputation": chosen[0]}, screen={"method": chosen[1]}, learners=[chosen[2]], search=unsearched
+    winner = final.changed(
+        prepare={"imputation": chosen[0]},
+        screen={"method": chosen[1]},
+        learners=[chosen[2]],
+        search={"imputations": (), "selectors": ()},
     )
     if inner:
-        return settled, None
-    scores = {
-        key: {name: e for name, d in own.items() if (e := bootstrap.estimate(d, (0, 1)))} for key, own in draws.items()
+        return winner, None
+    estimates = {
+        key: {name: estimate for name, drawn in scores.items() if (estimate := bootstrap.estimate(drawn, (0, 1)))}
+        for key, scores in draws.items()
     }
     kept: dict[str, list[int]] = {
-        name: settled.changed(screen={"method": name}).selection.kept for name in selectors if name != "none"
+        name: winner.changed(screen={"method": name}).selection.kept for name in selectors if name != "none"
     }
-    return settled, SearchResults(scores, pd.DataFrame(accuracy).T, kept, chosen)
+    return winner, SearchResults(estimates, pd.DataFrame(accuracy).T, kept, chosen)
+
+
+def _score(
+    chances: Floats, outcome: Outcome, fold: Ints, timeline: Timeline, bootstrap: Bootstrap
+) -> tuple[dict[str, Floats], Floats]:
+    """From class chances (n, k): the bootstrap draws of each measure, and the accuracy in each fold."""
+    observed, weights = outcome.classes(timeline.edges)
+    predicted = chances.argmax(axis=1)
+    classes = chances.shape[1]
+    confusions = bootstrap.tally(classes * observed + predicted, weights, classes**2).reshape(-1, classes, classes)
+    auc = concordance_draws(auc_pairs(outcome, 1 - chances[:, -1], float(timeline.edges[-1]), fold), bootstrap)
+    right = np.bincount(fold, np.where(observed == predicted, weights, 0))
+    accuracy = right / np.maximum(np.bincount(fold, weights), 1e-9)
+    return {"auc": auc} | class_scores(confusions, timeline.yes_or_no), accuracy

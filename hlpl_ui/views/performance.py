@@ -10,7 +10,8 @@ from hlpl_core.report.sections import validation
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.validation import Validation
-from hlpl_core.study.performance.comparison import PLAIN_COX, Comparator, compare, rankings, within_folds, within_groups
+from hlpl_core.study.performance.comparison import Comparator, compare, rankings, within_folds, within_groups
+from hlpl_core.training.testing import PLAIN_COX
 from hlpl_core.wording import duration
 from hlpl_ui import display
 from hlpl_ui.controls import named, tabs

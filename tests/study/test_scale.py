@@ -22,10 +22,10 @@ from hlpl_core.figures import heat_maps
 from hlpl_core.protocols.schema import Treatment
 from hlpl_core.report.blocks import Plot
 from hlpl_core.report.sections import groups, risk_factors
-from hlpl_core.study import stages as stages_module
 from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.study.inference.treatment import compare_treatments
 from hlpl_core.study.stages import Stages
+from hlpl_core.training import pipeline as stages_module
 from hlpl_ui.visits import Visits
 from hlpl_ui.workspace import Workspace
 
@@ -84,15 +84,15 @@ def test_figures_of_a_registry_stay_light(registry):
     ]
     sizes = {block.title: len(block.figure.to_json()) for block in blocks if isinstance(block, Plot)}
     assert len(sizes) == 9 and max(sizes.values()) < 300_000
-    assert all(len(result.rows) == 60_000 for result in stages.memory.values() if hasattr(result, "rows"))
+    assert all(len(result.rows) == 60_000 for result in stages.cache.values() if hasattr(result, "rows"))
 
 
 def test_a_study_hands_on_what_its_stages_learnt(study, cohort, monkeypatch):
     afresh = cluster_survival(Stages.final(cohort, study.protocol, study.seed))
     sent = pickle.loads(pickle.dumps(study))
-    assert sum(hasattr(result, "design") for result in sent.stages.memory.values()) == 1  # none of the folds'
+    assert sum(hasattr(result, "design") for result in sent.stages.cache.values()) == 1  # none of the folds'
     monkeypatch.setattr(stages_module, "prepare", None)
-    handed = cluster_survival(Stages.final(cohort, study.protocol, study.seed, sent.stages.memory))
+    handed = cluster_survival(Stages.final(cohort, study.protocol, study.seed, sent.stages.cache))
     assert handed.test == afresh.test
     np.testing.assert_array_equal(handed.curves[0].outcome.months, afresh.curves[0].outcome.months)
 

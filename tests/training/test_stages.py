@@ -9,8 +9,9 @@ from samples import noise, table, tied_outcome
 import hlpl_core as hlpl
 from hlpl_core.cohort.demos.simulator import simulation
 from hlpl_core.figures.shap_plots import rounded_steps
-from hlpl_core.metrics.folds import deal, three_way_split
+from hlpl_core.metrics.folds import stratified_folds
 from hlpl_core.report.sections import risk_factors
+from hlpl_core.study.performance.schemes import splits
 from hlpl_core.study.stages import Stages
 
 
@@ -24,7 +25,7 @@ def test_fit_gives_the_model_that_train_evaluates(cohort, study):
 
 
 def test_test_rows_never_reach_the_paper_model(cohort):
-    _, validation, test = three_way_split(cohort.outcome.event, 0)
+    test, validation = (split.test for split in splits(cohort, hlpl.get_protocol("hlpl-paper").evaluation, 0))
     values, months = cohort.values.copy(), cohort.outcome.months.copy()
     values[test], months[validation] = values[test[::-1]], months[validation] * 3
     columns = [
@@ -77,7 +78,7 @@ def test_clusters_run_from_best_to_worst(cohort):
 
 def test_stages_are_recomputed_only_when_their_settings_change(cohort):
     first = Stages.final(cohort, hlpl.get_protocol(), 0)
-    second = Stages.final(cohort, hlpl.get_protocol(screen={"alpha": 0.01}), 0, first.memory)
+    second = Stages.final(cohort, hlpl.get_protocol(screen={"alpha": 0.01}), 0, first.cache)
     assert first.prepared is second.prepared
     assert first.screened is not second.screened
 
@@ -98,7 +99,14 @@ def test_censoring_weights_reproduce_kaplan_meier(seed, horizon):
 @given(st.integers(0, 10**6), st.integers(3, 10))
 def test_folds_share_out_the_events(seed, parts):
     event = tied_outcome(97, seed).event
-    assert np.ptp(np.bincount(deal(event, parts, seed), event)) <= 1
+    assert np.ptp(np.bincount(stratified_folds(event, parts, seed), event)) <= 1
+
+
+@given(st.integers(0, 10**6))
+def test_all_of_a_patients_rows_share_a_fold(seed):
+    patient = np.random.default_rng(seed).integers(100, 160, size=200)
+    fold = stratified_folds(tied_outcome(200, seed).cause, 5, seed, patient)
+    assert len(set(zip(patient, fold, strict=True))) == len(set(patient))
 
 
 @given(st.floats(0, 100), st.lists(st.floats(-20, 20), min_size=1, max_size=12))

@@ -19,8 +19,9 @@ from hlpl_core.report.sections.training import censored_by, headline
 from hlpl_core.stats.hazard_ratios import Z_95, finite_fit
 from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, log_rank
 from hlpl_core.study.external.validation import Validation
-from hlpl_core.study.performance.comparison import PLAIN_COX, Comparator
+from hlpl_core.study.performance.comparison import Comparator
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
+from hlpl_core.training.testing import PLAIN_COX
 from hlpl_core.wording import count, duration, listing, percent, ratio_with_interval
 
 _OF_CALIBRATION = {"calibration_slope": "Calibration slope", "observed_expected": "Observed / expected"}

@@ -50,7 +50,7 @@ class Validation:
         found = evidence(place or self.cohort.name, self.evaluation, self.comparators, external=True)
         card = model.card
         kept = [earlier for earlier in card.evidence if (earlier.name, earlier.external) != (found.name, True)]
-        return model.model_copy(update={"card": card.model_copy(update={"evidence": (*kept, found)})})
+        return model.with_card(evidence=(*kept, found))
 
     def recalibrated(self) -> Model:
         """A new model that ranks patients as this one does, with this population's risks, as far as it was followed."""

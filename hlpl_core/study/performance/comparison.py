@@ -15,7 +15,6 @@ from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.stats.kaplan_meier import groups_of
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
 
-PLAIN_COX = "plain_cox"
 _PROGNOSTIC = ("Staging", "Transplant", "Resection", "TACE")
 _RANKING_ONLY = tuple(score.name for score in SCORES.values() if not score.shown_at_bedside)
 _DIFFERENCE = (-1.0, 1.0)

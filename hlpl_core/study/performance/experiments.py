@@ -8,18 +8,19 @@ import pandas as pd
 
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.metrics.folds import deal
+from hlpl_core.metrics.folds import stratified_folds
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.model import Model
 from hlpl_core.model.shapley import interaction_strengths
+from hlpl_core.progress import Progress, silent
 from hlpl_core.protocols import get_protocol
 from hlpl_core.stats.kaplan_meier import groups_of
-from hlpl_core.study.engine import PLAIN
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
 from hlpl_core.study.stages import Stages
-from hlpl_core.training.development import Progress, develop, held_out, silent
+from hlpl_core.training.development import develop, held_out
+from hlpl_core.training.testing import PLAIN
 
 Scores = dict[str, Estimate]
 _WITHOUT: dict[str, dict[str, Any]] = {
@@ -79,7 +80,7 @@ def run_experiments(cohort: Cohort, seed: int = 0, *, progress: Progress = silen
         for name, change in _WITHOUT.items()
     }
 
-    tenth = deal(cohort.outcome.event, 10, seed)
+    tenth = stratified_folds(cohort.outcome.event, 10, seed)
     test = np.flatnonzero(tenth >= _SIZES[-1])
     groups, names = groups_of(*cohort.treatment) if cohort.treatment else (np.zeros(0), [])
     by_clusters, by_treatment = [], []

@@ -1,10 +1,8 @@
 """Ways of holding patients out, beyond the default's own folds."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from hlpl_core.arrays import Ints
+from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.clinical.dictionary import STAGING_SYSTEMS
 from hlpl_core.cohort.cells import read_levels, read_numbers
 from hlpl_core.cohort.cohort import Cohort
@@ -13,39 +11,32 @@ from hlpl_core.cohort.outcomes.status import LEAST_EVENTS as LEAST_TO_TRAIN
 from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.errors import InputError
 from hlpl_core.metrics.bootstrap import LEAST_EVENTS
-from hlpl_core.metrics.folds import deal, three_way_split
+from hlpl_core.metrics.folds import Split, stratified_folds, stratified_split
 from hlpl_core.protocols.schema import Evaluation
 from hlpl_core.wording import count, listing
 
 SINGLE_FIT = ("split", "holdout")  # the model that is tested is the one that is saved
 RANDOM_FOLDS = ("cross-validation", "thorough")
-_LATEST_SHARE = 0.3
+_TEST_SHARE = 0.3
 _CENTRE_EVENTS, _MOST_CENTRES = 15, 12
 
 
-@dataclass(frozen=True, eq=False)
-class Split:
-    name: str
-    train: Ints
-    test: Ints
-
-
 def splits(cohort: Cohort, settings: Evaluation, seed: int) -> list[Split]:
+    """The held-out sets of a scheme. Cross-validation has none: it uses the folds that developed the model."""
     event = cohort.outcome.event
+    if settings.scheme == "thorough":
+        seeds = range(seed + 1, seed + 1 + settings.repeats)
+        repeats = [stratified_folds(cohort.outcome.cause, settings.folds, repeat) for repeat in seeds]
+        return [Split.leaving_out(fold == k) for fold in repeats for k in range(settings.folds)]
+    found = []
     if settings.scheme == "split":
-        train, validation, test = three_way_split(event, seed)
-        found = [Split("The 15% test set", train, test), Split("The 15% validation set", train, validation)]
+        found = _three_ways(event, seed)
     elif settings.scheme == "holdout":
-        stages = [own for v, own in zip(cohort.variables, cohort.values.T, strict=True) if v.concept in STAGING_SYSTEMS]
-        tenth = deal(event, 10, seed, within=np.nan_to_num(stages[0], nan=-1) if stages else None)
-        found = [_leaving_out("The 30% test set", np.isin(tenth, (1, 5, 8)))]
-    elif settings.scheme == "thorough":
-        repeats = [deal(event, settings.folds, seed + 1 + repeat) for repeat in range(settings.repeats)]
-        return [_leaving_out("A fold", folds == k) for folds in repeats for k in range(settings.folds)]
-    else:
-        found = (
-            _by_date(cohort) if settings.scheme == "date" else _by_centre(cohort) if settings.scheme == "centre" else []
-        )
+        found = [stratified_split(2 * _stage(cohort) + event, _TEST_SHARE, seed, "The 30% test set")]
+    elif settings.scheme == "date":
+        found = _by_date(cohort)
+    elif settings.scheme == "centre":
+        found = _by_centre(cohort)
     for split in found:
         tested, trained = int(event[split.test].sum()), int(event[split.train].sum())
         if tested < LEAST_EVENTS or trained < LEAST_TO_TRAIN:
@@ -56,12 +47,22 @@ def splits(cohort: Cohort, settings: Evaluation, seed: int) -> list[Split]:
     return found
 
 
-def training_rows(cohort: Cohort, settings: Evaluation, seed: int) -> Ints:
-    return splits(cohort, settings, seed)[0].train
+def _three_ways(event: Bools, seed: int) -> list[Split]:
+    """70% train, and the rest is halved."""
+    first = stratified_split(event, _TEST_SHARE, seed)
+    halves = stratified_split(event[first.test], 0.5, seed)
+    return [
+        Split(first.train, first.test[halves.test], "The 15% test set"),
+        Split(first.train, first.test[halves.train], "The 15% validation set"),
+    ]
 
 
-def _leaving_out(name: str, test: np.ndarray) -> Split:
-    return Split(name, np.flatnonzero(~test), np.flatnonzero(test))
+def _stage(cohort: Cohort) -> Floats:
+    """(n,): the cohort's first staging system; -1 where there is none."""
+    for variable, values in zip(cohort.variables, cohort.values.T, strict=True):
+        if variable.concept in STAGING_SYSTEMS:
+            return np.nan_to_num(values, nan=-1)
+    return np.full(len(cohort), -1.0)
 
 
 def _role(cohort: Cohort, role: str) -> str:
@@ -83,14 +84,9 @@ def _by_date(cohort: Cohort) -> list[Split]:
     if len(distinct) < 2:
         raise InputError(f"'{column.name}' does not hold two different dates or years. Choose another date column.")
     later = 1 - sizes.cumsum()[:-1] / sizes.sum()
-    cut = distinct[1 + np.abs(later - _LATEST_SHARE).argmin()]
-    return [
-        Split(
-            f"Entry {'from' if cut % 1 == 0 else 'from part way through'} {int(cut)}",
-            np.flatnonzero(years < cut),
-            np.flatnonzero(years >= cut),
-        )
-    ]
+    cut = distinct[1 + np.abs(later - _TEST_SHARE).argmin()]
+    name = f"Entry {'from' if cut % 1 == 0 else 'from part way through'} {int(cut)}"
+    return [Split(np.flatnonzero(years < cut), np.flatnonzero(years >= cut), name)]
 
 
 def _by_centre(cohort: Cohort) -> list[Split]:
@@ -110,7 +106,7 @@ def _by_centre(cohort: Cohort) -> list[Split]:
             f"There are not two groups of centres with {_CENTRE_EVENTS} events each. Test by cross-validation instead."
         )
     sizes = np.bincount(codes)
-    return [_leaving_out(_pool_name(pool, names, sizes), np.isin(codes, pool)) for pool in pools]
+    return [Split.leaving_out(np.isin(codes, pool), _pool_name(pool, names, sizes)) for pool in pools]
 
 
 def _pool_name(pool: list[int], names: list[str], sizes: Ints) -> str:
