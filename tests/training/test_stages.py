@@ -136,7 +136,7 @@ def test_the_real_demo_is_credited():
     ("call", "message"),
     [
         (lambda: hlpl.train(hlpl.read_cohort(table(20))), "at least 15 events and 30 patients"),
-        (lambda: hlpl.train(hlpl.read_cohort(table(36)), "hlpl-paper"), "test set would hold"),
+        (lambda: hlpl.train(hlpl.read_cohort(table(36)), "hlpl-paper"), "set would hold"),
         (lambda: hlpl.train(hlpl.read_cohort(table()), "best"), "no protocol 'best'"),
         (lambda: hlpl.train(hlpl.read_cohort(table()), seed=-1), "seed must be"),
         (lambda: hlpl.train(table()), "read_cohort"),
