@@ -94,9 +94,6 @@ def steps(bench: Bench) -> None:
     bench.race("Screening 471 x 127 (lifelines)", "screening", bench.numbers(471, 127))
     bench.race("Imputing 673 x 127 (scikit-learn)", "imputation", bench.numbers(673, 127))
     bench.race("One Cox model, 5,000 x 50 (scikit-survival)", "cox", bench.numbers(5000, 50))
-    bench.race(
-        "Three curves and their log-rank test, 5,000 patients (scikit-survival)", "curves", bench.numbers(5000, 3)
-    )
     bench.race("The C-index of 100,000 patients (lifelines)", "c_index", bench.numbers(10**5, 3))
     bench.race("1,000 bootstrap draws, 673 patients (scikit-survival)", "bootstrap", bench.numbers(673, 3))
     bench.race("Reading and checking 100,000 x 100 (read_csv)", "reading", bench.file(simulation(10**5, 100, 5).frame))

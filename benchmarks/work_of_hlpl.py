@@ -53,18 +53,6 @@ def cox(file: str) -> Callable[[], object]:
     return lambda: fit_cox(values, outcome)
 
 
-def curves(file: str) -> Callable[[], object]:
-    from hlpl_core.stats.kaplan_meier import curves_by, log_rank
-
-    values, outcome = _numbers(file)
-
-    def compare() -> object:
-        groups = curves_by(outcome, np.digitize(values[:, 0], [-0.5, 0.5]), "abc")
-        return [curve.at(curve.outcome.table.times) for curve in groups], log_rank(groups)
-
-    return compare
-
-
 def c_index(file: str) -> Callable[[], object]:
     from hlpl_core.metrics.concordance import concordance, harrell_pairs
 

@@ -56,23 +56,6 @@ def cox(file: str) -> Callable[[], object]:
     return lambda: CoxPHSurvivalAnalysis(ties="efron").fit(frame.iloc[:, 2:], outcome)
 
 
-def curves(file: str) -> Callable[[], object]:
-    from sksurv.compare import compare_survival
-    from sksurv.nonparametric import kaplan_meier_estimator
-    from sksurv.util import Surv
-
-    frame = pd.read_csv(file)
-    outcome = Surv.from_dataframe("event", "months", frame)
-
-    def compare() -> object:
-        groups = np.digitize(frame["x0"], [-0.5, 0.5])
-        parts = [outcome[groups == group] for group in range(3)]
-        fits = [kaplan_meier_estimator(own["event"], own["months"], conf_type="log-log") for own in parts]
-        return fits, compare_survival(outcome, groups)
-
-    return compare
-
-
 def c_index(file: str) -> Callable[[], object]:
     from lifelines.utils import concordance_index
 

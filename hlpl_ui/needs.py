@@ -54,12 +54,12 @@ def cohort(workspace: Workspace, train: bool = False) -> Cohort:
 
 def warm_up(workspace: Workspace) -> None:
     """Loads the libraries that the coming screens need. Bedside screens never call this."""
+    ahead.load("lifelines")
     if workspace.job is None and workspace.study and not workspace.out_of_date:
         return  # a reopened study needs no training, and its screens would have to wait for these
     RUNNER.warm_up()
     ahead.load("sklearn.cluster")
-    if workspace.job:
-        ahead.load("shap.utils")
+    ahead.load("shap")
 
 
 def study(workspace: Workspace) -> "Study":

@@ -20,7 +20,8 @@ class Bootstrap:
         """`patients` says whose each row is, since repeated cross-validation gives a patient several."""
         random = np.random.default_rng(seed)
         distinct, position = np.unique(patients, return_inverse=True)
-        self.patients, self.inflation = len(distinct), inflation
+        self.patients = len(distinct)
+        self.inflation = inflation
         blocks = min(self.patients, _MOST_BLOCKS)
         self._block = random.permutation(self.patients)[position] % blocks
         self._order = np.argsort(self._block, kind="stable")
@@ -38,11 +39,13 @@ class Bootstrap:
         return self._weights @ np.bincount(self._block * size + cells, weights, blocks * size).reshape(blocks, size)
 
     def means(self, contributions: Floats) -> Floats:
+        """(n, ...) to (1 + draws, ...)."""
         return self.sums(contributions) / self.sums(np.ones((len(contributions),) + (1,) * (contributions.ndim - 1)))
 
     def estimate(self, draws: Floats, limits: tuple[float, float] = (-np.inf, np.inf)) -> Estimate | None:
         """A percentile interval. Draws in which the metric is undefined are skipped; None if it mostly is."""
-        value, usable = draws[0], draws[1:][np.isfinite(draws[1:])]
+        value = draws[0]
+        usable = draws[1:][np.isfinite(draws[1:])]
         if not np.isfinite(value) or len(usable) < (len(draws) - 1) / 2:
             return None
         low, high = (value + np.sqrt(self.inflation) * (np.quantile(usable, [0.025, 0.975]) - value)).clip(*limits)
@@ -51,4 +54,5 @@ class Bootstrap:
 
 
 def ratio(top: Floats, bottom: Floats, undefined: float = np.nan) -> Floats:
+    """`top / bottom`, or `undefined` where `bottom` is 0."""
     return np.divide(top, bottom, out=np.full(np.broadcast(top, bottom).shape, undefined, float), where=bottom > 1e-12)

@@ -1,4 +1,4 @@
-"""The Brier score, weighted for censoring."""
+"""The Brier score, weighted for censoring (Graf and others, 1999)."""
 
 import numpy as np
 

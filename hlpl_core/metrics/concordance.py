@@ -12,20 +12,25 @@ from hlpl_core.outcome import Outcome
 
 
 def harrell_pairs(outcome: Outcome, risk: Floats, folds: Ints | None = None) -> Floats:
+    """(n, 2): each patient's concordant and comparable pairs, where higher `risk` is worse (Harrell, 1982)."""
     return _pairs(_time_order(outcome), risk, outcome.event.astype(float), np.ones(len(risk)), folds)
 
 
 def uno_pairs(outcome: Outcome, risk: Floats, horizon: float, folds: Ints | None = None) -> Floats:
-    weights = outcome.censoring_weights(horizon) ** 2 * outcome.event_by(horizon)
+    """As `harrell_pairs`, for events by `horizon` months, weighted for censoring (Uno and others, 2011)."""
+    weights = np.where(outcome.event_by(horizon), outcome.censoring_weights(horizon) ** 2, 0)
     return _pairs(_time_order(outcome), risk, weights, np.ones(len(risk)), folds)
 
 
 def auc_pairs(outcome: Outcome, risk: Floats, horizon: float, folds: Ints | None = None) -> Floats:
-    weights, case = outcome.censoring_weights(horizon), outcome.event_by(horizon)
-    return _pairs((~case).astype(int), risk, weights * case, weights * ~case, folds)
+    """As `harrell_pairs`, of one who has had the event by `horizon` months and one who has not (Uno, 2007)."""
+    weights = outcome.censoring_weights(horizon)
+    case = outcome.event_by(horizon)
+    return _pairs((~case).astype(int), risk, np.where(case, weights, 0), np.where(case, 0, weights), folds)
 
 
 def concordance(pairs: Floats) -> float:
+    """The share of `pairs` (n, 2) that are concordant; NaN if none is comparable."""
     return float(ratio(*pairs.sum(axis=0)))
 
 
@@ -58,19 +63,24 @@ def _outranked(order: Ints, ranks: Ints, weights: Floats, folds: Ints) -> Floats
     keys = folds * span + order
     by_key = np.argsort(keys, kind="stable")
     start, end = np.searchsorted(keys[by_key], [keys + 1, (folds + 1) * span])
-    values, weights = ranks[by_key], weights[by_key]
-    running, zeros = np.zeros(len(keys) + 1), np.zeros(len(keys) + 1, int)
+    values = ranks[by_key]
+    weights = weights[by_key]
+    running = np.zeros(len(keys) + 1)
+    zeros = np.zeros(len(keys) + 1, int)
 
     def in_range(masses: Floats) -> Floats:
         np.cumsum(masses, out=running[1:])
         return running[end] - running[start]
 
-    later, lower = in_range(weights), np.zeros(len(keys))
+    later = in_range(weights)
+    lower = np.zeros(len(keys))
     for bit in reversed(range(int(ranks.max()).bit_length())):
-        clear, asks_above = (values >> bit) & 1 == 0, (ranks >> bit) & 1 == 1
+        clear = (values >> bit) & 1 == 0
+        asks_above = (ranks >> bit) & 1 == 1
         lower += asks_above * in_range(weights * clear)
         np.cumsum(clear, out=zeros[1:])
         start, end = (np.where(asks_above, zeros[-1] + edge - (left := zeros[edge]), left) for edge in (start, end))
         split = np.r_[np.flatnonzero(clear), np.flatnonzero(~clear)]
-        values, weights = values[split], weights[split]
+        values = values[split]
+        weights = weights[split]
     return np.column_stack([lower + in_range(weights) / 2, later])

@@ -18,13 +18,15 @@ def incidence_draws(outcome: Outcome, bootstrap: Bootstrap, months: ArrayLike) -
     times = np.unique(outcome.months[outcome.months <= np.max(months)])
     steps = np.union1d(times[:: 1 + len(times) // _MOST_STEPS], months)
     # A cell for each step, and one beyond the last.
-    place, cells = np.searchsorted(steps, outcome.months), len(steps) + 1
+    place = np.searchsorted(steps, outcome.months)
+    cells = len(steps) + 1
     at_risk = bootstrap.tally(place, np.ones(len(outcome)), cells)[:, ::-1].cumsum(axis=1)[:, :0:-1]
 
     def hazard(ended: Bools) -> Floats:
-        return ratio(bootstrap.tally(place, 1.0 * ended, cells)[:, :-1], at_risk, 0)
+        return ratio(bootstrap.tally(place, ended.astype(float), cells)[:, :-1], at_risk, 0)
 
-    own = hazard(outcome.event)
-    staying = 1 - own if outcome.competing is None else 1 - own - hazard(outcome.competing)
-    own[:, 1:] *= np.cumprod(staying, axis=1)[:, :-1]
-    return steps, np.where(at_risk[:, :1] > 0, own.cumsum(axis=1), np.nan)
+    event_hazard = hazard(outcome.event)
+    any_hazard = event_hazard if outcome.competing is None else event_hazard + hazard(outcome.competing)
+    jumps = event_hazard.copy()
+    jumps[:, 1:] *= np.cumprod(1 - any_hazard, axis=1)[:, :-1]
+    return steps, np.where(at_risk[:, :1] > 0, jumps.cumsum(axis=1), np.nan)

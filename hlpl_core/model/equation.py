@@ -24,8 +24,11 @@ class Equation:
     @classmethod
     def of(cls, model: Model) -> "Equation | None":
         """None where the model is no single proportional-hazards equation."""
-        ensemble, member = model.ensemble, model.ensemble.members[0]
-        scorer, link, features = member.scorer, member.link, ensemble.features
+        ensemble = model.ensemble
+        member = model.ensemble.members[0]
+        scorer = member.scorer
+        link = member.link
+        features = ensemble.features
         if len(ensemble.members) > 1 or features.width > len(features.columns):
             return None
         if not (isinstance(scorer, Linear) and isinstance(link, HazardLink)):
@@ -34,28 +37,35 @@ class Equation:
             return None
         weights = np.zeros(len(model.preparation.owners))
         weights[features.columns] = link.slope * scorer.weights[:, 0]
-        offset, hazard = link.slope * (scorer.bias[0] - link.centre), link.baseline
+        offset = link.slope * (scorer.bias[0] - link.centre)
+        hazard = link.baseline
         if final := ensemble.combiner.recalibration:
             offset = final.slopes[0] * (offset + np.log(hazard[final.anchor]) - final.centre)
-            weights, hazard = final.slopes[0] * weights, final.baselines[0]
+            weights = final.slopes[0] * weights
+            hazard = final.baselines[0]
         if update := ensemble.update:
             steps = np.diff(hazard[: len(update.log_factors) + 1]).clip(1e-12)
             hazard = np.r_[0, np.cumsum(np.exp(update.log_factors) * steps**update.power)]
-            weights, offset = update.power * weights, update.power * offset
+            weights = update.power * weights
+            offset = update.power * offset
         return cls(model, weights, float(offset), hazard)
 
     def contribution(self, position: int, values: Floats) -> Floats:
+        """What each of one variable's `values` (n,) adds to the log hazard."""
         preparation = self.model.preparation
         return preparation.encodings[position].encode(values) @ self.weights[preparation.owners == position]
 
     def survival(self, log_hazard: Floats, months: list[float]) -> Floats:
+        """(n, months), from each patient's `log_hazard` (n,)."""
         return self.model.timeline.at(np.exp(-np.outer(np.exp(log_hazard), self.baseline_hazard)), months)
 
     def terms(self) -> pd.DataFrame:
         """Columns: variable, term, coefficient. The first row is the constant."""
-        rows, constant = [], self.offset
+        rows = []
+        constant = self.offset
         for p in self.model.used_variables:
-            variable, encoding = self.model.variables[p], self.model.preparation.encodings[p]
+            variable = self.model.variables[p]
+            encoding = self.model.preparation.encodings[p]
             if isinstance(encoding, NumberEncoding):
                 slopes = self.weights[self.model.preparation.owners == p] / encoding.scale
                 constant -= slopes[0] * encoding.centre

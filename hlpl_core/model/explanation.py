@@ -34,6 +34,7 @@ class Explanation:
         return [int(p) for p in np.argsort(-self.importance, kind="stable") if self.importance[p] > 0][:most]
 
     def to_shap(self) -> "shap.Explanation":
+        """The same values, for shap's own plots."""
         import shap
 
         cells = [variable.cells(values) for variable, values in zip(self.variables, self.values.T, strict=True)]

@@ -1,7 +1,9 @@
-"""Permutation Shapley values, batched: every output of a function at once, one value for each variable."""
+"""Permutation Shapley values, batched: every output of a function at once, one value for each variable.
+
+The method is that of Štrumbelj and Kononenko (2014), with antithetic orders. The bedside cannot wait for shap to load.
+"""
 
 from collections.abc import Callable
-from itertools import combinations, product
 
 import numpy as np
 
@@ -44,26 +46,3 @@ def shapley_values(
         for row in np.unique(patient):
             values[row, players] += gains[patient == row].sum(axis=0) / len(turn)
     return values, base
-
-
-def interaction_strengths(
-    function: Callable[[Floats], Floats],
-    design: Floats,
-    background: Floats,
-    owners: Ints,
-    players: Ints,
-    draws: int = 6,
-) -> Floats:
-    """(players, players): the mean size, over patients, of each pair's Shapley interaction in a one-output function."""
-    random = np.random.default_rng(0)
-    patients = design.repeat(draws, axis=0)
-    starts = background[random.integers(len(background), size=len(patients))]
-    present = (random.random((len(patients), owners.max() + 1)) < random.random((len(patients), 1)))[:, owners]
-    strengths = np.zeros((len(players), len(players)))
-    for i, j in combinations(range(len(players)), 2):
-        first, second, joint = owners == players[i], owners == players[j], np.zeros(len(patients))
-        for with_first, with_second in product((False, True), repeat=2):
-            chosen = np.where(first, with_first, np.where(second, with_second, present))
-            joint += (-1) ** (with_first != with_second) * function(np.where(chosen, patients, starts))[:, 0]
-        strengths[i, j] = strengths[j, i] = np.abs(joint.reshape(-1, draws).mean(axis=1)).mean()
-    return strengths

@@ -10,7 +10,16 @@ from hlpl_core.outcome import Outcome
 from hlpl_core.prepare.chained import chained_imputations
 from hlpl_core.prepare.stage import Prepared
 from hlpl_core.protocols.schema import Screen
-from hlpl_core.stats.hazard_ratios import COLLINEAR, IDENTICAL, CoxModel, Effect, multivariable, univariable
+from hlpl_core.stats.hazard_ratios import (
+    COLLINEAR,
+    IDENTICAL,
+    CoxModel,
+    Effect,
+    Fitter,
+    finite_fit,
+    multivariable,
+    univariable,
+)
 from hlpl_core.stats.terms import Terms, terms_of
 
 _EVENTS_PER_TERM = 4  # beyond this an unpenalised model's estimates mean little
@@ -33,7 +42,8 @@ class Screened:
 
 def screen(prepared: Prepared, settings: Screen, rare_level: int, copies: int, seed: int) -> Screened:
     """The first step uses recorded values alone. The second pools `copies` imputations of those that passed."""
-    values, outcome = prepared.capped if settings.capped else prepared.raw, prepared.outcome
+    values = prepared.capped if settings.capped else prepared.raw
+    outcome = prepared.outcome
     terms = [terms_of(v, values[:, p], prepared.floor(p), rare_level) for p, v in enumerate(prepared.variables)]
     effects = [effect for effect in univariable(terms, values, outcome) if prepared.usable[effect.position]]
     if not effects:
@@ -55,9 +65,15 @@ def screen(prepared: Prepared, settings: Screen, rare_level: int, copies: int, s
 
 
 def imputed_cox(
-    terms: dict[int, Terms], values: Floats, outcome: Outcome, copies: int, seed: int, most_shared: float = IDENTICAL
+    terms: dict[int, Terms],
+    values: Floats,
+    outcome: Outcome,
+    copies: int,
+    seed: int,
+    most_shared: float = IDENTICAL,
+    fitter: Fitter = finite_fit,
 ) -> CoxModel:
     """One Cox model of the variables at these positions in `values` (n, p), over multiple imputations of them."""
-    recorded = np.column_stack([one.known(values[:, position]) for position, one in terms.items()])
-    completed = chained_imputations([one.variable for one in terms.values()], recorded, outcome, copies, seed)
-    return multivariable(terms, recorded, completed, outcome, most_shared)
+    recorded = np.column_stack([term.known(values[:, position]) for position, term in terms.items()])
+    completed = chained_imputations([term.variable for term in terms.values()], recorded, outcome, copies, seed)
+    return multivariable(terms, recorded, completed, outcome, most_shared, fitter)

@@ -42,11 +42,9 @@ def select(
 
         owners = prepared.preparation.owners[prepared.columns_of(usable)]
         selection = Selection(*classifiers.choose(settings, training(), owners))
-    return (
-        _without_collinear(selection, prepared, settings.vif_limit)
-        if settings.vif_limit and selection.kept
-        else selection
-    )
+    if settings.vif_limit and selection.kept:
+        return _without_collinear(selection, prepared, settings.vif_limit)
+    return selection
 
 
 def variance_inflation(blocks: list[Floats]) -> Floats:
@@ -64,18 +62,14 @@ def variance_inflation(blocks: list[Floats]) -> Floats:
 
 def _without_collinear(selection: Selection, prepared: Prepared, limit: float) -> Selection:
     """The worst goes first, and the rest are measured again: dropping both of a pair would lose what they share."""
-    kept, measures, sample = (
-        list(selection.kept),
-        dict[str, pd.Series](),
-        prepared.linear_design[:: 1 + len(prepared.design) // 5000],
-    )
+    kept = list(selection.kept)
+    measures: dict[str, pd.Series] = {}
+    sample = prepared.linear_design[:: 1 + len(prepared.design) // 5000]
     while True:
-        factors = pd.Series(variance_inflation([sample[:, prepared.columns_of([p])] for p in kept]), kept).clip(
-            upper=999
-        )
+        blocks = [sample[:, prepared.columns_of([p])] for p in kept]
+        factors = pd.Series(variance_inflation(blocks), kept).clip(upper=999)
         measures.setdefault("VIF before", factors)
         if factors.max() <= limit:
-            return Selection(
-                kept, pd.concat([selection.measures, pd.DataFrame(measures | {"VIF after": factors})], axis=1)
-            )
+            measures["VIF after"] = factors
+            return Selection(kept, pd.concat([selection.measures, pd.DataFrame(measures)], axis=1))
         kept.remove(factors[::-1].round(6).idxmax())

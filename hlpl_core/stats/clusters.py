@@ -14,7 +14,8 @@ from hlpl_core.wording import in_sentence
 
 MOST_CLUSTERS = 8
 _LEAST_MEMBERS = 10  # a centre is saved with the model, so it must be the average of many
-_FITTED_ROWS, _SILHOUETTE_ROWS = 5000, 1500
+_FITTED_ROWS = 5000
+_SILHOUETTE_ROWS = 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,8 @@ class Sweep:
     @property
     def elbow(self) -> int:
         """The k that lies furthest below the straight line from the first to the last."""
-        ks, spread = np.array(list(self.spread)), np.array(list(self.spread.values()))
+        ks = np.array(list(self.spread))
+        spread = np.array(list(self.spread.values()))
         if len(ks) < 3:
             return int(ks[-1])
         return int(ks[1 + (np.interp(ks, ks[[0, -1]], spread[[0, -1]]) - spread)[1:-1].argmax()])
@@ -38,11 +40,14 @@ class Sweep:
 
 
 def sweep_k(design: Floats, columns: Ints, outcome: Outcome, by_survival: bool, seed: int) -> Sweep:
+    """K-means on `columns` of `design` (n, d). Clusters are numbered from best survival, or from the largest."""
     from sklearn.cluster import KMeans
 
     rows = np.random.default_rng(seed).permutation(len(design))[:_FITTED_ROWS]
-    points, outcome = design[rows][:, columns], outcome[rows]
-    by_k, spread = {}, {}
+    points = design[rows][:, columns]
+    outcome = outcome[rows]
+    by_k = {}
+    spread = {}
     for k in range(1, min(MOST_CLUSTERS, len(np.unique(points[:500].round(9), axis=0))) + 1):
         fitted = KMeans(k, n_init=1 if k == 1 else 3, random_state=seed).fit(points)
         sizes = np.bincount(fitted.labels_, minlength=k)
@@ -54,14 +59,13 @@ def sweep_k(design: Floats, columns: Ints, outcome: Outcome, by_survival: bool, 
 
 
 def silhouettes(sweep: Sweep, design: Floats) -> dict[int, float]:
+    """The mean silhouette width (Rousseeuw, 1987) at each k above 1."""
     from sklearn.metrics import pairwise_distances, silhouette_score
 
     design = design[:: 1 + len(design) // _SILHOUETTE_ROWS]
     distances = pairwise_distances(design[:, sweep.by_k[1].columns])
     labels = {k: clustering(design) for k, clustering in sweep.by_k.items()}
-    return {
-        k: float(silhouette_score(distances, own, metric="precomputed")) for k, own in labels.items() if np.ptp(own)
-    }
+    return {k: float(silhouette_score(distances, labels[k], metric="precomputed")) for k in labels if np.ptp(labels[k])}
 
 
 def profile(variables: list[Variable], values: Floats, labels: Ints) -> pd.DataFrame:
@@ -71,7 +75,8 @@ def profile(variables: list[Variable], values: Floats, labels: Ints) -> pd.DataF
     """
     rows = []
     for variable, with_gaps in zip(variables, values.T, strict=True):
-        column, clusters = with_gaps[~np.isnan(with_gaps)], labels[~np.isnan(with_gaps)]
+        column = with_gaps[~np.isnan(with_gaps)]
+        clusters = labels[~np.isnan(with_gaps)]
         ranks = pd.Series(column).rank().to_numpy()
         common = [level for level in range(len(variable.levels)) if np.mean(column == level) >= 0.1]
         levels = [1] if len(variable.levels) == 2 else common if variable.kind == "category" else [None]
@@ -95,7 +100,8 @@ def profile(variables: list[Variable], values: Floats, labels: Ints) -> pd.DataF
 
 
 def describe(traits: pd.DataFrame, cluster: int) -> str:
-    own = traits[(traits["cluster"] == cluster) & (traits["distance"].abs() >= 0.3)]
-    marks = own.sort_values("distance", key=np.abs, ascending=False).drop_duplicates("variable")["phrase"].head(3)
+    """The three traits of `profile` that most mark a cluster, as a phrase."""
+    marked = traits[(traits["cluster"] == cluster) & (traits["distance"].abs() >= 0.3)]
+    marks = marked.sort_values("distance", key=np.abs, ascending=False).drop_duplicates("variable")["phrase"].head(3)
     text = "; ".join(marks) or "close to the cohort's average in everything"
     return text[0].upper() + text[1:]

@@ -1,9 +1,14 @@
 """Cox regression by Newton's method, with Efron's handling of ties.
 
-Written here because a study fits hundreds of these models, and lifelines takes about 40 ms for each.
+A study fits hundreds of these models, which is too many for lifelines (docs/performance.md). The notation is that of
+Therneau and Grambsch, Modeling Survival Data (2000), section 3.3. Where d events are tied, the k-th of them (from 0)
+has the denominator S0(risk set) - (k / d) S0(tied events), where S0 sums the relative hazards exp(x'beta). S1 and S2
+are the same sums weighted by x and by xx', and k / d is called Efron's fraction here.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -12,94 +17,147 @@ from hlpl_core.arrays import Bools, Floats
 from hlpl_core.outcome import Outcome, efron_shares
 
 _MOST_STEPS = 40
-
-
-class RiskSets:
-    """Sums over the patients at risk. Patients are first added up by event time, so no design is ever sorted."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        table, self.event = outcome.table, outcome.event
-        self.times, tied = table.times[table.events > 0], table.events[table.events > 0].astype(int)
-        self.tied = tied
-        self.outlived = np.cumsum(table.events > 0)[table.position]  # event times at which each patient is at risk
-        self.time_of, self.gone = efron_shares(tied)
-        self.event_rows = np.flatnonzero(self.event)[np.argsort(self.outlived[self.event], kind="stable")]
-        cells = np.ones(len(outcome)), 2 * self.outlived + self.event, np.arange(len(outcome) + 1)
-        self._cells = csc_array(cells, shape=(2 * len(tied) + 2, len(outcome)))
-
-    def by_time(self, values: Floats) -> tuple[Floats, Floats]:
-        """(n, m) to (times, m) twice: over all at risk, and over those with the event."""
-        cells = self._cells @ values
-        return (cells[2::2] + cells[3::2])[::-1].cumsum(axis=0)[::-1], cells[3::2]
-
-    def sums(self, values: Floats, gone: Floats | None = None) -> Floats:
-        """(n, m) to (events, m). `gone`, also (events, m), replaces Efron's shares where columns have gaps."""
-        at_risk, ending = self.by_time(values)
-        if len(self.time_of) == len(self.times):
-            return at_risk
-        gone = self.gone[:, None] if gone is None else gone
-        return at_risk[self.time_of] - gone * ending[self.time_of]
-
-    def shares_among(self, counted: Bools) -> Floats:
-        """Efron's shares, (events, m), when in each column only the `counted` events take part."""
-        first_of_time = np.cumsum(self.tied) - self.tied
-        earlier = counted.cumsum(axis=0) - counted
-        tied = np.add.reduceat(counted, first_of_time, axis=0, dtype=int)
-        share = (earlier - earlier[first_of_time][self.time_of]) / np.maximum(tied[self.time_of], 1)
-        return np.where(counted, share, 0)
-
-
-class _Likelihood:
-    """The partial likelihood of a design at one set of linear predictors."""
-
-    def __init__(self, sets: RiskSets, design: Floats, predictor: Floats) -> None:
-        self.sets, self.design = sets, design
-        predictor = np.maximum(predictor - predictor.max(), -300)
-        self.hazard = np.exp(predictor)
-        self.total = sets.sums(self.hazard[:, None])[:, 0]
-        self.value = float(predictor[sets.event].sum() - np.log(self.total).sum())
-
-    def derivatives(self, weights: Floats | float = 1.0) -> tuple[Floats, Floats]:
-        """The score and the information, with each event time's part multiplied by `weights`."""
-        sets, design = self.sets, self.design
-
-        def over_ties(gone_power: int, total_power: int) -> Floats:
-            return weights * np.bincount(sets.time_of, sets.gone**gone_power / self.total**total_power)
-
-        def own(by_time: Floats) -> Floats:
-            return np.concatenate([[0], by_time])[sets.outlived]
-
-        exposure = own(over_ties(0, 1).cumsum()) - sets.event * own(over_ties(1, 1))
-        weighted = self.hazard[:, None] * design
-        # An event's mean is (at risk - gone * ending) / total; the squares of these are summed time by time.
-        at_risk, ending = sets.by_time(weighted)
-        plain, crossed, squared = (over_ties(power, 2)[:, None] for power in range(3))
-        tied = sets.tied > 1
-        shared = ending[tied].T @ (squared * ending / 2 - crossed * at_risk)[tied]
-        weighted *= exposure[:, None]
-        information = design.T @ weighted - at_risk.T @ (plain * at_risk) - shared - shared.T
-        observed = sets.event * own(np.broadcast_to(weights, sets.times.shape))
-        return (observed - self.hazard * exposure) @ design, information
+_MOST_HALVINGS = 30
+_NO_INFORMATION = 1e-12
 
 
 @dataclass(frozen=True)
 class CoxFit:
-    coefficients: Floats
-    covariance: Floats
+    coefficients: Floats  # (terms,): log hazard ratios
+    covariance: Floats  # (terms, terms)
 
     @property
     def errors(self) -> Floats:
         return np.sqrt(np.abs(np.diag(self.covariance)))
 
 
-def _centred(design: Floats, outcome: Outcome) -> tuple[RiskSets, Floats]:
-    return RiskSets(outcome), np.subtract(design, design.mean(axis=0), order="C")
+class RiskSets:
+    """Sums over the patients at risk. Patients are first added up by event time, so no design is ever sorted."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        table = outcome.table
+        has_event = table.events > 0
+        self.event = outcome.event
+        self.times = table.times[has_event]
+        self.ties = table.events[has_event].astype(int)
+        self.times_at_risk = np.cumsum(has_event)[table.position]  # (n,): how many event times each patient reaches
+        self.time_of_event, self.efron_fractions = efron_shares(self.ties)
+        # Row 2t adds up the patients censored after t event times, and row 2t + 1 those who have the t-th event.
+        cells = 2 * self.times_at_risk + self.event
+        patients = len(outcome)
+        self._cells = csc_array((np.ones(patients), cells, np.arange(patients + 1)), (2 * len(self.ties) + 2, patients))
+
+    def by_time(self, values: Floats) -> tuple[Floats, Floats]:
+        """Sums of `values` (n, m) at each event time, (times, m): over the risk set, and over the tied events."""
+        cells = self._cells @ values
+        of_events = cells[3::2]
+        leaving = cells[2::2] + of_events
+        return leaving[::-1].cumsum(axis=0)[::-1], of_events
+
+    def at_last_time(self, by_time: Floats) -> Floats:
+        """(times, ...) read at the last event time that each patient reaches, (n, ...); 0 if they reach none."""
+        return np.concatenate([np.zeros((1, *by_time.shape[1:])), by_time])[self.times_at_risk]
+
+    def efron_sums(self, values: Floats, fractions: Floats) -> Floats:
+        """Sums of `values` (n, m) over each event's risk set less `fractions` of its ties, (events, m)."""
+        of_risk_set, of_events = self.by_time(values)
+        if len(self.time_of_event) == len(self.times):
+            return of_risk_set
+        return of_risk_set[self.time_of_event] - fractions * of_events[self.time_of_event]
+
+    def fractions_among(self, counted: Bools) -> Floats:
+        """Efron's fractions, (events, m), when in each column only the `counted` events take part."""
+        if not len(counted):
+            return np.zeros(counted.shape)
+        first_of_time = np.cumsum(self.ties) - self.ties
+        earlier = counted.cumsum(axis=0) - counted
+        earlier_ties = earlier - earlier[first_of_time][self.time_of_event]
+        ties = np.add.reduceat(counted, first_of_time, axis=0, dtype=int)
+        return np.where(counted, earlier_ties / np.maximum(ties[self.time_of_event], 1), 0)
 
 
-def null_derivatives(design: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
-    """The score and information with no effects."""
-    sets, design = _centred(design, outcome)
-    return _Likelihood(sets, design, np.zeros(len(design))).derivatives()
+class Likelihood(Protocol):
+    """A log likelihood at one value of the coefficients."""
+
+    value: float
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """The score, (terms,), and the information, (terms, terms)."""
+
+
+class _PartialLikelihood:
+    def __init__(self, sets: RiskSets, design: Floats, beta: Floats) -> None:
+        self.sets = sets
+        self.design = design
+        predictor = shifted_predictor(design, beta)
+        self.hazard = np.exp(predictor)
+        self.denominators = sets.efron_sums(self.hazard[:, None], sets.efron_fractions[:, None])[:, 0]
+        self.value = float(predictor[sets.event].sum() - np.log(self.denominators).sum())
+
+    def derivatives(self, time_weights: Floats | float = 1.0) -> tuple[Floats, Floats]:
+        """The score and the information, with each event time's part multiplied by `time_weights`."""
+        sets = self.sets
+        fractions = sets.efron_fractions
+        inverse = 1 / self.denominators
+
+        def sum_over_ties(by_event: Floats) -> Floats:
+            return time_weights * np.bincount(sets.time_of_event, by_event)
+
+        # A patient with the event is only partly at risk for the events tied with theirs.
+        baseline = sets.at_last_time(sum_over_ties(inverse).cumsum())
+        baseline[sets.event] -= sets.at_last_time(sum_over_ties(fractions * inverse))[sets.event]
+        observed = np.where(sets.event, sets.at_last_time(np.broadcast_to(time_weights, sets.times.shape)), 0)
+        martingale_residuals = observed - self.hazard * baseline
+        score = martingale_residuals @ self.design
+
+        # The information sums S2 / S0 - mean mean' over events, where mean = (s1 - fraction * s1_tied) / denominator.
+        weighted = self.hazard[:, None] * self.design
+        s1, s1_tied = sets.by_time(weighted)
+        mean_products = s1.T @ (sum_over_ties(inverse**2)[:, None] * s1)
+        linear = sum_over_ties(fractions * inverse**2)[:, None]
+        quadratic = sum_over_ties((fractions * inverse) ** 2)[:, None]
+        tied = sets.ties > 1
+        tie_correction = s1_tied[tied].T @ (quadratic * s1_tied / 2 - linear * s1)[tied]
+        weighted *= baseline[:, None]
+        return score, self.design.T @ weighted - mean_products - tie_correction - tie_correction.T
+
+
+def centred(design: Floats) -> Floats:
+    return np.subtract(design, design.mean(axis=0), order="C")
+
+
+def shifted_predictor(design: Floats, beta: Floats) -> Floats:
+    """x'beta less its maximum, which leaves a partial likelihood as it is and keeps the exponential finite."""
+    predictor = design @ beta
+    return np.maximum(predictor - predictor.max(), -300)
+
+
+def least_penalty(design: Floats) -> Floats:
+    """Too small to move an estimate, but enough to keep a degenerate design solvable."""
+    return 1e-9 * np.maximum(design.var(axis=0), 1e-12)
+
+
+def newton_raphson(
+    likelihood_at: Callable[[Floats], Likelihood], start: Floats | None, penalty: Floats, prior: Floats | float = 0.0
+) -> CoxFit:
+    """Maximise a log likelihood less sum(penalty * (beta - prior)**2) / 2, halving any step that overshoots."""
+    beta = np.zeros(len(penalty)) if start is None else start
+    current = likelihood_at(beta)
+    for _ in range(_MOST_STEPS):
+        score, information = current.derivatives()
+        score = score - penalty * (beta - prior)
+        information = information + np.diag(penalty)
+        step = np.linalg.solve(information, score)
+        if score @ step < 1e-10:
+            break
+        best = current.value - penalty @ (beta - prior) ** 2 / 2
+        for _ in range(_MOST_HALVINGS):
+            current = likelihood_at(beta + step)
+            if current.value - penalty @ (beta + step - prior) ** 2 / 2 >= best - 1e-8:
+                break
+            step /= 2
+        beta = beta + step
+    return CoxFit(beta, np.linalg.inv(information))
 
 
 def fit_cox(
@@ -109,75 +167,83 @@ def fit_cox(
     prior: Floats | float = 0.0,
     start: Floats | None = None,
 ) -> CoxFit:
-    """Maximise the log partial likelihood less sum(penalty * (coefficient - prior)**2) / 2, from `start` or 0."""
-    sets, design = _centred(design, outcome)
-    ridge = penalty + 1e-9 * np.maximum(design.var(axis=0), 1e-12)  # keeps a degenerate design solvable
-    beta = np.zeros(design.shape[1]) if start is None else start
-    current = _Likelihood(sets, design, design @ beta)
-    for _ in range(_MOST_STEPS):
-        score, information = current.derivatives()
-        score, information = score - ridge * (beta - prior), information + np.diag(ridge)
-        step = np.linalg.solve(information, score)
-        if score @ step < 1e-10:
-            break
-        best = current.value - ridge @ (beta - prior) ** 2 / 2
-        for _ in range(30):
-            current = _Likelihood(sets, design, design @ (beta + step))
-            if current.value - ridge @ (beta + step - prior) ** 2 / 2 >= best - 1e-8:
-                break
-            step /= 2
-        beta = beta + step
-    return CoxFit(beta, np.linalg.inv(information))
+    """The Cox model of `design` (n, terms). A competing event censors, so the hazards are cause-specific.
+
+    `penalty` and `prior` are the precision and mean of a normal prior on each coefficient. `start` is a first guess.
+    """
+    sets = RiskSets(outcome)
+    design = centred(design)
+    ridge = penalty + least_penalty(design)
+    return newton_raphson(lambda beta: _PartialLikelihood(sets, design, beta), start, ridge, prior)
+
+
+def null_derivatives(design: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
+    """The score, (terms,), and the information, (terms, terms), where every coefficient is 0."""
+    return _PartialLikelihood(RiskSets(outcome), centred(design), np.zeros(design.shape[1])).derivatives()
 
 
 @dataclass(frozen=True)
 class SeparateFits:
+    """Each has one entry for each column."""
+
     coefficients: Floats
     errors: Floats
     log_likelihoods: Floats
 
 
 def fit_each_column(design: Floats, outcome: Outcome) -> SeparateFits:
-    """A one-variable model for every column, all in the same Newton steps. Each leaves out its own gaps (NaN)."""
-    sets, recorded = RiskSets(outcome), ~np.isnan(design)
+    """A one-variable model for every column of (n, m), all in the same Newton steps. Each leaves out its gaps (NaN)."""
+    sets = RiskSets(outcome)
+    recorded = ~np.isnan(design)
     design = np.ascontiguousarray(np.where(recorded, design - np.nanmean(design, axis=0), 0))
     scale = np.maximum(design.std(axis=0), 1e-12)
     design /= scale
-    counted = recorded[sets.event_rows]
-    gone = sets.shares_among(counted) if len(counted) else counted * 0.0
+    event_order = np.argsort(sets.times_at_risk[sets.event], kind="stable")
+    counted = recorded[sets.event][event_order]
+    fractions = sets.fractions_among(counted)
     observed = sets.event @ design
     beta, information, likelihood = np.zeros((3, design.shape[1]))
-    active, longest_step = np.arange(design.shape[1]), np.minimum(4 / np.abs(design).max(axis=0).clip(1), 1)
-    for turn in range(_MOST_STEPS):
-        columns = slice(None) if len(active) == len(beta) else active
-        x, shares, counts = design[:, columns], gone[:, columns], counted[:, columns]
-        hazard = np.exp((x * beta[active]).clip(-200, 200)) * recorded[:, columns]
-        total = np.where(counts, sets.sums(hazard, shares), 1)
+    longest_step = np.minimum(4 / np.abs(design).max(axis=0).clip(1), 1)
+    active = np.arange(design.shape[1])
+    for iteration in range(_MOST_STEPS):
+        columns = slice(None) if len(active) == len(beta) else active  # a slice copies nothing
+        x = design[:, columns]
+        hazard = np.where(recorded[:, columns], np.exp((x * beta[active]).clip(-200, 200)), 0)
+        s0 = sets.efron_sums(hazard, fractions[:, columns])
         hazard *= x
-        mean = counts * sets.sums(hazard, shares) / total
+        s1 = sets.efron_sums(hazard, fractions[:, columns])
         hazard *= x
-        information[active] = (counts * sets.sums(hazard, shares) / total - mean**2).sum(axis=0).clip(1e-12)
-        likelihood[active] = beta[active] * observed[active] - np.log(total).sum(axis=0)
+        s2 = sets.efron_sums(hazard, fractions[:, columns])
+        s0 = np.where(counted[:, columns], s0, np.inf)  # an event with a gap then adds nothing to the moments
+        mean = s1 / s0
+        information[active] = (s2 / s0 - mean**2).sum(axis=0).clip(_NO_INFORMATION)
+        likelihood[active] = beta[active] * observed[active] - np.log(s0).sum(axis=0, where=counted[:, columns])
         step = (observed[active] - mean.sum(axis=0)) / information[active]
         # A rare level can make a full step overshoot; a shrinking limit prevents swinging for ever.
-        limit = longest_step[active] * 0.7 ** max(0, turn - 20)
+        limit = longest_step[active] * 0.7 ** max(0, iteration - 20)
         beta[active] += step.clip(-limit, limit)
         active = active[np.abs(step) * np.sqrt(information[active]) > 1e-5]
         if not len(active):
             break
-    information[active] = 1e-12  # no maximum was reached, so the error is as good as infinite
+    information[active] = _NO_INFORMATION  # no maximum was reached, so the error is as good as infinite
     return SeparateFits(beta / scale, 1 / np.sqrt(information) / scale, likelihood)
 
 
 def proportional_hazards_tests(
     design: Floats, outcome: Outcome, coefficients: Floats, groups: list[list[int]]
 ) -> Floats:
-    """Chi-square score statistics for each group of coefficients changing with time, as R's cox.zph gives them."""
-    sets, design = _centred(design, outcome)
+    """For each group of columns, the chi-square score test of adding x * g(t), where g is 1 - Kaplan-Meier.
+
+    Grambsch and Therneau, Biometrika 1994, in the exact form of R's cox.zph. lifelines has only an approximation,
+    which tests one term at a time.
+    """
+    sets = RiskSets(outcome)
     table = outcome.table
     time = 1 - table.step(np.cumprod(1 - table.events / table.at_risk), 1, sets.times, before=True)
-    time -= np.average(time, weights=sets.tied)
-    likelihood = _Likelihood(sets, design, design @ coefficients)
-    (_, plain), (score, crossed), (_, squared) = (likelihood.derivatives(time**power) for power in range(3))
-    variance = squared - crossed @ np.linalg.pinv(plain, hermitian=True) @ crossed
+    time -= np.average(time, weights=sets.ties)
+    likelihood = _PartialLikelihood(sets, centred(design), coefficients)
+    _, information = likelihood.derivatives()
+    score, cross_information = likelihood.derivatives(time)
+    _, time_information = likelihood.derivatives(time**2)
+    variance = time_information - cross_information @ np.linalg.pinv(information, hermitian=True) @ cross_information
     return np.array([score[g] @ np.linalg.pinv(variance[np.ix_(g, g)], hermitian=True) @ score[g] for g in groups])

@@ -66,7 +66,8 @@ def _shown_levels(variable: Variable, values: Floats) -> list[list[int]]:
 
 def groupings(cohort: Cohort) -> dict[str, dict[str, Bools]]:
     """The ways in which Table 1 can be divided."""
-    event, name = cohort.outcome.event, cohort.event_name
+    event = cohort.outcome.event
+    name = cohort.event_name
     choices = {"Status": {f"No {name}": ~event, name.capitalize(): event}}
     if cohort.treatment:
         groups, names = groups_of(*cohort.treatment)

@@ -3,7 +3,7 @@
 A variable alone is fitted on the patients who have it recorded. Variables together are pooled over imputations.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -61,15 +61,16 @@ class Effect:
     def columns(self, inference: Inference, contrasts: Sequence[str], reference: str) -> dict[str, np.ndarray]:
         """The variable's rows of a table, one for each contrast."""
         rows = len(contrasts)
-        own, of_reference = (self.counts[1:], self.counts[0]) if self.terms.groups else (self.counts, (0, 0))
+        of_contrasts = self.counts[1:] if self.terms.groups else self.counts
+        of_reference = self.counts[0] if self.terms.groups else (0, 0)
         described = {
             "variable": self.terms.variable.label,
             "reference": reference,
             "variable_p": self.p,
             "contrast": contrasts,
             "shrunk": self.shrunk if rows == len(self.shrunk) else self.shrunk.any(),
-            "patients": own[:, 0],
-            "events": own[:, 1],
+            "patients": of_contrasts[:, 0],
+            "events": of_contrasts[:, 1],
             "reference_patients": of_reference[0],
             "reference_events": of_reference[1],
         }
@@ -77,6 +78,7 @@ class Effect:
 
 
 def ratio_columns(log_ratios: Inference) -> dict[str, np.ndarray]:
+    """A table's columns, on the log scale and as ratios with 95% limits."""
     ratio, low, high = np.exp(np.clip([log_ratios.value, log_ratios.low, log_ratios.high], -50, 50))
     logged = {"coefficient": log_ratios.value, "error": log_ratios.error, "p": log_ratios.p}
     return logged | {"hazard_ratio": ratio, "low": low, "high": high}
@@ -93,21 +95,26 @@ def effects_table(effects: Sequence[Effect]) -> pd.DataFrame:
 
 
 def recorded_counts(terms: Terms, values: Floats, outcome: Outcome) -> Ints:
+    """`Effect.counts`, from the variable's `values` (n,)."""
     members = [np.isin(values, group) for group in terms.groups] or [~np.isnan(values)]
     return np.array([(rows.sum(), outcome.event[rows].sum()) for rows in members])
 
 
 def finite_fit(design: Floats, outcome: Outcome, start: Floats | None = None) -> tuple[CoxFit, Floats]:
-    """An unpenalised fit, unless terms run away; and the penalty that each term needed."""
-    fit, span = fit_cox(design, outcome, start=start), np.ptp(design, axis=0)
+    """An unpenalised fit of `design` (n, terms), unless terms run away; and the penalty that each term needed."""
+    fit = fit_cox(design, outcome, start=start)
+    span = np.ptp(design, axis=0)
     span[span == 0] = 1
-    penalty = (fit.errors * span > _RUNAWAY_ERROR) * _WEAK_PRIOR * span**2
+    penalty = np.where(fit.errors * span > _RUNAWAY_ERROR, _WEAK_PRIOR * span**2, 0)
     return (fit_cox(design, outcome, penalty) if penalty.any() else fit), penalty
+
+
+Fitter = Callable[[Floats, Outcome, Floats | None], tuple[CoxFit, Floats]]  # as `finite_fit`
 
 
 def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> list[Effect]:
     """A model for each variable that varies, the most significant first. `values` (n, p) is NaN where unknown."""
-    designs = {p: one.columns(values[:, p]) for p, one in enumerate(terms)}
+    designs = {p: term.columns(values[:, p]) for p, term in enumerate(terms)}
     designs = {p: design for p, design in designs.items() if _can_be_fitted(design, outcome)}
 
     def effect(p: int, fit: CoxFit, shrunk: Bools) -> Effect:
@@ -172,17 +179,20 @@ class CoxModel:
         groups = [*self.spans, list(range(self.pooled.estimates.shape[1]))]
         fits = islice(zip(self.completed, self.pooled.estimates, strict=True), _TESTED_IMPUTATIONS)
         statistics = np.array(
-            [proportional_hazards_tests(self._design_of(own), self.outcome, beta, groups) for own, beta in fits]
+            [proportional_hazards_tests(self._design_of(values), self.outcome, beta, groups) for values, beta in fits]
         )
         degrees = np.array([len(group) for group in groups])
         names = [*(effect.terms.variable.label for effect in self.effects), "Whole model"]
-        p = pooled_chi_square_p(statistics, degrees * 1.0)
+        p = pooled_chi_square_p(statistics, degrees.astype(float))
         return pd.DataFrame({"variable": names, "chi_square": statistics.mean(axis=0), "df": degrees, "p": p})
 
     def contributions(self) -> Floats:
         """(n, effects): Shapley values of the log hazard, exact for a linear model. An unknown value adds nothing."""
-        design = self.design
-        shares = np.nan_to_num(design - np.nanmean(design, axis=0)) * self.pooled.estimates.mean(axis=0)
+        import shap
+
+        deviations = np.nan_to_num(self.design - np.nanmean(self.design, axis=0))
+        average_patient = np.zeros((1, deviations.shape[1]))
+        shares = shap.LinearExplainer((self.pooled.estimates.mean(axis=0), 0), average_patient).shap_values(deviations)
         return np.column_stack([shares[:, span].sum(axis=1) for span in self.spans])
 
 
@@ -192,6 +202,7 @@ def multivariable(
     completed: Iterable[Floats],
     outcome: Outcome,
     most_shared: float = IDENTICAL,
+    fitter: Fitter = finite_fit,
 ) -> CoxModel:
     """One model of the variables at these positions. Of two that say the same, the earlier is kept.
 
@@ -199,22 +210,24 @@ def multivariable(
     Two variables say the same if they share more than `most_shared` of their variance.
     """
     offered = list(terms.items())
-    kept = list(_independent([one for _, one in offered], recorded, next(iter(completed)), most_shared))
+    kept = list(_independent([term for _, term in offered], recorded, next(iter(completed)), most_shared))
     fits: list[CoxFit] = []
     penalised = np.zeros(sum(offered[at][1].width for at in kept), bool)
     for values in completed:
         design = np.hstack([offered[at][1].columns(values[:, at]) for at in kept])
-        fit, penalty = finite_fit(design, outcome, fits[0].coefficients if fits else None)
+        fit, penalty = fitter(design, outcome, fits[0].coefficients if fits else None)
         fits.append(fit)
         penalised |= penalty > 0
     pooled = Pooled(np.array([fit.coefficients for fit in fits]), np.mean([fit.covariance for fit in fits], axis=0))
-    effects, start = [], 0
+    effects = []
+    start = 0
     for at in kept:
-        position, one = offered[at]
-        span = list(range(start, start := start + one.width))
-        counts = recorded_counts(one, recorded[:, at], outcome)
-        effects.append(Effect(position, one, pooled.of_terms(span), penalised[span], counts))
-    redundant = [one for at, (_, one) in enumerate(offered) if at not in kept]
+        position, term = offered[at]
+        span = list(range(start, start + term.width))
+        start += term.width
+        counts = recorded_counts(term, recorded[:, at], outcome)
+        effects.append(Effect(position, term, pooled.of_terms(span), penalised[span], counts))
+    redundant = [term for at, (_, term) in enumerate(offered) if at not in kept]
     return CoxModel(effects, redundant, outcome, pooled, recorded, completed, kept)
 
 
@@ -223,8 +236,8 @@ def _independent(terms: Sequence[Terms], recorded: Floats, completed: Floats, mo
     repeats = _repeats(terms, recorded[:_MOST_COMPARED], most_shared)
     basis = np.full((len(completed), 1), len(completed) ** -0.5)
     earlier: list[int] = []
-    for at, one in enumerate(terms):
-        columns = one.columns(completed[:, at])
+    for at, term in enumerate(terms):
+        columns = term.columns(completed[:, at])
         directions, sizes = np.linalg.qr(columns - basis @ (basis.T @ columns))
         adds = np.abs(np.diag(sizes)) > 1e-4 * np.sqrt(len(completed)) * columns.std(axis=0) + 1e-9
         if columns.size and adds.all() and not repeats[at, earlier].any():
@@ -239,9 +252,9 @@ def _repeats(terms: Sequence[Terms], recorded: Floats, most_shared: float) -> Bo
     Only recorded values count. Two copies of one variable differ in their imputed values alone, and a fit would
     rest on that difference.
     """
-    designs = [one.columns(values) for one, values in zip(terms, recorded.T, strict=True)]
+    designs = [term.columns(values) for term, values in zip(terms, recorded.T, strict=True)]
     # Most pairs are of single terms, and one matrix of correlations shows which of those need a closer look.
-    single = [at for at, one in enumerate(terms) if one.width == 1]
+    single = [at for at, term in enumerate(terms) if term.width == 1]
     suspect = np.ones((len(terms), len(terms)), bool)
     suspect[np.ix_(single, single)] = pd.DataFrame({at: designs[at][:, 0] for at in single}).corr() ** 2 > most_shared
     repeats = np.zeros_like(suspect)

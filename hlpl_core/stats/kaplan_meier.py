@@ -1,4 +1,4 @@
-"""Survival curves by group, and the log-rank test."""
+"""Survival curves by group, and the log-rank test. lifelines computes both, and is loaded when first needed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from hlpl_core.cohort.rare_levels import group_name, grouped, level_counts, pool
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.model.summary import blurred_quantiles
 from hlpl_core.outcome import Outcome
+from hlpl_core.stats.cumulative_incidence import aalen_johansen
 from hlpl_core.stats.hazard_ratios import Z_95
 from hlpl_core.wording import number, significant
 
@@ -29,39 +30,36 @@ class Curve:
     ordered_groups: int = 0  # how many groups there are, if they run from low to high
 
     @cached_property
-    def _estimate(self) -> tuple[Floats, Floats]:
-        outcome, table = self.outcome, self.outcome.table
-        rivals = np.zeros(len(outcome), bool) if outcome.competing is None else outcome.competing
-        risk, events = table.at_risk, table.events
-        ending = Outcome(outcome.months, outcome.event | rivals).table.events
-        before = np.r_[1, np.cumprod(1 - ending / risk)[:-1]]
-        incidence = np.cumsum(before * events / risk)
-        # The delta method; with no competing event this is Greenwood's formula.
-        greenwood, cross = ending / (risk * np.maximum(risk - ending, 1)), before * events / risk**2
-        variance = (
-            incidence**2 * greenwood.cumsum()
-            - 2 * incidence * ((incidence * greenwood).cumsum() + cross.cumsum())
-            + (incidence**2 * greenwood + 2 * incidence * cross + before * cross * (risk - events) / risk).cumsum()
-        )
-        return (1 - incidence).clip(0, 1), np.sqrt(variance.clip(0))
+    def _band(self) -> Floats:
+        """(3, times): the estimate and its limits at each of `outcome.table.times`."""
+        outcome = self.outcome
+        if outcome.competing is None:
+            from lifelines import KaplanMeierFitter
 
-    def at(self, months: ArrayLike) -> tuple[Floats, Floats, Floats]:
-        """The estimate, and the low and high ends of its interval."""
-        survival, error = (
-            self.outcome.table.step(v, start, months) for v, start in zip(self._estimate, (1, 0), strict=True)
-        )
+            fitter = KaplanMeierFitter().fit(outcome.months, outcome.event)
+            return np.asarray(fitter.survival_function_.join(fitter.confidence_interval_))[
+                -len(outcome.table.times) :
+            ].T
+        incidence, error = aalen_johansen(outcome)
+        survival = 1 - incidence
         inside = survival.clip(1e-9, 1 - 1e-9)
         stretch = np.exp((Z_95 * error / (inside * -np.log(inside))).clip(0, 30))
-        return survival, survival**stretch, survival ** (1 / stretch)
+        return np.array([survival, survival**stretch, survival ** (1 / stretch)])
+
+    def at(self, months: ArrayLike) -> tuple[Floats, Floats, Floats]:
+        """The estimate, and the low and high ends of its interval, each shaped as `months`."""
+        survival, low, high = (self.outcome.table.step(values, 1, months) for values in self._band)
+        return survival, low, high
 
     @property
     def median(self) -> float | None:
-        return self._halved(self._estimate[0])
+        """In months; None if it is not reached."""
+        return self._halved(self._band[0])
 
     @property
     def median_interval(self) -> tuple[float | None, float | None]:
-        """Where the two edges of the band reach a half (Brookmeyer and Crowley)."""
-        _, low, high = self.at(self.outcome.table.times)
+        """Where the two edges of the band reach a half (Brookmeyer and Crowley, 1982)."""
+        _, low, high = self._band
         # A curve that has fallen to 0 has no band, which is no evidence of an upper limit.
         return self._halved(low), self._halved(np.where(high > 0, high, 1))
 
@@ -94,20 +92,20 @@ def curves_by(outcome: Outcome, groups: Floats, names: Sequence[str], ordered: b
 
 
 def log_rank(curves: Sequence[Curve]) -> LogRank | None:
-    """None where there is nothing to compare."""
-    times = np.unique(np.concatenate([curve.outcome.months[curve.outcome.event] for curve in curves] or [np.zeros(0)]))
-    if len(curves) < 2 or not len(times):
+    """The test that the groups' hazards are the same. None where there is nothing to compare."""
+    from lifelines import statistics
+
+    first_event = min((curve.outcome.months[curve.outcome.event].min(initial=np.inf) for curve in curves), default=0)
+    # A group that had left before any event says nothing, but lifelines would count it as a degree of freedom.
+    outcomes = [curve.outcome for curve in curves if curve.outcome.months.max() >= first_event]
+    if len(outcomes) < 2:
         return None
-    at_risk = np.array([curve.outcome.at_risk(times) for curve in curves])
-    events = sum(
-        np.bincount(np.searchsorted(times, c.outcome.months[c.outcome.event]), minlength=len(times)) for c in curves
+    test = statistics.multivariate_logrank_test(
+        np.concatenate([outcome.months for outcome in outcomes]),
+        np.repeat(np.arange(len(outcomes)), [len(outcome) for outcome in outcomes]),
+        np.concatenate([outcome.event for outcome in outcomes]),
     )
-    total = at_risk.sum(axis=0)
-    shares, spread = at_risk / total, events * (total - events) / np.maximum(total - 1, 1)
-    excess = np.array([curve.outcome.events for curve in curves]) - shares @ events
-    variance = np.diag(shares @ spread) - (shares * spread) @ shares.T
-    degrees = int(np.linalg.matrix_rank(variance, tol=1e-9))
-    return LogRank(float(excess @ np.linalg.pinv(variance, rcond=1e-10) @ excess), degrees) if degrees else None
+    return LogRank(float(test.test_statistic), len(outcomes) - 1)
 
 
 def groups_of(variable: Variable, values: Floats, least: int = 10) -> tuple[Floats, list[str]]:

@@ -6,13 +6,14 @@ from hlpl_core.arrays import Bools, Floats
 
 
 def logistic_slope(log_odds: Floats, event: Bools, weights: Floats) -> tuple[float, float]:
-    """The slope, and its sandwich standard error, which allows for the censoring weights."""
+    """The slope of `event` on `log_odds`, both (n,), and its sandwich standard error, which allows for `weights`."""
     from sklearn.linear_model import LogisticRegression
 
     centred = (log_odds - log_odds.mean())[:, None]
     spread = centred.std()
     fit = LogisticRegression(C=1e4).fit(centred / spread, event, sample_weight=weights)
-    chance, design = fit.predict_proba(centred / spread)[:, 1], np.hstack([centred, np.ones_like(centred)])
+    chance = fit.predict_proba(centred / spread)[:, 1]
+    design = np.hstack([centred, np.ones_like(centred)])
     bread = np.linalg.pinv(design.T @ (design * (weights * chance * (1 - chance))[:, None]))
     scores = design * (weights * (event - chance))[:, None]
     return float(fit.coef_[0, 0] / spread), float(np.sqrt((bread @ scores.T @ scores @ bread)[0, 0]))

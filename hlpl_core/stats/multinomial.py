@@ -43,7 +43,8 @@ def fit_multinomial(
 
     The fit stops once a step would raise twice the log likelihood by less than `tolerance`.
     """
-    rows, width = np.arange(len(labels)), design.shape[1]
+    rows = np.arange(len(labels))
+    width = design.shape[1]
     observed = np.eye(levels)[labels, 1:]
     # A prior about the mean of all levels, so that the choice of the first has no effect.
     precision = np.kron(np.eye(levels - 1) - 1 / levels, np.diag(penalty))
@@ -64,14 +65,16 @@ def fit_multinomial(
             if value >= best - 1e-8:
                 break
             step /= 2
-        beta, best = beta + step, value
+        beta = beta + step
+        best = value
         if gain < tolerance:
             break
     return MultinomialFit(beta, chances, root)
 
 
 def _information(design: Floats, chances: Floats) -> Floats:
-    later, width = chances[:, 1:], design.shape[1]
+    later = chances[:, 1:]
+    width = design.shape[1]
     weighted = (later[:, :, None] * design[:, None]).reshape(len(design), -1)
     information = -weighted.T @ weighted
     for level in range(later.shape[1]):

@@ -42,7 +42,8 @@ class Propensity:
         equations (Lunceford and Davidian, 2004); dividing by one less the leverage makes it a jackknife, which holds
         its level when the model has many terms.
         """
-        chances, observed = self.chances, np.eye(self.chances.shape[1])[self.arm]
+        chances = self.chances
+        observed = np.eye(self.chances.shape[1])[self.arm]
         inverse = 1 / chances
         # By each later group's linear predictor: the derivatives of the log weight, and of the log likelihood.
         of_weight = (inverse / inverse.sum(axis=1, keepdims=True) - observed)[:, 1:]
@@ -50,14 +51,15 @@ class Propensity:
         gradient = np.vstack([(self.design * column[:, None]).T @ influence for column in of_weight.T])
         shifts = np.split(self.fit.solve(gradient), of_weight.shape[1])
         through_fit = sum(
-            own[:, None] * (self.design @ shift) for own, shift in zip(of_likelihood.T, shifts, strict=True)
+            residual[:, None] * (self.design @ shift) for residual, shift in zip(of_likelihood.T, shifts, strict=True)
         )
         return np.asarray((influence + through_fit) / (1 - self._leverage)[:, None])
 
     @cached_property
     def _leverage(self) -> Floats:
         """How much of a patient's own residual the fit absorbs."""
-        chances, width = self.chances, self.design.shape[1]
+        chances = self.chances
+        width = self.design.shape[1]
         residual = np.eye(chances.shape[1])[self.arm] - chances
         covariance = self.fit.solve(np.eye(len(self.fit.root))).reshape(-1, width, chances.shape[1] - 1, width)
         moved = np.zeros_like(chances)  # each linear predictor, by the patient's own pull on it
@@ -65,12 +67,13 @@ class Propensity:
             spread = np.einsum("nd,nd->n", self.design @ covariance[first, :, second], self.design)
             moved[:, first + 1] += spread * residual[:, second + 1]
         rows = np.arange(len(self.arm))
-        own = chances[rows, self.arm]
-        gain = own * (moved[rows, self.arm] - (chances * moved).sum(axis=1))
-        return np.clip(gain / (1 - own).clip(1e-9), 0, 0.6)
+        chance_of_arm = chances[rows, self.arm]
+        gain = chance_of_arm * (moved[rows, self.arm] - (chances * moved).sum(axis=1))
+        return np.clip(gain / (1 - chance_of_arm).clip(1e-9), 0, 0.6)
 
 
 def standardised(columns: Floats) -> Floats:
+    """Each column of (n, d) with mean 0 and standard deviation 1."""
     return (columns - columns.mean(axis=0)) / np.maximum(columns.std(axis=0), 1e-9)
 
 

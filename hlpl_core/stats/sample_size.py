@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from hlpl_core.errors import InputError
 
-_SHRINKAGE, _OPTIMISM, _MARGIN = 0.9, 0.05, 0.05
+_SHRINKAGE = 0.9
+_OPTIMISM = 0.05
+_MARGIN = 0.05
 USUAL_SHARE = 0.15  # of the largest possible R², where nothing better is known
 
 
@@ -30,6 +32,7 @@ def for_survival(
 
 
 def for_binary(parameters: int, prevalence: float, r_squared: float | None = None) -> SampleSize:
+    """`prevalence` is the share with the event. `r_squared` is Cox-Snell's."""
     likelihood = prevalence * math.log(prevalence) + (1 - prevalence) * math.log(1 - prevalence)
     return _criteria(parameters, likelihood, math.sqrt(prevalence * (1 - prevalence)), r_squared)
 

@@ -11,7 +11,8 @@ def weighted_survival(outcome: Outcome, weights: Floats, months: Floats) -> tupl
 
     A patient's influence is the derivative by their log weight; the sum of its squares is the variance.
     """
-    table, horizon = outcome.table, months[-1]
+    table = outcome.table
+    horizon = months[-1]
     at_risk = np.bincount(table.position, weights)[::-1].cumsum()[::-1]
     events = np.bincount(table.position, weights * outcome.event)
     surviving = at_risk - events
@@ -21,8 +22,8 @@ def weighted_survival(outcome: Outcome, weights: Floats, months: Floats) -> tupl
     ends = np.minimum(np.r_[table.times, horizon], horizon)
     area_after = (curve * np.diff(ends))[::-1].cumsum()[::-1]
     # (times, estimates): how much of each estimate is lost for each unit of hazard at that time.
-    at_stake = np.column_stack([(table.times[:, None] <= months) * survival, area_after])
+    at_stake = np.column_stack([np.where(table.times[:, None] <= months, survival, 0), area_after])
     expected = (at_stake * (events * per_survivor / np.maximum(at_risk, 1e-300))[:, None]).cumsum(axis=0)
-    observed = at_stake[table.position] * (outcome.event * per_survivor[table.position])[:, None]
+    observed = at_stake[table.position] * np.where(outcome.event, per_survivor[table.position], 0)[:, None]
     influence = weights[:, None] * (expected[table.position] - observed)
     return np.r_[survival, ends[0] + area_after[0]], influence

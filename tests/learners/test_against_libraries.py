@@ -15,7 +15,7 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import KNNImputer
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sksurv.metrics import concordance_index_censored
 from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
@@ -27,9 +27,11 @@ from hlpl_core.learners.survival_svm import ranking_weights
 from hlpl_core.metrics.classification import class_scores
 from hlpl_core.metrics.concordance import concordance, harrell_pairs
 from hlpl_core.model.neighbours import fill_from_nearest
+from hlpl_core.model.scorers import Trees
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import fit_cox, fit_each_column
 from hlpl_core.stats.kaplan_meier import Curve, curves_by, log_rank
+from hlpl_core.stats.tree_shap import tree_explainer
 from hlpl_core.study.stages import Stages
 
 
@@ -78,6 +80,27 @@ def test_log_rank():
     outcome, groups = tied_outcome(150, 4), np.arange(150) % 4
     theirs = multivariate_logrank_test(outcome.months, groups, outcome.event)
     assert log_rank(curves_by(outcome, groups, "abcd")).p == pytest.approx(theirs.p_value)
+
+
+def test_log_rank_leaves_out_a_group_that_left_before_any_event():
+    outcome = Outcome(np.arange(1.0, 13), np.arange(12) > 1)
+    groups = np.r_[2, 2, np.arange(10) % 2]
+    assert log_rank(curves_by(outcome, groups, "abc")) == log_rank(curves_by(outcome, groups, "ab"))
+    assert log_rank(curves_by(outcome, groups // 2, "ab")) is None
+    assert log_rank(curves_by(outcome.until(0.5), groups, "abc")) is None
+
+
+def test_tree_explainer_is_that_of_the_tree_itself():
+    features = np.random.default_rng(0).normal(size=(200, 4)).astype(np.float32).astype(float)
+    target = features[:, 0] * features[:, 1] + features[:, 2]
+    tree = DecisionTreeRegressor(max_leaf_nodes=12, random_state=0).fit(features, target)
+    nodes = tree.tree_  # grown best first, so each right child follows its left
+    child = np.where(nodes.children_left < 0, np.arange(nodes.node_count), nodes.children_left)
+    trees = Trees(
+        roots=[0], feature=nodes.feature.clip(0), threshold=nodes.threshold, child=child, value=nodes.value[:, 0]
+    )
+    ours = tree_explainer(trees, np.ones(1), features).shap_interaction_values(features)
+    np.testing.assert_allclose(ours, shap.TreeExplainer(tree).shap_interaction_values(features), atol=1e-5)
 
 
 def test_cumulative_incidence():
@@ -173,12 +196,8 @@ def test_the_forest_is_as_near_to_scikit_learns_as_that_is_to_itself(training):
 
 def test_cox_contributions(stages):
     model = stages.screened.model
-    design = np.where(np.isnan(model.design), np.nanmean(model.design, axis=0), model.design)
-    masker = shap.maskers.Independent(design, max_samples=len(design))
-    theirs = shap.LinearExplainer((model.pooled.estimates.mean(axis=0), 0), masker).shap_values(design)
-    np.testing.assert_allclose(
-        model.contributions().T, [theirs[:, span].sum(axis=1) for span in model.spans], atol=1e-9
-    )
+    exact = np.nan_to_num(model.design - np.nanmean(model.design, axis=0)) * model.pooled.estimates.mean(axis=0)
+    np.testing.assert_allclose(model.contributions().T, [exact[:, span].sum(axis=1) for span in model.spans], atol=1e-9)
 
 
 def test_waterfall_against_exact_shapley_values():

@@ -333,4 +333,6 @@ def test_the_papers_experiments_find_the_planted_marker(monkeypatch):
     assert found.by_clusters["training_patients"].unique().tolist() == [60, 105]
     assert [own.variables[own.ranked()[0]].name for own in found.explanations.values()] == ["marker"] * 3
     blocks = experiments.methods(found) + experiments.training_size(found) + experiments.tree_explanations(found)
-    assert sum(isinstance(block, Plot) for block in blocks) == 14
+    pairs = {name: np.triu(strengths, 1).max() for name, strengths in found.interactions.items()}
+    assert pairs["Gradient boosting"] < 1e-12 < pairs["Random forest"]  # trees that split once cannot interact
+    assert sum(isinstance(block, Plot) for block in blocks) == 13

@@ -1,12 +1,12 @@
 """The HLPL paper's tables and figures, from this cohort."""
 
-import pandas as pd
+import numpy as np
 
 from hlpl_core.figures import heat_maps, shap_plots, validation
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note
 from hlpl_core.report.sections.training import CLASS_MEASURES, scores_table
 from hlpl_core.study.performance.experiments import Experiments
-from hlpl_core.wording import duration, percent
+from hlpl_core.wording import percent
 
 
 def methods(results: Experiments) -> list[Block]:
@@ -49,22 +49,18 @@ def training_size(results: Experiments) -> list[Block]:
 def tree_explanations(results: Experiments) -> list[Block]:
     blocks: list[Block] = []
     for name, explanation in results.explanations.items():
-        strengths: pd.DataFrame = results.interactions[name]
-        blocks.append(Text(name, "heading"))
-        blocks.append(
-            Plot(
-                f"SHAP importance for {name}",
-                shap_plots.importance(explanation, "Mean effect, points", most=10),
-                half=True,
-            )
-        )
-        blocks += [Plot(f"SHAP interactions for {name}", heat_maps.interactions(strengths), half=True)] * (
-            len(strengths) > 1
-        )
+        scale = 100 / (explanation.importance.sum() or 1)
+        strengths = scale * results.interactions[name]
+        importance = shap_plots.importance(explanation, "Share of all effects, %", scale, most=10)
+        blocks += [Text(name, "heading"), Plot(f"SHAP importance for {name}", importance, half=True)]
+        if np.triu(strengths.round(1), 1).any():
+            blocks.append(Plot(f"SHAP interactions for {name}", heat_maps.interactions(strengths), half=True))
+        else:
+            blocks.append(note("In these trees, no two of the leading variables interact."))
     return [
         *blocks,
         note(
-            f"In percentage points of the risk within {duration(results.horizon)}. A cell is the mean size of a "
-            "pair's Shapley interaction."
+            "Exact Shapley values of each learner's own score, as percentages of the sum of all variables' mean "
+            "effects. A cell is the mean size of a pair's interaction, on the same scale."
         ),
     ]

@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.rare_levels import TOO_RARE
 from hlpl_core.errors import InputError
 from hlpl_core.model.preparation import NumberEncoding
 from hlpl_core.model.summary import blurred_quantiles
+from hlpl_core.outcome import Outcome
 from hlpl_core.prepare.numbers import fit_limits
 from hlpl_core.protocols import get_protocol
 from hlpl_core.select.cox_screen import imputed_cox
+from hlpl_core.stats.cox import CoxFit
+from hlpl_core.stats.cox_inference import lifelines_cox
 from hlpl_core.stats.hazard_ratios import (
     CoxModel,
     Effect,
@@ -46,16 +49,21 @@ class PublishedTable:
 def published_table(
     cohort: Cohort, variables: Sequence[str] = (), splines: Sequence[str] = (), seed: int = 0
 ) -> PublishedTable:
-    """Prepared as the protocol 'cox' prepares them, so that its equation is this table, shrunk."""
-    cohort, settings = cohort.with_variables(variables), get_protocol("cox").prepare
+    """One Cox model of the named `variables` (all, if none is named), with `splines` as restricted cubic splines.
+
+    They are prepared as the protocol 'cox' prepares them, so that its equation is this table, shrunk.
+    """
+    cohort = cohort.with_variables(variables)
+    settings = get_protocol("cox").prepare
     cohort.with_variables(splines)  # refuses a name that is not among them
-    values, outcome = cohort.values, cohort.outcome
+    values = cohort.values
+    outcome = cohort.outcome
     terms = {}
     for p, variable in enumerate(cohort.variables):
         shape = NumberEncoding() if variable.levels else fit_limits(variable, values[:, p], settings, splines)
         terms[p] = replace(terms_of(variable, values[:, p], shape.floor, settings.rare_level), knots=shape.knots)
-    terms = {p: one for p, one in terms.items() if one.width}
-    width = sum(one.width for one in terms.values())
+    terms = {p: term for p, term in terms.items() if term.width}
+    width = sum(term.width for term in terms.values())
     if not width:
         raise InputError(f"In these variables, {TOO_RARE}. Name others.")
     if 2 * width > outcome.events:
@@ -64,25 +72,38 @@ def published_table(
             "Name fewer: about ten events for each term is usual."
         )
     with one_thread():
-        model = imputed_cox(terms, values, outcome, settings.imputations, seed)
-        design = model.design
-        whole, complete = np.isnan(design).sum(axis=1) == 0, None
+        # lifelines would take half a second over twenty imputations (docs/performance.md).
+        has_gaps = any(np.isnan(term.known(values[:, p])).any() for p, term in terms.items())
+        fitter = finite_fit if has_gaps else _published_fit
+        model = imputed_cox(terms, values, outcome, settings.imputations, seed, fitter=fitter)
+        whole = ~np.isnan(model.design.sum(axis=1))
+        complete = None
         if not whole.all() and outcome.event[whole].sum() >= 2 * width:
-            fit, penalty = finite_fit(design[whole], outcome[whole])
-            alone = Pooled(fit.coefficients[None], fit.covariance)
-            effects = [
-                replace(
-                    effect,
-                    pooled=alone.of_terms(span),
-                    shrunk=penalty[span] > 0,
-                    counts=recorded_counts(effect.terms, values[whole, effect.position], outcome[whole]),
-                )
-                for effect, span in zip(model.effects, model.spans, strict=True)
-            ]
-            complete = _table(effects, values)
+            complete = _table(_complete_case_effects(model, values, whole), values)
     curves = {e.terms.variable.title: _curve(e, values[:, e.position]) for e in model.effects if e.terms.knots}
     table = _table(model.effects, values)
     return PublishedTable(table, complete, curves, model, int(whole.sum()), int(outcome.event[whole].sum()))
+
+
+def _published_fit(design: Floats, outcome: Outcome, start: Floats | None = None) -> tuple[CoxFit, Floats]:
+    """lifelines' fit, unless a term has no finite estimate. Then it is that of `finite_fit`, with its penalty."""
+    fit, penalty = finite_fit(design, outcome, start)
+    return (fit if penalty.any() else lifelines_cox(design, outcome, fit.coefficients)), penalty
+
+
+def _complete_case_effects(model: CoxModel, values: Floats, whole: Bools) -> list[Effect]:
+    outcome = model.outcome[whole]
+    fit, penalty = _published_fit(model.design[whole], outcome)
+    pooled = Pooled(fit.coefficients[None], fit.covariance)
+    return [
+        replace(
+            effect,
+            pooled=pooled.of_terms(span),
+            shrunk=penalty[span] > 0,
+            counts=recorded_counts(effect.terms, values[whole, effect.position], outcome),
+        )
+        for effect, span in zip(model.effects, model.spans, strict=True)
+    ]
 
 
 def _against(effect: Effect, values: Floats, reference: float) -> Inference:
@@ -99,7 +120,8 @@ def _curve(effect: Effect, values: Floats) -> pd.DataFrame:
 
 
 def _table(effects: list[Effect], values: Floats) -> pd.DataFrame:
-    parts, curved_p = [], []
+    parts = []
+    curved_p = []
     for effect in effects:
         terms = effect.terms
         if terms.knots:  # no one ratio describes a curve, so the upper quartile is set against the lower

@@ -119,7 +119,10 @@ def compare_treatments(cohort: Cohort, settings: Treatment | None = None, seed: 
     months = np.linspace(0, horizon, horizon + 1 if horizon >= 12 else 4 * horizon + 1)
     with one_thread():
         crude = _survival_by_arm(outcome, arm, np.ones(len(arm)), months)
-        results, balances, chances, weights = [], [], [], []
+        results = []
+        balances = []
+        chances = []
+        weights = []
         propensity = None
         for columns, owners in _completed_designs(confounders, outcome, arm, seed):
             propensity = fit_propensity(columns, owners, arm, propensity)
@@ -130,9 +133,9 @@ def compare_treatments(cohort: Cohort, settings: Treatment | None = None, seed: 
     balance = pd.DataFrame(
         {
             "variable": [variable.label for variable in confounders.variables],
-            "before": np.mean([own.before for own in balances], axis=0),
-            "after": np.mean([own.after for own in balances], axis=0),
-            "unbalanced": np.mean([own.excess for own in balances], axis=0) > 0,
+            "before": np.mean([check.before for check in balances], axis=0),
+            "after": np.mean([check.after for check in balances], axis=0),
+            "unbalanced": np.mean([check.excess for check in balances], axis=0) > 0,
         }
     )
     compared = [names[place] for place in kept]
@@ -160,7 +163,9 @@ def _recorded_in_every_arm(cohort: Cohort, arm: Ints) -> tuple[Cohort, list[str]
     """
     known = ~np.isnan(cohort.values)
     fewest = np.min([known[arm == place].sum(axis=0) for place in range(arm.max() + 1)], axis=0)
-    usable = [variable for variable, own in zip(cohort.variables, fewest, strict=True) if own >= _LEAST_RECORDED]
+    usable = [
+        variable for variable, recorded in zip(cohort.variables, fewest, strict=True) if recorded >= _LEAST_RECORDED
+    ]
     if not usable:
         raise InputError("No variable to adjust for is recorded in every treatment group. Choose others.")
     lacking = [variable.label for variable in cohort.variables if variable not in usable]
@@ -173,11 +178,11 @@ def _completed_designs(cohort: Cohort, outcome: Outcome, arm: Ints, seed: int) -
         terms_of(variable, values, None if variable.levels else log_floor(variable, values))
         for variable, values in zip(cohort.variables, cohort.values.T, strict=True)
     ]
-    recorded = np.column_stack([one.known(values) for one, values in zip(terms, cohort.values.T, strict=True)])
-    owners = np.repeat(np.arange(len(terms)), [one.width for one in terms])
+    recorded = np.column_stack([term.known(values) for term, values in zip(terms, cohort.values.T, strict=True)])
+    owners = np.repeat(np.arange(len(terms)), [term.width for term in terms])
     copies = FEWEST_IMPUTATIONS if len(terms) > _MANY_VARIABLES else imputations_for(len(cohort))
     for completed in chained_imputations(cohort.variables, recorded, outcome, copies, seed, arm):
-        columns = np.hstack([one.columns(values) for one, values in zip(terms, completed.T, strict=True)])
+        columns = np.hstack([term.columns(values) for term, values in zip(terms, completed.T, strict=True)])
         varies = np.ptp(columns, axis=0) > 0
         yield standardised(columns[:, varies]).clip(-6, 6), owners[varies]
 
@@ -186,7 +191,9 @@ def _survival_by_arm(
     outcome: Outcome, arm: Ints, weights: Floats, months: Floats, propensity: Propensity | None = None
 ) -> tuple[Floats, Floats]:
     """Estimates and their variances, each (arms, months + 2): the curve, its mean, and that less the first arm's."""
-    estimates, variances, first = [], [], None
+    estimates = []
+    variances = []
+    first = None
     for place in range(arm.max() + 1):
         estimate, influence = weighted_survival(outcome, weights * (arm == place), months)
         influence = propensity.allowing_for_the_fit(influence) if propensity else influence
@@ -205,18 +212,19 @@ def _arms(
     weights: Sequence[Floats],
 ) -> list[Arm]:
     """`results` and `weights` have an entry for each imputation."""
-    pooled = rubins_rules(np.array([own[0] for own in results]), np.array([own[1] for own in results]))
+    pooled = rubins_rules(*np.stack(results, axis=1))
     horizon = months[-1]
     arms = []
     for place, name in enumerate(names):
         members = arm == place
+        member_weights = np.array(weights)[:, members]
         band = np.array([pooled.value[place, :-2], pooled.low[place, :-2], pooled.high[place, :-2]]).clip(0, 1)
         arms.append(
             Arm(
                 name=name,
                 patients=int(members.sum()),
                 events=int(outcome.event[members].sum()),
-                effective=float(np.mean([own[members].sum() ** 2 / (own[members] ** 2).sum() for own in weights])),
+                effective=float(np.mean(member_weights.sum(axis=1) ** 2 / (member_weights**2).sum(axis=1))),
                 months=months,
                 survival=band,
                 mean_months=_estimate(pooled, (place, -2), int(members.sum()), (0, horizon)),

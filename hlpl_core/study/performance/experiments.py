@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.metrics.folds import stratified_folds
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.model import Model
-from hlpl_core.model.shapley import interaction_strengths
+from hlpl_core.model.scorers import Trees
 from hlpl_core.progress import Progress, silent
 from hlpl_core.protocols import get_protocol
 from hlpl_core.stats.kaplan_meier import groups_of
+from hlpl_core.stats.tree_shap import tree_explainer
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
 from hlpl_core.study.stages import Stages
 from hlpl_core.training.development import develop, held_out
@@ -34,6 +34,8 @@ _WITHOUT: dict[str, dict[str, Any]] = {
 _CLUSTERS, _SIZES = (2, 3, 4, 5), (4, 5, 6, 7)  # training sizes in tenths; three tenths are the test set
 _TREES = {"random_forest": "Random forest", "gradient_boosting": "Gradient boosting", "survival_boosting": "XGBoost"}
 _LEAST_TRAINING_EVENTS = 15
+_EXPLAINED_PATIENTS = 120
+_PAIRED_VARIABLES = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,17 +98,16 @@ def run_experiments(cohort: Cohort, seed: int = 0, *, progress: Progress = silen
 
     progress(next(steps), "Explaining the tree learners")
     model = develop(replace(final, protocol=unaided.changed(learners=list(_TREES))), final.timeline).model
-    horizon, sample = final.timeline.main_horizon, cohort.values[:: 1 + len(cohort) // 120]
-    explained = model.explanations(sample, [horizon], list(_TREES), rough=True)
+    explained = {label: explain_trees(model, name, cohort) for name, label in _TREES.items()}
     columns = ["training_patients", "group", "measure", "value", "low", "high", "n"]
     return Experiments(
         methods,
         phases,
         pd.DataFrame(by_clusters, columns=columns),
         pd.DataFrame(by_treatment, columns=columns),
-        {label: explained[name, horizon] for name, label in _TREES.items()},
-        {label: _interactions(model, name, explained[name, horizon], horizon) for name, label in _TREES.items()},
-        horizon,
+        {label: explanation for label, (explanation, _) in explained.items()},
+        {label: interactions for label, (_, interactions) in explained.items()},
+        final.timeline.main_horizon,
         cohort.simulated,
     )
 
@@ -115,15 +116,27 @@ def _rows(patients: int, group: str, evaluation: Evaluation) -> list[tuple[objec
     return [(patients, group, name, e.value, e.low, e.high, e.n) for name, e in evaluation.scores().items()]
 
 
-def _interactions(model: Model, learner: str, explanation: Explanation, horizon: float) -> pd.DataFrame:
-    players, preparation = np.array(explanation.ranked(7), int), model.preparation
-    member = next(member for member in model.ensemble.members if member.name == learner)
+def explain_trees(model: Model, learner: str, cohort: Cohort) -> tuple[Explanation, pd.DataFrame]:
+    """Shapley values of a tree learner's own score, and the mean size of each pair's interaction among the leading.
 
-    def risk(design: Floats) -> Floats:
-        return 1 - model.timeline.at(member.link(member.scorer(model.ensemble.features(design))), [horizon])
+    A classifier's score is that of the shortest survival class less that of the longest.
+    """
+    trees = next(member.scorer for member in model.ensemble.members if member.name == learner)
+    assert isinstance(trees, Trees)
+    outputs = np.eye(trees.value.shape[1])
+    output = outputs[0] - outputs[-1] if len(outputs) > 1 else outputs[0]
+    features = model.ensemble.features(model.preparation.design(cohort.values))
+    explainer = tree_explainer(trees, output, features)
+    owners = np.eye(len(model.variables))[model.preparation.owners[model.ensemble.features.columns]]
+    sample = slice(None, None, 1 + len(cohort) // _EXPLAINED_PATIENTS)
+    contributions = explainer.shap_values(features[sample]) @ owners
+    base = float(np.squeeze(explainer.expected_value))
+    explanation = Explanation(model.variables, cohort.values[sample], contributions, base)
 
-    strengths = interaction_strengths(
-        risk, preparation.design(explanation.values), preparation.donors, preparation.owners, players
-    )
-    labels = [model.variables[p].label for p in players]
-    return pd.DataFrame(100 * strengths, labels, labels)
+    leading = explanation.ranked(_PAIRED_VARIABLES)
+    # One patient at a time, since each has a cell for every two features. shap splits a pair between two cells.
+    halves = [
+        owners[:, leading].T @ explainer.shap_interaction_values(row) @ owners[:, leading] for row in features[sample]
+    ]
+    labels = [model.variables[p].label for p in leading]
+    return explanation, pd.DataFrame(2 * np.abs(halves).mean(axis=0), labels, labels)
