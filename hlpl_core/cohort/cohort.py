@@ -11,14 +11,15 @@ import pandas as pd
 from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.cohort.columns.column import Column
 from hlpl_core.cohort.notice import Notice
-from hlpl_core.cohort.outcomes.clues import UNNAMED, topic_of
-from hlpl_core.cohort.patients.inclusion import event_account, event_name
+from hlpl_core.cohort.outcomes.names import competing_name, endpoint_topic, event_account, event_name
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Origin, Variable
+from hlpl_core.cohort.visits import Visits
 from hlpl_core.errors import InputError
 from hlpl_core.outcome import Outcome
 from hlpl_core.wording import count, facts_html, listing, quoted
 
+VISIT_COLUMN = "visit_months"  # of a cleaned cohort
 SIMULATED_COLUMN = "simulated_patient"  # the ID column of simulated data, which keeps its label in any export
 
 
@@ -27,6 +28,7 @@ class Cohort:
     """n patients and p predictors, as `read_cohort` gives them. It never changes; its methods give new cohorts.
 
     `outcome` is the follow-up in months, `values` the (n, p) predictors, and `variables` describes each of those.
+    With `visits`, those are still the values at baseline.
     """
 
     name: str
@@ -44,6 +46,7 @@ class Cohort:
     score_origins: dict[str, Origin] = field(default_factory=dict)
     simulated: bool = False
     credit: str = ""
+    visits: Visits | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -75,13 +78,17 @@ class Cohort:
     @property
     def endpoint(self) -> str:
         """What the outcome's names say that it is, as `topic_of` words it."""
-        named = [self.settings.event, self.settings.time or self.settings.end, *self.settings.event_value]
-        return next((topic for name in named if (topic := topic_of(name or "")) != UNNAMED), UNNAMED)
+        return endpoint_topic(self.settings)
 
     @property
     def event_name(self) -> str:
         """'death' where the file says so, else 'event'."""
         return event_name(self.settings)
+
+    @property
+    def competing_name(self) -> str:
+        """Such as 'transplant' or 'death before recurrence' where the file says so, else 'a competing event'."""
+        return competing_name(self.settings)
 
     @property
     def treatment(self) -> tuple[Variable, Floats] | None:
@@ -91,6 +98,8 @@ class Cohort:
     @property
     def summary(self) -> str:
         parts = [count(len(self), "simulated patient" if self.simulated else "patient")]
+        if self.visits is not None:
+            parts.append(count(self.visits.recorded, "visit"))
         parts.append(count(self.outcome.events, self.event_name))
         if self.outcome.competing is not None:
             parts.append(count(int(self.outcome.competing.sum()), "competing event"))
@@ -115,7 +124,10 @@ class Cohort:
         digest = hashlib.sha256(
             "".join(variable.model_dump_json(exclude_defaults=True) for variable in self.variables).encode()
         )
-        for array in (self.values, self.outcome.months, self.outcome.event, self.outcome.competing):
+        arrays: list[np.ndarray | None] = [self.values, self.outcome.months, self.outcome.event, self.outcome.competing]
+        if self.visits is not None:
+            arrays += [self.visits.patient, self.visits.months, *map(self.visits.values.get, self.predictor_names)]
+        for array in arrays:
             digest.update(b"" if array is None else np.ascontiguousarray(array).tobytes())
         return digest.hexdigest()[:16]
 
@@ -130,13 +142,24 @@ class Cohort:
         return pd.DataFrame({v.name: v.cells(values) for v, values in zip(self.variables, self.values.T, strict=True)})
 
     def to_frame(self) -> pd.DataFrame:
-        """The cleaned cohort: ID, months, event (0 or 1; 2 for a competing event) and predictors."""
+        """The cleaned cohort: ID, months, event (0 or 1; 2 for a competing event) and predictors.
+
+        With visits it has a row for each, with its time in `visit_months`.
+        """
         front = {self.settings.id: self.ids} if self.settings.id else {}
         front |= {"months": self.outcome.months} if self.settings.timed else {}
         front["event"] = status = self.outcome.event.astype(int)
         if self.outcome.competing is not None:
             status[self.outcome.competing] = 2
-        return pd.concat([pd.DataFrame(front), self.predictors()], axis=1)
+        frame = pd.concat([pd.DataFrame(front), self.predictors()], axis=1)
+        if self.visits is None:
+            return frame
+        frame = frame.iloc[self.visits.patient].reset_index(drop=True)
+        frame.insert(len(front), VISIT_COLUMN, self.visits.months, allow_duplicates=True)
+        for variable in self.variables:
+            if variable.name in self.visits.values:
+                frame[variable.name] = variable.cells(self.visits.values[variable.name])
+        return frame
 
     def with_variables(self, names: Sequence[str]) -> "Cohort":
         """With only these predictors; with all, if none is named."""
@@ -165,4 +188,5 @@ class Cohort:
             columns={name: replace(column, values=column.values[rows]) for name, column in self.columns.items()},
             score_inputs={key: values[rows] for key, values in self.score_inputs.items()},
             roles=self.roles.iloc[rows] if len(self.roles.columns) else self.roles,
+            visits=None if self.visits is None else self.visits.of_patients(np.arange(len(self))[rows]),
         )

@@ -94,15 +94,38 @@ def without_rare_levels(cohort: Cohort) -> Cohort:
     """
     pooled = []
     left_out = {}
-    for variable, values in zip(cohort.variables, cohort.values.T, strict=True):
-        if variable.levels and (counts := level_counts(variable, values)).min() < FEWEST_SHOWN:
-            groups = pool_levels(variable, counts, FEWEST_SHOWN)
-            if len(groups) < 2:
-                left_out[variable.name] = TOO_RARE
-            elif variable.kind == "category" and not variable.cuts:
-                column = cohort.columns[variable.name]
-                pooled.append(replace(column, variable=_pooled(variable, groups), values=grouped(values, groups)))
-    return _with_rare_values_sealed(cohort.with_predictors(pooled).without_predictors(left_out))
+    visits = cohort.visits
+    for variable in cohort.variables:
+        if (groups := _groups_if_rare(cohort, variable)) is None:
+            continue
+        if len(groups) < 2:
+            left_out[variable.name] = TOO_RARE
+        elif variable.kind == "category" and not variable.cuts:
+            column = cohort.columns[variable.name]
+            pooled.append(replace(column, variable=_pooled(variable, groups), values=grouped(column.values, groups)))
+            if visits is not None and variable.name in visits.values:
+                recoded = {variable.name: grouped(visits.values[variable.name], groups)}
+                visits = replace(visits, values=visits.values | recoded)
+    if pooled:
+        cohort = replace(cohort.with_predictors(pooled), visits=visits)
+    return _with_rare_values_sealed(cohort.without_predictors(left_out))
+
+
+def _groups_if_rare(cohort: Cohort, variable: Variable) -> list[list[int]] | None:
+    """None where no level is rare. A level that comes and goes counts each patient who ever has it, once."""
+    name = variable.name
+    visits = cohort.visits
+    if not variable.levels:
+        return None
+    if visits is None or name not in visits.values:
+        counts = level_counts(variable, cohort.columns[name].values)
+        return pool_levels(variable, counts, FEWEST_SHOWN) if counts.min() < FEWEST_SHOWN else None
+    counts = np.array([visits.patients_with(name, [level]) for level in range(len(variable.levels))])
+    if counts.min() >= FEWEST_SHOWN:
+        return None
+    # One patient may have passed through several of the levels that are pooled.
+    groups = pool_levels(variable, counts, FEWEST_SHOWN)
+    return [group for group in groups if visits.patients_with(name, group) >= FEWEST_SHOWN]
 
 
 def _with_rare_values_sealed(cohort: Cohort) -> Cohort:

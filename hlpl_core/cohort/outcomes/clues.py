@@ -18,6 +18,7 @@ from hlpl_core.cohort.table import Table
 
 OVERALL = "overall survival"
 UNNAMED = "outcome"
+RELAPSES = ("recurrence", "progression")  # the endpoints that a death may forestall
 _TOPICS = {
     "recurrence": {"recurrence", "recurrence_free", "recurred"},
     "progression": {"progression", "progression_free"},

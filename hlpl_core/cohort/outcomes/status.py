@@ -155,7 +155,7 @@ def _by_codes(
 ) -> tuple[list[str], str, bool]:
     """The event among codes; what is in doubt otherwise; and whether the usual coding had to be assumed."""
     column = clues[name]
-    legend = _legend(column.header)
+    legend = legend_of(column.header)
     if len(levels.keys) > 2:
         stated = [status_meanings(legend.get(key, "")) & {"dead", "alive", "censored"} for key in levels.keys]
         named = [label for label, said in zip(levels.labels, stated, strict=True) if said == {"dead"}]
@@ -205,7 +205,7 @@ def _by_codes(
     return [], "", False
 
 
-def _legend(header: str) -> dict[str, str]:
+def legend_of(header: str) -> dict[str, str]:
     """'(0 = dead, 1 = alive)', '(dead = 0)' or '(dead/alive = 0/1)' as words by code."""
     legend = {}
     for entry in _LEGEND_ENTRY.findall(_PAIRED_LEGEND.sub(r"\1=\3, \2=\4", header)):

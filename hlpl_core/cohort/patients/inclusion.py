@@ -9,9 +9,9 @@ import numpy as np
 from hlpl_core.arrays import Bools
 from hlpl_core.cohort.cells import recoded
 from hlpl_core.cohort.notice import Notice
-from hlpl_core.cohort.outcomes.clues import OVERALL, UNNAMED, topic_of
 from hlpl_core.cohort.outcomes.endpoints import complete_endpoint
 from hlpl_core.cohort.outcomes.follow_up import read_follow_up
+from hlpl_core.cohort.outcomes.names import event_name
 from hlpl_core.cohort.patients import rows
 from hlpl_core.cohort.patients.repeats import repeated_rows
 from hlpl_core.cohort.settings import CohortSettings
@@ -77,25 +77,6 @@ def _recoded(table: Table, settings: CohortSettings) -> Table:
         frame[name] = recoded(frame[name], column.labels, column.missing)
     labels = {name: column.labels for name, column in shaped.items() if column.labels}
     return replace(table, frame=frame, value_labels=table.value_labels | labels)
-
-
-def event_name(settings: CohortSettings) -> str:
-    """'death' where the file says so, else 'event'."""
-    named = [settings.event or "", settings.time or settings.end or "", *settings.event_value]
-    return "death" if set(map(topic_of, named)) - {UNNAMED} == {OVERALL} else "event"
-
-
-def event_account(settings: CohortSettings) -> str:
-    """What marks the event, such as "'status' is 'dead'". A rare wording could be one patient's story."""
-    if not settings.event and settings.plus_censored and settings.time:
-        return f"'{settings.time}' has no '+'"
-    if not settings.event:
-        return f"'{settings.time or settings.end}' is filled in"
-    rare = settings.rare_values.get(settings.event, ())
-    values = [f"'{value}'" for value in settings.event_value if value not in rare]
-    if len(values) < len(settings.event_value):
-        values.append("a value too rare to name")
-    return f"'{settings.event}' is {listing(values, 4, 'or')}"
 
 
 def consequence(table: Table, settings: CohortSettings) -> str:

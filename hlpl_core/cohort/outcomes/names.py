@@ -1,0 +1,49 @@
+"""Words for an outcome, which claim no more than its columns say."""
+
+from hlpl_core.clinical.vocabulary import meanings, status_meanings
+from hlpl_core.cohort.cells import level_key
+from hlpl_core.cohort.outcomes.clues import OVERALL, RELAPSES, UNNAMED, topic_of
+from hlpl_core.cohort.outcomes.status import legend_of
+from hlpl_core.cohort.settings import CohortSettings
+from hlpl_core.wording import listing
+
+_COMPETING = "a competing event"
+
+
+def endpoint_topic(settings: CohortSettings) -> str:
+    named = [settings.event, settings.time or settings.end, *settings.event_value]
+    return next((topic for name in named if (topic := topic_of(name or "")) != UNNAMED), UNNAMED)
+
+
+def event_name(settings: CohortSettings) -> str:
+    """'death' where the file says so, else 'event'."""
+    named = [settings.event or "", settings.time or settings.end or "", *settings.event_value]
+    return "death" if set(map(topic_of, named)) - {UNNAMED} == {OVERALL} else "event"
+
+
+def event_account(settings: CohortSettings) -> str:
+    """What marks the event, such as "'status' is 'dead'". A rare wording could be one patient's story."""
+    if not settings.event and settings.plus_censored and settings.time:
+        return f"'{settings.time}' has no '+'"
+    if not settings.event:
+        return f"'{settings.time or settings.end}' is filled in"
+    rare = settings.rare_values.get(settings.event, ())
+    values = [f"'{value}'" for value in settings.event_value if value not in rare]
+    if len(values) < len(settings.event_value):
+        values.append("a value too rare to name")
+    return f"'{settings.event}' is {listing(values, 4, 'or')}"
+
+
+def competing_name(settings: CohortSettings) -> str:
+    """Only set phrases are given, since a status in the file's own words could be one patient's story."""
+    topic = endpoint_topic(settings)
+    death = f"death before {topic}" if topic in RELAPSES else "death from another cause"
+    legend = legend_of(settings.event or "")
+    names = set()
+    for value in settings.competing_value:
+        text = legend.get(level_key(value), value)
+        if "dead" in status_meanings(text):
+            names.add(death)
+        else:
+            names.add("transplant" if "transplant" in meanings(text, in_cells=True) else _COMPETING)
+    return _COMPETING if not names or _COMPETING in names else " or ".join(sorted(names))
