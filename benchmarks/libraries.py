@@ -12,6 +12,7 @@ from hlpl_core.cohort.demos.simulator import simulation
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import fit_cox
 from hlpl_core.stats.cox_inference import lifelines_cox
+from hlpl_core.stats.fine_gray import fit_fine_gray
 from hlpl_core.threads import one_thread
 
 
@@ -43,6 +44,13 @@ def imputed_cox(size: int, copies: int) -> None:
     )
 
 
+def fine_gray(size: int) -> None:
+    """Its peer is R's cmprsk::crr, which is timed by hand."""
+    design, outcome = patients(size)
+    best = min(seconds(lambda: fit_fine_gray(design, outcome)) for _ in range(3))
+    print(f"Fine-Gray with robust errors, {size:,} × 10: {best:.2g} s")
+
+
 def waterfall() -> None:
     cohort = hlpl.read_cohort(simulation(400, 30, 0).frame)
     model = hlpl.fit(cohort)
@@ -63,4 +71,6 @@ if __name__ == "__main__":
     with one_thread():
         imputed_cox(673, 20)
         imputed_cox(100_000, 5)
+        for size in (5000, 20_000, 100_000):
+            fine_gray(size)
     waterfall()

@@ -97,9 +97,12 @@ def chained_imputations(
 
 
 def _always_used(outcome: Outcome, arm: Ints | None) -> Floats:
-    """An intercept and the outcome; with treatment groups, the same again within each."""
-    hazard = outcome.cumulative_hazard(outcome.months)
-    shared = np.column_stack([np.ones(len(outcome)), outcome.event, (hazard - hazard.mean()) / (hazard.std() or 1)])
+    """An intercept and the outcome, cause by cause; with treatment groups, the same again within each."""
+    columns = [np.ones(len(outcome))]
+    for ended in (outcome.event,) if outcome.competing is None else (outcome.event, outcome.competing):
+        hazard = Outcome(outcome.months, ended).cumulative_hazard(outcome.months)
+        columns += [ended.astype(float), (hazard - hazard.mean()) / (hazard.std() or 1)]
+    shared = np.column_stack(columns)
     if arm is None:
         return shared
     return np.hstack([shared, *(shared * (arm == group)[:, None] for group in range(1, arm.max() + 1))])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from hlpl_core.arrays import Floats
 from hlpl_core.errors import InputError
@@ -16,9 +17,12 @@ from hlpl_core.stats.hazard_ratios import (
     CoxModel,
     Effect,
     Fitter,
+    effects_table,
+    fine_gray_alone,
     finite_fit,
     multivariable,
     univariable,
+    with_fine_gray,
 )
 from hlpl_core.stats.terms import Terms, terms_of
 
@@ -62,6 +66,18 @@ def screen(prepared: Prepared, settings: Screen, rare_level: int, copies: int, s
     kept = [effect.position for effect in model.effects if passed and significant(effect)]
     kept = kept if settings.multivariable else [effect.position for effect in passed]
     return Screened(effects, passed, passed[len(entered) :], model, kept)
+
+
+def univariable_table(screened: Screened, prepared: Prepared, settings: Screen) -> pd.DataFrame:
+    """The first step's ratios, with Fine and Gray's too where events compete."""
+    table = effects_table(screened.univariable)
+    if prepared.outcome.competing is None:
+        return table
+    values = prepared.capped if settings.capped else prepared.raw
+    refitted = [
+        fine_gray_alone(effect, values[:, effect.position], prepared.outcome) for effect in screened.univariable
+    ]
+    return with_fine_gray(table, effects_table(refitted))
 
 
 def imputed_cox(

@@ -106,4 +106,7 @@ def fit_fine_gray(
     influence = _PseudoLikelihood(sets, design, fit.coefficients).influence()
     # With the prior in the filling too, a term that the data say nothing of keeps a large error.
     filling = influence.T @ influence + np.diag(ridge)
-    return CoxFit(fit.coefficients, fit.covariance @ filling @ fit.covariance)
+    sandwich = fit.covariance @ filling @ fit.covariance
+    # A level with no events has almost no residuals, so the sandwich would make its shrunk ratio look precise.
+    shortfall = np.where(np.greater(penalty, 0), np.diag(fit.covariance - sandwich).clip(0), 0)
+    return CoxFit(fit.coefficients, sandwich + np.diag(shortfall))

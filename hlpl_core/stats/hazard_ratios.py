@@ -1,11 +1,12 @@
 """Tables of hazard ratios: one variable at a time, or all together with the check of proportional hazards.
 
 A variable alone is fitted on the patients who have it recorded. Variables together are pooled over imputations.
+Where events compete, the Cox ratios are cause-specific, and each table has Fine and Gray's beside them.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -16,6 +17,7 @@ from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.metrics.bootstrap import LEAST_EVENTS
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import CoxFit, fit_cox, fit_each_column, proportional_hazards_tests
+from hlpl_core.stats.fine_gray import fit_fine_gray
 from hlpl_core.stats.pooling import Inference, Pooled, pooled_chi_square_p
 from hlpl_core.stats.terms import Terms
 
@@ -33,6 +35,8 @@ _COLUMNS = (
     *("patients", "events", "reference_patients", "reference_events"),
     *("coefficient", "error", "p", "hazard_ratio", "low", "high"),
 )
+_FITTED_COLUMNS = ["variable_p", "shrunk", "coefficient", "error", "p", "hazard_ratio", "low", "high"]
+_FINE_GRAY = "fine_gray_"
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,22 +98,37 @@ def effects_table(effects: Sequence[Effect]) -> pd.DataFrame:
     return table_of([e.columns(e.pooled.each, e.terms.contrasts, e.terms.reference) for e in effects])
 
 
+def with_fine_gray(table: pd.DataFrame, fine_gray: pd.DataFrame) -> pd.DataFrame:
+    """Two tables of the same rows, side by side: `fine_gray_hazard_ratio`, `fine_gray_low` and so on."""
+    return table.join(fine_gray[_FITTED_COLUMNS].add_prefix(_FINE_GRAY))
+
+
+def fine_gray_part(table: pd.DataFrame) -> pd.DataFrame | None:
+    """The table with Fine and Gray's figures in place of the Cox model's; None if it has none."""
+    if f"{_FINE_GRAY}p" not in table:
+        return None
+    return table.assign(**{name: table[_FINE_GRAY + name] for name in _FITTED_COLUMNS})
+
+
 def recorded_counts(terms: Terms, values: Floats, outcome: Outcome) -> Ints:
     """`Effect.counts`, from the variable's `values` (n,)."""
     members = [np.isin(values, group) for group in terms.groups] or [~np.isnan(values)]
     return np.array([(rows.sum(), outcome.event[rows].sum()) for rows in members])
 
 
-def finite_fit(design: Floats, outcome: Outcome, start: Floats | None = None) -> tuple[CoxFit, Floats]:
+def finite_fit(
+    design: Floats, outcome: Outcome, start: Floats | None = None, model: Callable[..., CoxFit] = fit_cox
+) -> tuple[CoxFit, Floats]:
     """An unpenalised fit of `design` (n, terms), unless terms run away; and the penalty that each term needed."""
-    fit = fit_cox(design, outcome, start=start)
+    fit = model(design, outcome, start=start)
     span = np.ptp(design, axis=0)
     span[span == 0] = 1
     penalty = np.where(fit.errors * span > _RUNAWAY_ERROR, _WEAK_PRIOR * span**2, 0)
-    return (fit_cox(design, outcome, penalty) if penalty.any() else fit), penalty
+    return (model(design, outcome, penalty) if penalty.any() else fit), penalty
 
 
 Fitter = Callable[[Floats, Outcome, Floats | None], tuple[CoxFit, Floats]]  # as `finite_fit`
+finite_fine_gray: Fitter = partial(finite_fit, model=fit_fine_gray)
 
 
 def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> list[Effect]:
@@ -135,6 +154,15 @@ def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> lis
         fit, penalty = finite_fit(designs[p][recorded], outcome if recorded.all() else outcome[recorded])
         effects[p] = effect(p, fit, penalty > 0)
     return sorted(effects.values(), key=lambda effect: (effect.p, effect.position))
+
+
+def fine_gray_alone(effect: Effect, values: Floats, outcome: Outcome) -> Effect:
+    """A univariable effect, fitted again by Fine and Gray's model. `values` (n,) is NaN where unknown."""
+    design = effect.terms.columns(values)
+    recorded = ~np.isnan(design[:, 0])
+    start = None if effect.shrunk.any() else effect.coefficients
+    fit, penalty = finite_fine_gray(design[recorded], outcome if recorded.all() else outcome[recorded], start)
+    return replace(effect, pooled=Pooled(fit.coefficients[None], fit.covariance), shrunk=penalty > 0)
 
 
 def _can_be_fitted(design: Floats, outcome: Outcome) -> bool:
@@ -174,6 +202,20 @@ class CoxModel:
         return np.hstack([e.terms.columns(values[:, at]) for e, at in zip(self.effects, self.offered_at, strict=True)])
 
     @cached_property
+    def fine_gray(self) -> list[Effect]:
+        """The same variables in Fine and Gray's model, pooled over the same imputations."""
+        pooled, shrunk = _pooled_fit(map(self._design_of, self.completed), self.outcome, finite_fine_gray)
+        return [
+            replace(effect, pooled=pooled.of_terms(span), shrunk=shrunk[span])
+            for effect, span in zip(self.effects, self.spans, strict=True)
+        ]
+
+    def table(self, tabulate: Callable[[Sequence[Effect]], pd.DataFrame] = effects_table) -> pd.DataFrame:
+        """A row for each term, with Fine and Gray's ratios too where events compete."""
+        table = tabulate(self.effects)
+        return table if self.outcome.competing is None else with_fine_gray(table, tabulate(self.fine_gray))
+
+    @cached_property
     def proportional_hazards(self) -> pd.DataFrame:
         """A row for each variable, then one for the model. A small p says that an effect changes with time."""
         groups = [*self.spans, list(range(self.pooled.estimates.shape[1]))]
@@ -211,14 +253,8 @@ def multivariable(
     """
     offered = list(terms.items())
     kept = list(_independent([term for _, term in offered], recorded, next(iter(completed)), most_shared))
-    fits: list[CoxFit] = []
-    penalised = np.zeros(sum(offered[at][1].width for at in kept), bool)
-    for values in completed:
-        design = np.hstack([offered[at][1].columns(values[:, at]) for at in kept])
-        fit, penalty = fitter(design, outcome, fits[0].coefficients if fits else None)
-        fits.append(fit)
-        penalised |= penalty > 0
-    pooled = Pooled(np.array([fit.coefficients for fit in fits]), np.mean([fit.covariance for fit in fits], axis=0))
+    designs = (np.hstack([offered[at][1].columns(values[:, at]) for at in kept]) for values in completed)
+    pooled, shrunk = _pooled_fit(designs, outcome, fitter)
     effects = []
     start = 0
     for at in kept:
@@ -226,9 +262,21 @@ def multivariable(
         span = list(range(start, start + term.width))
         start += term.width
         counts = recorded_counts(term, recorded[:, at], outcome)
-        effects.append(Effect(position, term, pooled.of_terms(span), penalised[span], counts))
+        effects.append(Effect(position, term, pooled.of_terms(span), shrunk[span], counts))
     redundant = [term for at, (_, term) in enumerate(offered) if at not in kept]
     return CoxModel(effects, redundant, outcome, pooled, recorded, completed, kept)
+
+
+def _pooled_fit(designs: Iterable[Floats], outcome: Outcome, fitter: Fitter) -> tuple[Pooled, Bools]:
+    """A fit to each imputation's design, and which terms had to be shrunk in any."""
+    fits: list[CoxFit] = []
+    penalties = []
+    for design in designs:
+        fit, penalty = fitter(design, outcome, fits[0].coefficients if fits else None)
+        fits.append(fit)
+        penalties.append(penalty)
+    pooled = Pooled(np.array([fit.coefficients for fit in fits]), np.mean([fit.covariance for fit in fits], axis=0))
+    return pooled, np.max(penalties, axis=0) > 0
 
 
 def _independent(terms: Sequence[Terms], recorded: Floats, completed: Floats, most_shared: float) -> Iterator[int]:

@@ -15,6 +15,7 @@ from hlpl_core.model.model import Model
 from hlpl_core.progress import Progress, part_of, silent
 from hlpl_core.protocols import Protocol, get_protocol
 from hlpl_core.protocols.schema import Treatment
+from hlpl_core.select.cox_screen import univariable_table
 from hlpl_core.stats.hazard_ratios import effects_table
 from hlpl_core.study.external.overlap import sketch
 from hlpl_core.study.performance.comparison import Comparator, compare, evidence, rankings
@@ -68,11 +69,13 @@ class Study:
     @cached_property
     def univariable(self) -> pd.DataFrame:
         """Empty where the cohort has no follow-up times, as is `multivariable`."""
-        return effects_table(self.stages.screened.univariable if self.source.settings.timed else [])
+        if not self.source.settings.timed:
+            return effects_table([])
+        return univariable_table(self.stages.screened, self.stages.prepared, self.stages.protocol.screen)
 
     @cached_property
     def multivariable(self) -> pd.DataFrame:
-        return effects_table(self.stages.screened.model.effects if self.source.settings.timed else [])
+        return self.stages.screened.model.table() if self.source.settings.timed else effects_table([])
 
     @property
     def metrics(self) -> dict[str, Estimate]:

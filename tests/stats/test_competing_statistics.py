@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import hlpl_core as hlpl
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import fit_cox
 from hlpl_core.stats.cumulative_incidence import grays_statistic
 from hlpl_core.stats.fine_gray import fit_fine_gray
+from hlpl_core.study.inference.published import published_table
 
 # crr(time, status, cbind(age, log(bilirubin_mg_dl), albumin_g_dl), failcode = 2): coefficients, then errors.
 # The time is ceiling(days / step), so that a step of 365 ties nearly everyone.
@@ -72,3 +74,41 @@ def test_with_no_competing_event_fine_gray_is_cox():
     assert fit_fine_gray(marker[:, None], outcome).coefficients == pytest.approx(
         fit_cox(marker[:, None], outcome).coefficients
     )
+
+
+def cohort_of(outcome, **predictors):
+    status = np.select([outcome.event, outcome.competing], [1, 2])
+    frame = pd.DataFrame({"months": outcome.months, "status": status, **predictors})
+    return hlpl.read_cohort(frame, event="status", event_value=1, competing_value=2)
+
+
+def test_the_published_table_has_both_ratios_of_r(pbc):
+    names = ["age", "bilirubin_mg_dl", "albumin_g_dl"]
+    cohort = hlpl.read_cohort(pbc, time="days", time_unit="days", event="status", event_value=2, competing_value=1)
+    published = published_table(cohort, names)
+    table = published.pooled
+    per_unit = [1 / (effect.terms.step or np.log(2)) for effect in published.model.effects]
+    assert table["coefficient"].mul(per_unit).tolist() == pytest.approx([0.040862, 0.940990, -0.987619], abs=1e-4)
+    assert table["fine_gray_coefficient"].mul(per_unit).tolist() == pytest.approx(CRR[1][0], abs=1e-4)
+    assert table["fine_gray_error"].mul(per_unit).tolist() == pytest.approx(CRR[1][1], abs=1e-4)
+
+
+def test_pooled_fine_gray_ratios_recover_the_truth_where_gaps_follow_the_outcome():
+    random = np.random.default_rng(1)
+    marker = random.integers(2, size=6000).astype(float)
+    times = np.array([random.uniform(0, 36, 6000), *(random.exponential(24 * np.exp(-b * marker)) for b in (0.5, 1))])
+    outcome = Outcome(times.min(axis=0), times.argmin(axis=0) == 1, times.argmin(axis=0) == 2)
+    lost = random.random(6000) < np.where(outcome.competing, 0.7, 0.1)
+    cohort = cohort_of(outcome, marker=np.where(lost, np.nan, marker), age=random.normal(60, 9, 6000))
+    published = published_table(cohort)
+    whole = fit_fine_gray(marker[:, None], outcome).coefficients[0]
+    assert published.pooled["fine_gray_coefficient"][0] == pytest.approx(whole, abs=0.06)
+    assert abs(published.complete["fine_gray_coefficient"][0] - whole) > 0.1
+
+
+def test_a_level_with_no_event_gets_a_shrunk_fine_gray_ratio_and_a_wide_interval():
+    marker, outcome = simulated(300, 0.5, 2)
+    spared = ~outcome.event & (np.arange(300) % 10 == 0)
+    row = published_table(cohort_of(outcome, spared=spared.astype(int), marker=marker)).pooled.iloc[0]
+    assert row["fine_gray_shrunk"] and 0.01 < row["fine_gray_hazard_ratio"] < 0.5
+    assert row["fine_gray_high"] / row["fine_gray_low"] > 10

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,10 +22,13 @@ from hlpl_core.stats.cox_inference import lifelines_cox
 from hlpl_core.stats.hazard_ratios import (
     CoxModel,
     Effect,
+    Fitter,
+    finite_fine_gray,
     finite_fit,
     ratio_columns,
     recorded_counts,
     table_of,
+    with_fine_gray,
 )
 from hlpl_core.stats.pooling import Inference, Pooled
 from hlpl_core.stats.terms import terms_of
@@ -34,7 +38,7 @@ from hlpl_core.wording import count, number, significant
 
 @dataclass(frozen=True, eq=False)
 class PublishedTable:
-    pooled: pd.DataFrame  # as `effects_table`, with `curved_p` for splines
+    pooled: pd.DataFrame  # as `CoxModel.table`, with `curved_p` for splines
     complete: pd.DataFrame | None  # the same rows on complete cases; None if they are all, or too few
     curves: dict[str, pd.DataFrame]  # for each spline: value, hazard_ratio, low, high
     model: CoxModel
@@ -79,9 +83,12 @@ def published_table(
         whole = ~np.isnan(model.design.sum(axis=1))
         complete = None
         if not whole.all() and outcome.event[whole].sum() >= 2 * width:
-            complete = _table(_complete_case_effects(model, values, whole), values)
+            complete = _table(_complete_case_effects(model, values, whole, _published_fit), values)
+            if outcome.competing is not None:
+                fine_gray = _complete_case_effects(model, values, whole, finite_fine_gray)
+                complete = with_fine_gray(complete, _table(fine_gray, values))
+        table = model.table(partial(_table, values=values))
     curves = {e.terms.variable.title: _curve(e, values[:, e.position]) for e in model.effects if e.terms.knots}
-    table = _table(model.effects, values)
     return PublishedTable(table, complete, curves, model, int(whole.sum()), int(outcome.event[whole].sum()))
 
 
@@ -91,9 +98,9 @@ def _published_fit(design: Floats, outcome: Outcome, start: Floats | None = None
     return (fit if penalty.any() else lifelines_cox(design, outcome, fit.coefficients)), penalty
 
 
-def _complete_case_effects(model: CoxModel, values: Floats, whole: Bools) -> list[Effect]:
+def _complete_case_effects(model: CoxModel, values: Floats, whole: Bools, fitter: Fitter) -> list[Effect]:
     outcome = model.outcome[whole]
-    fit, penalty = _published_fit(model.design[whole], outcome)
+    fit, penalty = fitter(model.design[whole], outcome, None)
     pooled = Pooled(fit.coefficients[None], fit.covariance)
     return [
         replace(
@@ -119,7 +126,7 @@ def _curve(effect: Effect, values: Floats) -> pd.DataFrame:
     return pd.DataFrame(ratio_columns(_against(effect, points, anchors[2]))).assign(value=points)
 
 
-def _table(effects: list[Effect], values: Floats) -> pd.DataFrame:
+def _table(effects: Sequence[Effect], values: Floats) -> pd.DataFrame:
     parts = []
     curved_p = []
     for effect in effects:
