@@ -62,7 +62,7 @@ def c_index(file: str) -> Callable[[], object]:
 
 def forest(file: str) -> Callable[[], object]:
     from hlpl_core.learners.base import Training
-    from hlpl_core.learners.survival_forest import fit
+    from hlpl_core.learners.forests import fit_survival_forest as fit
 
     values, outcome = _numbers(file)
     width = values.shape[1]

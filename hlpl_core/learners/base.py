@@ -7,15 +7,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Floats, Ints
 from hlpl_core.learners.bins import Bins
 from hlpl_core.outcome import Outcome
 
-LEAST_LEAF = 10
+LEAST_LEAF = 10  # patients
+MOST_DRAWS = 5000  # rows that are drawn from a large cohort for one tree, or for one estimate
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
+    """The training rows of one fit, as every learner sees them."""
+
     features: Floats  # (n, f), roughly centred and scaled, with no gaps
     linear_features: Floats  # the same, with the fills that suit a linear model
     outcome: Outcome
@@ -35,7 +38,8 @@ class Training:
     def binned(self) -> Floats:
         return self.bins.codes(self.features)
 
-    def sample(self, most: int) -> np.ndarray:
+    def sample(self, most: int) -> Ints:
+        """The numbers of at most `most` random rows, in order."""
         return np.sort(np.random.default_rng(self.seed).permutation(len(self.features))[:most])
 
 
@@ -45,3 +49,9 @@ class Learner:
     gives: Literal["hazard", "classes"]  # one score that rises with the hazard, or a logit for each survival class
     deep: bool = False
     candidates: tuple[dict[str, Any], ...] = ({},)  # settings to tune among; the first is the default
+
+
+def row_space(features: Floats) -> Floats:
+    """An orthonormal basis (f, min(n, f)) that spans features (n, f). A ridge-penalised fit lies within it."""
+    rows, width = features.shape
+    return np.linalg.qr(features.T)[0] if width > rows else np.eye(width)

@@ -20,16 +20,17 @@ class Bins:
 
     @classmethod
     def fit(cls, features: Floats, levels: list[Floats | None]) -> "Bins":
+        """Edges near the quantiles of features (n, f), or midway between a feature's `levels` if it has any."""
         quantiles = np.quantile(features[:: 1 + len(features) // 10_000], np.arange(1, _BINS) / _BINS, axis=0)
         rounded = (np.floor(quantiles * _LATTICE + 0.5) + 0.5) / _LATTICE
-        return cls(
-            [
-                np.unique(q) if own is None else (own[1:] + own[:-1]) / 2
-                for q, own in zip(rounded.T, levels, strict=True)
-            ]
-        )
+        edges = [
+            np.unique(cuts) if values is None else (values[1:] + values[:-1]) / 2
+            for cuts, values in zip(rounded.T, levels, strict=True)
+        ]
+        return cls(edges)
 
     def codes(self, features: Floats) -> Floats:
+        """The bin numbers (n, f) of features (n, f), in the float32 that scikit-learn's trees need."""
         columns = [np.searchsorted(edges, column) for edges, column in zip(self.edges, features.T, strict=True)]
         return np.array(columns, np.float32).T
 

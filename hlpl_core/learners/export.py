@@ -1,6 +1,5 @@
-"""Turning libraries' fitted trees into the model's own form."""
+"""Turning fitted trees into the model's own form."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from hlpl_core.model.scorers import Trees
 
 
 @dataclass(frozen=True)
-class RawTree:
+class BinnedTree:
     """`left` is -1 at a leaf. A patient goes left when their bin is at most `last_left`."""
 
     left: Ints
@@ -23,20 +22,12 @@ class RawTree:
     value: Floats  # (nodes, outputs)
 
 
-def from_sklearn(estimator: Any, value: Floats) -> RawTree:
+def from_sklearn(estimator: Any, value: Floats) -> BinnedTree:
     tree = estimator.tree_
-    return RawTree(tree.children_left, tree.children_right, tree.feature, np.floor(tree.threshold), value)
+    return BinnedTree(tree.children_left, tree.children_right, tree.feature, np.floor(tree.threshold), value)
 
 
-def from_xgboost(booster: Any) -> list[RawTree]:
-    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
-    keys = ("left_children", "right_children", "split_indices", "split_conditions")
-    parts = ([np.array(tree[key]) for key in keys] for tree in trees)
-    # XGBoost goes left when strictly below, and keeps a leaf's value in place of its condition.
-    return [RawTree(left, right, feature, np.ceil(split) - 1, split[:, None]) for left, right, feature, split in parts]
-
-
-def export_trees(trees: Sequence[RawTree], bins: Bins, log: bool = False) -> Trees:
+def export_trees(trees: Sequence[BinnedTree], bins: Bins, log: bool = False) -> Trees:
     """One array for all the trees, level by level, so that siblings lie side by side."""
     sizes = [len(tree.left) for tree in trees]
     starts = np.cumsum([0, *sizes[:-1]])
@@ -44,7 +35,8 @@ def export_trees(trees: Sequence[RawTree], bins: Bins, log: bool = False) -> Tre
         np.concatenate([getattr(tree, part) for tree in trees])
         for part in ("left", "right", "feature", "last_left", "value")
     )
-    splits, offset = left >= 0, np.repeat(starts, sizes)
+    splits = left >= 0
+    offset = np.repeat(starts, sizes)
     levels = [starts]
     while len(parents := levels[-1][splits[levels[-1]]]):
         levels.append((np.column_stack([left[parents], right[parents]]) + offset[parents, None]).ravel())

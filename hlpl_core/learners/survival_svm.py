@@ -3,7 +3,7 @@
 import numpy as np
 
 from hlpl_core.arrays import Floats
-from hlpl_core.learners.base import Learner, Training
+from hlpl_core.learners.base import Learner, Training, row_space
 from hlpl_core.model.scorers import Linear, Scorer
 from hlpl_core.outcome import Outcome
 
@@ -18,9 +18,9 @@ def ranking_weights(features: Floats, outcome: Outcome, cost: float) -> Floats:
 
     They minimise |w|² + cost * Σ max(0, 1 - (risk[i] - risk[j]))² over the pairs in which i had the event first.
     """
-    if features.shape[1] > len(features):  # the answer lies in the span of the patients, which is the smaller space
-        basis, reduced = np.linalg.qr(features.T)
-        return basis @ ranking_weights(reduced.T, outcome, cost)
+    if features.shape[1] > len(features):
+        basis = row_space(features)
+        return basis @ ranking_weights(features @ basis, outcome, cost)
     order = np.lexsort((~outcome.event, outcome.months))  # at a tied time, events come first
     features = features[order].astype(np.float32)
     events = np.flatnonzero(outcome.event[order])
@@ -46,24 +46,24 @@ def _objective(features: np.ndarray, events: np.ndarray, weights: Floats, cost: 
     patients = len(features)
     risk = features @ weights.astype(np.float32)
     loss = 0.0
-    pull = np.zeros(patients)  # the loss's slope in each patient's risk
+    slope = np.zeros(patients)  # of the loss, in each patient's risk
     pairs = np.zeros(patients, np.float32)  # how many pairs inside the margin each patient is in
     cross = np.zeros((len(weights), len(weights)))
     for start in range(0, len(events), _BLOCK):
         first = events[start : start + _BLOCK]
         later = slice(first[0], patients)
         shortfall = np.maximum(1 - risk[first, None] + risk[later], 0)
-        shortfall *= first[:, None] < np.arange(first[0], patients)
+        shortfall[first[:, None] >= np.arange(first[0], patients)] = 0
         inside = np.sign(shortfall)
         loss += float(np.vdot(shortfall, shortfall))
-        pull[first] -= shortfall.sum(axis=1)
-        pull[later] += shortfall.sum(axis=0)
+        slope[first] -= shortfall.sum(axis=1)
+        slope[later] += shortfall.sum(axis=0)
         pairs[first] += inside.sum(axis=1)
         pairs[later] += inside.sum(axis=0)
         cross += features[first].T @ (inside @ features[later])
     curvature = (features.T * pairs) @ features - cross - cross.T
     penalised = (weights @ weights + cost * loss) / 2
-    return float(penalised), weights + cost * pull @ features, np.eye(len(weights)) + cost * curvature
+    return float(penalised), weights + cost * slope @ features, np.eye(len(weights)) + cost * curvature
 
 
 def fit(training: Training, stiffness: float = 300) -> Scorer:
@@ -73,4 +73,4 @@ def fit(training: Training, stiffness: float = 300) -> Scorer:
     return Linear(weights=weights[:, None], bias=np.zeros(1))
 
 
-LEARNER = Learner(fit, "hazard", candidates=({}, {"stiffness": 30}, {"stiffness": 3}))
+SURVIVAL_SVM = Learner(fit, "hazard", candidates=({}, {"stiffness": 30}, {"stiffness": 3}))

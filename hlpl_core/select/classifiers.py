@@ -4,31 +4,35 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeRegressor
 
 from hlpl_core.arrays import Bools, Floats, Ints
-from hlpl_core.learners.base import Training
+from hlpl_core.learners.base import MOST_DRAWS, Training
 from hlpl_core.learners.classifier import labelled
+from hlpl_core.learners.forests import bagged_trees, fit_unchecked
 from hlpl_core.metrics.folds import stratified_folds
 from hlpl_core.protocols.schema import Screen
 
-_LASSO_COST, _RIDGE_COST = 0.3, 0.5
+_LASSO_COST = 0.3
+_RIDGE_COST = 0.5
 _RFE_SIZES = (30, 20, 13, 8, 5, 3, 1)
-_SHARED: dict[str, Any] = {"objective": "binary:logistic", "nthread": 1, "max_bin": 32, "base_score": 0.5}
-# Both are XGBoost, which grows a forest too, ten times as fast as scikit-learn's at this size.
-_RFE_MODELS = {
-    "rfe_boosting": (_SHARED | {"max_depth": 3, "eta": 0.2}, 15),
-    "rfe_forest": (
-        _SHARED | {"max_depth": 5, "eta": 1, "num_parallel_tree": 30, "subsample": 0.63, "colsample_bynode": 0.3},
-        1,
-    ),
-}
+_RFE_LEAF = 4
+_RFE_TREES = 30
+_RFE_ROUNDS = 15
+_RFE_LEARNING_RATE = 0.2
 
 
 def choose(settings: Screen, training: Training, owners: Ints) -> tuple[list[int], pd.DataFrame]:
-    """`owners` gives the variable of each feature. With several classes, the question is the event by the last edge."""
+    """The chosen variables, and a table of each variable's importance. `owners` (f,) is each feature's variable.
+
+    With several classes, the question is the event by the last edge.
+    """
     known = labelled(training)
-    features, event, weights = training.features[known.rows], known.labels < known.classes - 1, known.weights
+    features = training.features[known.rows]
+    event = known.labels < known.classes - 1
+    weights = known.weights
     if event.all() or not event.any():
         return [], pd.DataFrame()
 
@@ -51,7 +55,7 @@ def choose(settings: Screen, training: Training, owners: Ints) -> tuple[list[int
 
         svm = LinearSVC(C=0.05, dual=False).fit(features, event, weights)
         forest = RandomForestClassifier(
-            100, min_samples_leaf=5, max_samples=min(1.0, 5000 / len(event)), random_state=training.seed
+            100, min_samples_leaf=5, max_samples=min(1.0, MOST_DRAWS / len(event)), random_state=training.seed
         )
         measures = pd.DataFrame(
             {
@@ -63,31 +67,62 @@ def choose(settings: Screen, training: Training, owners: Ints) -> tuple[list[int
         )
         votes = (measures.rank(ascending=False, method="first") <= settings.vote_counts).sum(axis=1)
         return votes.index[votes >= 2].tolist(), measures
-    return _eliminate(settings.method, features, event, weights, owners, training.seed)
+    return _eliminate(settings.method, training.binned[known.rows], event, weights, owners, training.seed)
+
+
+def _forest(
+    features: Floats, event: Bools, weights: Floats, unseen: Floats, random: np.random.RandomState
+) -> tuple[Floats, Floats]:
+    """A random forest's chance of the event for each `unseen` row, and each feature's total fall in impurity."""
+    tree = DecisionTreeRegressor(max_depth=5, min_samples_leaf=_RFE_LEAF, max_features="sqrt", random_state=random)
+    chances = np.zeros(len(unseen))
+    importances = np.zeros(features.shape[1])
+    for fitted in bagged_trees(tree, features, event.astype(float), weights, _RFE_TREES):
+        chances += fitted.tree_.predict(unseen)[:, 0] / _RFE_TREES
+        importances += fitted.tree_.compute_feature_importances(normalize=False)
+    return chances, importances
+
+
+def _boosting(
+    features: Floats, event: Bools, weights: Floats, unseen: Floats, random: np.random.RandomState
+) -> tuple[Floats, Floats]:
+    """The same from LogitBoost (Friedman, Hastie and Tibshirani, 2000), whose trees fit Newton's steps."""
+    tree = DecisionTreeRegressor(max_depth=3, min_samples_leaf=_RFE_LEAF, max_features=0.3, random_state=random)
+    logits = np.zeros(len(features))
+    unseen_logits = np.zeros(len(unseen))
+    importances = np.zeros(features.shape[1])
+    for _ in range(_RFE_ROUNDS):
+        chances = expit(logits)
+        curvature = np.maximum(chances * (1 - chances), 0.01)
+        fit_unchecked(tree, features, (event - chances) / curvature, weights * curvature)
+        logits += _RFE_LEARNING_RATE * tree.tree_.predict(features)[:, 0]
+        unseen_logits += _RFE_LEARNING_RATE * tree.tree_.predict(unseen)[:, 0]
+        importances += tree.tree_.compute_feature_importances(normalize=False)
+    return expit(unseen_logits), importances
 
 
 def _eliminate(
-    method: str, features: Floats, event: Bools, weights: Floats, owners: Ints, seed: int
+    method: str, binned: Floats, event: Bools, weights: Floats, owners: Ints, seed: int
 ) -> tuple[list[int], pd.DataFrame]:
-    """Step down through the sizes, keeping the most used variables. Each size is scored on a third that is held out."""
-    import xgboost
+    """Recursive feature elimination (Guyon and others, 2002), with the size chosen by Brier score on a held-out third.
 
-    settings, rounds = _RFE_MODELS[method]
+    scikit-learn's ensembles would spend most of their time on checks, so its trees are used one by one.
+    """
+    fit = {"rfe_boosting": _boosting, "rfe_forest": _forest}[method]
+    random = np.random.RandomState(seed)
     held = stratified_folds(event, 3, seed) == 0
-    kept, losses, last_size = np.unique(owners), {}, pd.Series(0, np.unique(owners))
-    sets = {}
-    for size in (len(kept), *(size for size in _RFE_SIZES if size < len(kept))):
-        kept = sets[size] = kept[:size]
-        last_size[kept] += 1
-        columns = np.flatnonzero(np.isin(owners, kept))
-        matrix = xgboost.DMatrix(features[~held][:, columns], event[~held], weight=weights[~held], nthread=1)
-        booster = xgboost.train(settings | {"seed": seed}, matrix, rounds)
-        chances = booster.inplace_predict(features[held][:, columns])
+    train = random.permutation(np.flatnonzero(~held))[:MOST_DRAWS]
+    ranked = np.unique(owners)
+    survived = np.zeros(owners.max() + 1, int)
+    candidates = []
+    for size in (len(ranked), *(size for size in _RFE_SIZES if size < len(ranked))):
+        kept = np.sort(ranked[:size])
+        survived[kept] += 1
+        columns = np.isin(owners, kept)
+        features = binned[:, columns]
+        chances, importances = fit(features[train], event[train], weights[train], features[held], random)
         if size <= _RFE_SIZES[0]:
-            losses[size] = weights[held] @ (chances - event[held]) ** 2
-        gains = booster.get_score(importance_type="total_gain")
-        use = pd.Series([gains.get(f"f{place}", 0.0) for place in range(len(columns))]).groupby(owners[columns]).sum()
-        kept = use.sort_values(ascending=False, kind="stable").index.to_numpy()
-    return sorted(sets[min(losses, key=losses.__getitem__)].tolist()), last_size.to_frame(
-        "Rounds of elimination survived"
-    )
+            candidates.append((weights[held] @ (chances - event[held]) ** 2, kept.tolist()))
+        ranked = kept[np.argsort(-np.bincount(owners[columns], importances)[kept], kind="stable")]
+    _, best = min(candidates)
+    return best, pd.DataFrame({"Rounds of elimination survived": survived}).loc[np.unique(owners)]

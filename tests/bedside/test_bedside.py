@@ -365,7 +365,7 @@ for tab, sign in {"Why": "typical patient", "What if": "as entered", "More detai
 app.session_state["tabs:patient"] = "Print"
 assert app.run().get("iframe") and not app.error
 assert app.switch_page("pages/scores.py").run().expander and not app.error and not app.exception
-assert not (loaded := {"torch", "sklearn", "sksurv", "lifelines", "xgboost", "shap"} & set(sys.modules)), loaded
+assert not (loaded := {"torch", "sklearn", "sksurv", "lifelines", "shap"} & set(sys.modules)), loaded
 """
 
 

@@ -1,17 +1,17 @@
 """Our own numerical code, and every exported learner, against the library that does the same."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 import shap
-import torch
-import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 from lifelines import AalenJohansenFitter, CoxPHFitter
 from lifelines.statistics import multivariate_logrank_test
 from samples import tied_outcome
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import KNNImputer
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.svm import LinearSVC
@@ -21,8 +21,9 @@ from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
 
 import hlpl_core as hlpl
-from hlpl_core.learners import random_forest, survival_boosting, survival_forest, survival_network
-from hlpl_core.learners.classifier import fit_classifier, labelled
+from hlpl_core.learners import get_learner
+from hlpl_core.learners.classifier import labelled
+from hlpl_core.learners.sklearn_classifiers import fit_classifier
 from hlpl_core.learners.survival_svm import ranking_weights
 from hlpl_core.metrics.classification import class_scores
 from hlpl_core.metrics.concordance import concordance, harrell_pairs
@@ -132,9 +133,14 @@ def test_class_scores():
     assert [ours["precision"], ours["recall"], ours["f1"]] == pytest.approx(theirs[:3], abs=1e-6)
 
 
-def test_exported_survival_forest(training):
-    theirs = survival_forest.grow(training).predict(training.binned)
-    np.testing.assert_allclose(np.exp(survival_forest.fit(training)(training.features)[:, 0]) - 1e-3, theirs, atol=1e-9)
+def test_the_survival_forest_is_scikit_learns(training):
+    expected = np.maximum(training.outcome.cumulative_hazard(training.outcome.months), 1e-6)
+    theirs = ExtraTreesRegressor(
+        criterion="poisson", min_samples_leaf=10, max_depth=10, max_features=0.2, random_state=5
+    )
+    theirs.fit(training.binned, training.outcome.event / expected, expected)
+    ours = get_learner("survival_forest").fit(replace(training, seed=5))(training.features)[:, 0]
+    np.testing.assert_allclose(np.exp(ours) - 1e-3, theirs.predict(training.binned), atol=1e-9)
 
 
 @pytest.mark.parametrize(("patients", "columns"), [(600, 8), (60, 90)])
@@ -145,26 +151,6 @@ def test_the_ranking_svm(patients, columns):
     theirs = FastSurvivalSVM(alpha=1e-3, max_iter=500, tol=1e-10, optimizer="rbtree", random_state=0)
     theirs.fit(features, Surv.from_arrays(outcome.event, outcome.months))
     np.testing.assert_allclose(ranking_weights(features, outcome, 1e-3), -theirs.coef_, atol=1e-4)
-
-
-def test_exported_boosting(training):
-    theirs = survival_boosting.grow(training).predict(xgboost.DMatrix(training.binned), output_margin=True)
-    np.testing.assert_allclose(survival_boosting.fit(training)(training.features)[:, 0], theirs, atol=1e-5)
-
-
-def test_exported_network(training):
-    network = survival_network.fit(training)
-    signal = torch.tensor(training.features)
-    for layer, (weights, bias) in enumerate(zip(network.weights, network.biases, strict=True)):
-        signal = (torch.tanh(signal) if layer else signal) @ torch.tensor(weights) + torch.tensor(bias)
-    np.testing.assert_allclose(network(training.features), signal.mean(dim=0), atol=1e-9)
-    assert concordance(harrell_pairs(training.outcome, network(training.features)[:, 0])) > 0.65
-
-
-def test_a_batch_without_events_or_with_one_row_has_a_finite_loss():
-    loss = survival_network.cox_loss(Outcome(np.array([1.0, 2, 3]), np.array([False, False, True])))
-    assert loss(torch.ones(2, 2, 1), np.array([0, 1])) == 0
-    assert torch.isfinite(loss(torch.ones(2, 1, 1), np.array([2])))
 
 
 def test_exported_classifiers(training):
@@ -190,7 +176,7 @@ def test_the_forest_is_as_near_to_scikit_learns_as_that_is_to_itself(training):
         .predict_proba(training.binned)
         for seed in (0, 1)
     )
-    ours = np.exp(random_forest.fit(training, leaf=10)(training.features)) - 1e-3
+    ours = np.exp(get_learner("random_forest").fit(training, leaf=10)(training.features)) - 1e-3
     assert np.abs(ours - first).mean() < 1.2 * np.abs(second - first).mean()
 
 

@@ -21,7 +21,7 @@ from hlpl_core.study.engine import Study
 from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.wording import count, duration, listing
 
-_LIBRARIES = ("hlpl", "numpy", "pandas", "scipy", "scikit-learn", "scikit-survival", "torch")
+_LIBRARIES = ("hlpl", "numpy", "pandas", "scipy", "scikit-learn", "lifelines", "torch")
 
 _COARSE_MONTHS = 2  # times rounded to whole months need no remark
 
@@ -133,7 +133,5 @@ def provenance(cohort: Cohort, seed: int, more: dict[str, str]) -> list[Block]:
         "Seed": str(seed),
         "Python": platform.python_version(),
     }
-    facts |= {name: version(name) for name in _LIBRARIES} | {
-        "xgboost": version("xgboost" if platform.system() == "Darwin" else "xgboost-cpu")
-    }
+    facts |= {name: version(name) for name in _LIBRARIES}
     return [Grid("What is needed to rerun this", pd.DataFrame(facts.items(), columns=["Item", "Value"]))]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.learners import LABELS
 from hlpl_core.metrics.folds import stratified_folds
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
@@ -32,7 +33,7 @@ _WITHOUT: dict[str, dict[str, Any]] = {
     "Without the machine learners": {"fusion": {"alpha": 0}},
 }
 _CLUSTERS, _SIZES = (2, 3, 4, 5), (4, 5, 6, 7)  # training sizes in tenths; three tenths are the test set
-_TREES = {"random_forest": "Random forest", "gradient_boosting": "Gradient boosting", "survival_boosting": "XGBoost"}
+_TREES = {name: LABELS[name] for name in ("random_forest", "gradient_boosting", "survival_boosting")}
 _LEAST_TRAINING_EVENTS = 15
 _EXPLAINED_PATIENTS = 120
 _PAIRED_VARIABLES = 7
