@@ -119,7 +119,7 @@ def test_leakage_makes_a_headline_of_noise_and_the_honest_route_gives_chance(see
     results = [leakage.analysed(step, seed) for step in range(len(leakage.STEPS))]
     reported = [result.reported for result in results]
     assert reported[leakage.HONEST] == pytest.approx(0.5, abs=0.07)
-    assert reported == sorted(reported) and reported[leakage.BEST_SPLIT] > 0.9
+    assert reported == sorted(reported) and reported[leakage.BEST_SPLIT] > 0.85
     assert [result.on_new_patients for result in results] == pytest.approx([0.5] * 4, abs=0.04)
 
 

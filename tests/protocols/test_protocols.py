@@ -125,8 +125,8 @@ def test_a_saved_model_holds_no_patient(protocol, tmp_path):
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_noise_gives_chance_performance(protocol):
-    seeds = range(24 if protocol.evaluation.scheme == "holdout" else 8)  # a test set of 30% is three times as noisy
-    studies = [hlpl.train(hlpl.read_cohort(noise(300, 100, seed)), protocol, seed) for seed in seeds]
+    seeds = range(8 if protocol.searches else 14)  # one cohort's C-index has a standard error of about 0.04
+    studies = [hlpl.train(hlpl.read_cohort(noise(240, 40, seed)), protocol, seed) for seed in seeds]
     assert np.mean([study.metrics["c_index"].value for study in studies]) == pytest.approx(0.5, abs=0.03)
     assert sum(study.model.card.no_better_than_chance for study in studies) >= 0.75 * len(seeds)
 

@@ -41,7 +41,7 @@ def test_results_are_identical_though_a_worker_is_killed_midway(running_cluster,
     address, workers = running_cluster
 
     def kill_one(share, message):
-        if "held-out set 2 of" in message:
+        if "held-out sets (2 of" in message:
             workers[0].kill()
 
     with cluster.on_cluster(address):
