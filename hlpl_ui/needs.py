@@ -24,8 +24,7 @@ if TYPE_CHECKING:
 
 def open_demo(workspace: Workspace, name: str, train: bool = False) -> None:
     file = OpenFile.read(DEMOS[name].file(), CohortSettings(), credit=DEMOS[name].credit)
-    protocol = DEMOS[name].protocol if DEMOS[name].protocol == "transplant" else "hlpl"
-    workspace.revise(lambda _: Document(file, get_protocol(protocol)))
+    workspace.revise(lambda _: Document(file, get_protocol(DEMOS[name].protocol)))
     if train:
         workspace.train()
 

@@ -2,7 +2,7 @@ import streamlit as st
 
 from hlpl_core.protocols import get_protocol
 from hlpl_core.report.blocks import finding
-from hlpl_core.report.sections import groups
+from hlpl_core.report.sections import groups, treatment
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.stats.clusters import MOST_CLUSTERS
 from hlpl_core.study.inference.treatment import TreatmentComparison, compare_treatments, landmark_question
@@ -25,11 +25,14 @@ with screen("subgroups", then="train") as workspace:
         "Clusters": lambda: groups.by_cluster(stages),
         "What marks them": lambda: groups.cluster_traits(stages),
         "Number of clusters": lambda: groups.cluster_count(stages),
-        "By treatment": lambda: groups.by_treatment(cohort, stages.timeline, protocol),
-        "Treatment, adjusted": lambda: groups.adjusted_treatment(
+        "By treatment": lambda: treatment.by_treatment(cohort, stages.timeline, protocol),
+        "Treatment, adjusted": lambda: treatment.adjusted_treatment(
             compared(), cohort.outcome.competing is not None, survival_name(cohort, protocol)
         ),
-        "Treatment, balance": lambda: [finding(groups.balance_left(compared())), *groups.treatment_balance(compared())],
+        "Treatment, balance": lambda: [
+            finding(treatment.balance_left(compared())),
+            *treatment.treatment_balance(compared()),
+        ],
         "By any variable": lambda: groups.by_variable(stages.cohort, position, stages.timeline, protocol),
     }
     if protocol.clusters.k == 1 and get_protocol(protocol.name).clusters.k == 1:

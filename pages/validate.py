@@ -1,7 +1,10 @@
 import streamlit as st
 
+from hlpl_core.clinical.scores import SCORES
 from hlpl_core.protocols import NAMES, get_protocol
-from hlpl_core.report.sections import experiments, extras, transplant, validation
+from hlpl_core.report.sections import experiments, extras, transplant
+from hlpl_core.report.sections.comparison import comparison
+from hlpl_core.study.papers.transplant import criteria_comparisons
 from hlpl_core.study.performance.contest import compare_protocols
 from hlpl_core.study.performance.experiments import run_experiments
 from hlpl_ui import display, needs
@@ -51,14 +54,16 @@ with screen("validate", then="explain") as workspace:
             entrants,
             study.seed,
         ):
-            display.blocks(validation.comparison(comparators, study.protocol.title), study.cohort.simulated)
+            display.blocks(comparison(comparators, study.protocol.title), study.cohort.simulated)
     elif own := extras.of(study):
         title = tabs(*own, key=f"paper {study.protocol.name}")
         if own[title] is transplant.criteria:
             with st.container(horizontal=True):
-                label = st.selectbox("Model", list(transplant.moments(study)), width=280)
-                criterion = st.selectbox("Curves beside", **named(transplant.criteria_of(study)), width=220)
-            section = transplant.against_criteria(study, label, criterion or "")
+                models = {model.label: model for model in criteria_comparisons(study)}
+                model = models[st.selectbox("Model", list(models), width=280)]
+                names = {key: SCORES[key].name for key in model.criteria}
+                criterion = st.selectbox("Curves beside", **named(names), width=220)
+            section = transplant.against_criteria(study, model, criterion or "")
         else:
             section = workspace.memory.remember((study, title), lambda: own[title](study))
         display.blocks(section, study.cohort.simulated)

@@ -203,11 +203,12 @@ def _matching(match: list[str] | None, constant: list[str] | None) -> tuple[dict
 
 def _validation_blocks(result: "Validation") -> "list[Block]":
     from hlpl_core.report.sections import validation
+    from hlpl_core.report.sections.case_mix import case_mix
     from hlpl_core.report.sections.endpoint import survival_name
 
     cohort = result.cohort
     summary = validation.summary(result.evaluation, result.comparators, cohort.simulated, survival_name(cohort))
-    return summary + validation.case_mix(result)
+    return summary + case_mix(result)
 
 
 def _recount(cohort: "Cohort") -> None:

@@ -15,7 +15,7 @@ from hlpl_core.document.open_file import OpenFile
 from hlpl_core.errors import InputError
 from hlpl_core.model.card import CardText
 from hlpl_core.model.eligibility import refuse_unknown_names
-from hlpl_core.protocols import Protocol, get_protocol
+from hlpl_core.protocols import Protocol, get_protocol, yes_or_no_protocol
 from hlpl_core.wording import unused_name
 
 # The column that ends follow-up, the status column, and the values that mean the event.
@@ -61,7 +61,7 @@ class Document:
         """A cohort with no follow-up times can have only a yes-or-no model."""
         needs_times = not self.chosen.classes.yes_or_no
         untimed = self.cohort is not None and not self.cohort.settings.timed
-        return _switched(self.chosen, "one-year") if needs_times and untimed else self.chosen
+        return _switched(self.chosen, yes_or_no_protocol().name) if needs_times and untimed else self.chosen
 
     @property
     def endpoint(self) -> Endpoint:

@@ -171,7 +171,14 @@ def _study(entry: dict[str, Any], document: Document, read: Read) -> Study:
     cohort = _as_trained(entry, document, model.card.simulated, read)
     stages = Stages.final(cohort, document.protocol, document.seed, rows=unpack(entry.get("training_rows"), read))
     results = unpack(entry["results"], read)
-    study = Study(stages, model, comparators=results.pop("rivals"), **results)
+    # The first release stored no kinds. What it did not train was a stage or a score.
+    comparators = [
+        replace(other, kind="score")
+        if other.kind == "model" and other.name not in results["evaluation"].labels
+        else other
+        for other in results.pop("rivals")
+    ]
+    study = Study(stages, model, comparators=comparators, **results)
     if explained := unpack(entry["explained"], read):
         vars(study)["explained"] = explained
     return study

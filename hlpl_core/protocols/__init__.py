@@ -10,7 +10,7 @@ from hlpl_core.protocols.schema import Protocol
 from hlpl_core.wording import quoted
 
 NAMES = ("hlpl", "hlpl-paper", "cox", "early-recurrence", "one-year", "transplant")
-__all__ = ["NAMES", "Protocol", "get_protocol"]
+__all__ = ["NAMES", "Protocol", "get_protocol", "yes_or_no_protocol"]
 
 
 def get_protocol(protocol: str | dict[str, Any] | Protocol = "hlpl", **changes: Any) -> Protocol:
@@ -18,6 +18,11 @@ def get_protocol(protocol: str | dict[str, Any] | Protocol = "hlpl", **changes: 
     if isinstance(protocol, dict):
         protocol = _named(str(protocol.get("name", "hlpl"))).changed(**protocol)
     return (protocol if isinstance(protocol, Protocol) else _named(protocol)).changed(**changes)
+
+
+def yes_or_no_protocol() -> Protocol:
+    """The first protocol that needs no follow-up times."""
+    return next(protocol for protocol in map(_named, NAMES) if protocol.classes.yes_or_no)
 
 
 @cache

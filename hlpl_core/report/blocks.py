@@ -48,7 +48,15 @@ def those_that_apply(sentences: dict[str, Any]) -> list[str]:
 
 
 def interval(estimate: Estimate | None, digits: int = 2, signed: bool = False) -> str:
-    if estimate is None:
-        return "–"
-    form = f"{'+' * signed}z.{digits}f"
-    return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})".replace("-", "−")
+    """As '0.71 (0.65 to 0.77)', or a dash."""
+    return _with_limits(estimate.value, estimate.low, estimate.high, digits, signed) if estimate else "–"
+
+
+def interval_in(row: pd.Series, name: str, signed: bool = False) -> str:
+    """The same, from a table's columns `name`, `name_low` and `name_high`."""
+    return "–" if pd.isna(row[name]) else _with_limits(row[name], row[f"{name}_low"], row[f"{name}_high"], 2, signed)
+
+
+def _with_limits(value: float, low: float, high: float, digits: int, signed: bool) -> str:
+    form = f"+z.{digits}f" if signed else f"z.{digits}f"
+    return f"{value:{form}} ({low:{form}} to {high:{form}})".replace("-", "−")

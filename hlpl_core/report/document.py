@@ -20,11 +20,15 @@ from hlpl_core.report.sections import (
     methods_inference,
     risk_factors,
     training,
+    treatment,
     tripod,
     validation,
 )
 from hlpl_core.report.sections import external as second
+from hlpl_core.report.sections.case_mix import case_mix
+from hlpl_core.report.sections.comparison import comparison
 from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.groups import by_risk_group
 from hlpl_core.report.sections.model_card import card_facts
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.validation import Validation
@@ -104,7 +108,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         ]
 
     ratios, ratios_method = _adjusted_ratios(study)
-    treatment, treatment_method = _treatment_groups(study, measure)
+    treatment_chapter, treatment_method = _treatment_groups(study, measure)
     return {
         "Summary": [
             *(Text(warning, "warning") for warning in model.card.warnings),
@@ -125,7 +129,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         "Clusters": groups.by_cluster(stages) + groups.cluster_traits(stages) + groups.cluster_count(stages)
         if stages.has_clusters
         else [],
-        "Treatment groups": treatment,
+        "Treatment groups": treatment_chapter,
         "Model": training.learners(study)
         + training.classes(study)
         + (training.equation(equation, measure) if equation else training.fusion(study)),
@@ -176,17 +180,17 @@ def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Blo
     settings = study.protocol.treatment
     if not patients.settings.timed or not patients.treatment:
         return [], []
-    crude = groups.by_treatment(patients, study.model.timeline, study.protocol)
+    crude = treatment.by_treatment(patients, study.model.timeline, study.protocol)
     if len(patients) > len(study.cohort):
         crude.append(note("These comparisons include the patients whom the protocol leaves out of the model."))
     if settings.landmark is None:
-        return [*crude, groups.landmark_unanswered()], []
+        return [*crude, treatment.landmark_unanswered()], []
     try:
         comparison = compare_treatments(patients, settings, study.seed)
     except InputError as refusal:
         return [*crude, note(f"The adjusted comparison was not made. {refusal.message}")], []
-    adjusted = groups.adjusted_treatment(comparison, study.model.card.competing_events, measure)
-    return crude + adjusted + groups.treatment_balance(comparison), [methods_inference.treatment(comparison)]
+    adjusted = treatment.adjusted_treatment(comparison, study.model.card.competing_events, measure)
+    return crude + adjusted + treatment.treatment_balance(comparison), [methods_inference.treatment(comparison)]
 
 
 def validation_document(external: Validation) -> Document:
@@ -224,7 +228,7 @@ def _external_summary(external: Validation) -> list[Block]:
 
 
 def _external(external: Validation, measure: str) -> list[Block]:
-    return validation.case_mix(external) + _performance(
+    return case_mix(external) + _performance(
         external.evaluation, external.comparators, external.cohort.simulated, measure
     )
 
@@ -255,4 +259,4 @@ def _performance(evaluation: Evaluation, comparators: list[Comparator], simulate
         if (last := max(set(evaluation.horizons) & set(evaluation.timeline.landmarks), default=months)) > months:
             blocks += validation.calibration(evaluation, last, over_time=False, measure=measure)
         blocks += validation.decisions(evaluation, months)
-    return blocks + validation.risk_groups(evaluation, measure) + validation.comparison(comparators)
+    return blocks + by_risk_group(evaluation, measure) + comparison(comparators)

@@ -15,6 +15,10 @@ from hlpl_core.stats.kaplan_meier import Curve, curves_by, groups_of
 from hlpl_core.study.engine import Study
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.subgroups import cluster_survival
+from hlpl_core.study.papers.combined_shap import combined_importance
+from hlpl_core.study.papers.early_recurrence import auc_over_time
+from hlpl_core.study.papers.one_year import selector_tests
+from hlpl_core.study.papers.transplant import CriteriaComparison, criteria_comparisons
 from hlpl_core.wording import listing, quoted, unused_name
 
 if TYPE_CHECKING:
@@ -97,12 +101,39 @@ class Results:
 
     def calibration(self, months: float | None = None) -> pd.DataFrame:
         """Predicted against observed risk by `months`, in groups of unseen patients. By default, the main horizon."""
-        evaluation = self.study.evaluation
-        months = evaluation.main_horizon if months is None else months
-        if months is None or months not in evaluation.horizons:
-            offered = listing((f"{own:g}" for own in evaluation.horizons), last="or") or "no time"
-            raise InputError(f"The unseen patients' follow-up supports calibration at {offered} (months).")
-        return evaluation.calibration(months)
+        return self.study.evaluation.calibration(self._horizon(months, "calibration"))
+
+    @cached_property
+    def auc_over_time(self) -> pd.DataFrame:
+        """The AUC of the model and each staging system every two months to 24, and its median, with 95% limits."""
+        self._need_times()
+        return auc_over_time(self.study.evaluation, self.study.cohort)
+
+    def against_criteria(self, months: float | None = None) -> pd.DataFrame:
+        """The AUC by `months` of the model and each transplant criterion, the model's gain, and each one's AIC."""
+        return self._criteria.discrimination(self._horizon(months, "an AUC"))
+
+    def reclassification(self, months: float | None = None) -> pd.DataFrame:
+        """Patients within or beyond each transplant criterion, at low or high risk, and their risk by `months`."""
+        return self._criteria.reclassification(self._horizon(months, "reclassification"))
+
+    @cached_property
+    def combined_shap(self) -> pd.DataFrame:
+        """Each variable's importance at the main horizon, from -1 to 1, over the learners. Negative is protective."""
+        model = self.study.model
+        names = [name for name in model.ensemble.labels if name != ENSEMBLE] or [ENSEMBLE]
+        learners = [self.study.explained[name, model.timeline.main_horizon] for name in names]
+        variables = [variable.name for variable in learners[0].variables]
+        return pd.DataFrame({"variable": variables, "importance": combined_importance(learners)})
+
+    @property
+    def selector_tests(self) -> pd.DataFrame:
+        """Wilcoxon tests of recursive elimination with boosting against each other selector of a search."""
+        if self.study.search is None:
+            raise InputError(
+                "No search was run for this model. Train with a protocol that has one, such as 'one-year'."
+            )
+        return selector_tests(self.study.search.fold_accuracy)
 
     @cached_property
     def figures(self) -> dict[str, "go.Figure"]:
@@ -119,6 +150,24 @@ class Results:
                 style.mark_simulated(figure)
             figures[unused_name(plot.title, figures)] = figure
         return figures
+
+    @cached_property
+    def _criteria(self) -> CriteriaComparison:
+        self._need_times()
+        comparison = criteria_comparisons(self.study)[0]
+        if not comparison.criteria:
+            raise InputError(
+                "The criteria need the number and size of tumours, invasion, spread and AFP, with confirmed units."
+            )
+        return comparison
+
+    def _horizon(self, months: float | None, purpose: str) -> float:
+        evaluation = self.study.evaluation
+        months = evaluation.main_horizon if months is None else months
+        if months is None or months not in evaluation.horizons:
+            offered = listing((f"{horizon:g}" for horizon in evaluation.horizons), last="or") or "no time"
+            raise InputError(f"The unseen patients' follow-up supports {purpose} at {offered} (months).")
+        return months
 
     def _need_times(self) -> None:
         if not self.study.cohort.settings.timed:

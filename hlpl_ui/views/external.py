@@ -15,7 +15,7 @@ from hlpl_core.document.open_file import OpenFile
 from hlpl_core.errors import InputError
 from hlpl_core.model.file import model_bytes
 from hlpl_core.model.model import Model
-from hlpl_core.report.sections.validation import case_mix
+from hlpl_core.report.sections.case_mix import case_mix
 from hlpl_core.study.external.matching import propose_columns
 from hlpl_core.study.external.validation import Validation
 from hlpl_core.wording import count, listing

@@ -7,7 +7,9 @@ import streamlit as st
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.report.blocks import Block, Text
 from hlpl_core.report.sections import validation
+from hlpl_core.report.sections.comparison import comparison
 from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.groups import by_risk_group
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.performance.comparison import Comparator, compare, rankings, within_folds, within_groups
@@ -66,14 +68,14 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
         if evaluation is whole:
             return tested.comparators
         if tab == "Summary":
-            return compare(evaluation, {}, (ENSEMBLE, PLAIN_COX))
+            return compare(evaluation, [], (ENSEMBLE, PLAIN_COX))
         return compare(evaluation, rankings(cohort, moment))
 
     measure = survival_name(cohort, workspace.protocol)
     sections: dict[str, Callable[[], list[Block]]] = {
         "Summary": lambda: validation.summary(evaluation, comparators(), cohort.simulated, measure),
-        "Risk groups": lambda: validation.risk_groups(evaluation, measure),
-        "Comparison": lambda: validation.comparison(comparators()),
+        "Risk groups": lambda: by_risk_group(evaluation, measure),
+        "Comparison": lambda: comparison(comparators()),
         "Subgroups": lambda: validation.by_group(f"Performance by {divisions[by]}", parts, months),
     }
 

@@ -18,8 +18,8 @@ from hlpl_core.report.blocks import Grid, Plot
 from hlpl_core.report.document import Document
 from hlpl_core.report.export import figure_archive, workbook
 from hlpl_core.report.html import render_html
-from hlpl_core.report.sections.validation import risk_group_curves
 from hlpl_core.stats.kaplan_meier import curves_by
+from hlpl_core.study.inference.group_survival import risk_group_curves
 
 RATIOS = pd.DataFrame(
     {

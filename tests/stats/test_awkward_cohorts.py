@@ -10,7 +10,7 @@ from hlpl_core.outcome import Outcome
 from hlpl_core.protocols.schema import Evaluation, Treatment
 from hlpl_core.report.blocks import Grid, Text
 from hlpl_core.report.document import study_document
-from hlpl_core.report.sections import groups, risk_factors, validation
+from hlpl_core.report.sections import risk_factors, treatment, validation
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.treatment import compare_treatments
 from hlpl_core.study.performance.schemes import splits
@@ -94,7 +94,7 @@ def test_a_report_compares_treatments_as_the_screen_does():
     changes = {"named": {"variables": ["age"]}, "patients": {"without_events_before": 3}, "treatment": {"landmark": 0}}
     study = hlpl.train(cohort, hlpl.get_protocol("cox", **changes), workers=1)
     chapter = study_document(study).chapters["Treatment groups"]
-    on_screen = groups.adjusted_treatment(compare_treatments(cohort, FROM_TREATMENT), competing=False)
+    on_screen = treatment.adjusted_treatment(compare_treatments(cohort, FROM_TREATMENT), competing=False)
     expected = next(block for block in on_screen if isinstance(block, Grid))
     reported = next(block for block in chapter if isinstance(block, Grid) and block.title == expected.title)
     pd.testing.assert_frame_equal(reported.frame, expected.frame)
@@ -107,7 +107,7 @@ def test_a_variable_that_one_arm_lacks_is_named_and_not_imputed():
     comparison = compare_treatments(hlpl.read_cohort(frame, treatment="arm"), FROM_TREATMENT)
     assert comparison.unrecorded == ["Girth"]
     assert not comparison.imputations and not comparison.unbalanced
-    assert "not adjusted for Girth" in groups.adjusted_treatment(comparison, competing=False)[0].text
+    assert "not adjusted for Girth" in treatment.adjusted_treatment(comparison, competing=False)[0].text
 
 
 def test_mean_survival_has_no_interval_beyond_the_horizon(public):

@@ -24,7 +24,7 @@ from hlpl_core.model.equation import Equation
 from hlpl_core.protocols.schema import Treatment
 from hlpl_core.report.document import study_document
 from hlpl_core.report.html import render_html
-from hlpl_core.report.sections import groups
+from hlpl_core.report.sections import treatment
 from hlpl_core.stats.cox import fit_each_column
 from hlpl_core.stats.hazard_ratios import effects_table
 from hlpl_core.stats.multinomial import fit_multinomial
@@ -196,7 +196,7 @@ def test_the_balance_check_fails_where_the_model_does_and_seldom_elsewhere():
 
     failed = known_treatments.compared(0, 1500, wavy)
     assert failed.unbalanced == ["X0"]
-    assert "unreliable" in groups.adjusted_treatment(failed, False)[0].text
+    assert "unreliable" in treatment.adjusted_treatment(failed, False)[0].text
     assert sum(bool(known_treatments.compared(seed, 300).unbalanced) for seed in range(20)) <= 2
 
 

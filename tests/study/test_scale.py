@@ -21,7 +21,7 @@ from hlpl_core.document.open_file import OpenFile
 from hlpl_core.figures import heat_maps
 from hlpl_core.protocols.schema import Treatment
 from hlpl_core.report.blocks import Plot
-from hlpl_core.report.sections import groups, risk_factors
+from hlpl_core.report.sections import groups, risk_factors, treatment
 from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.study.inference.treatment import compare_treatments
 from hlpl_core.study.stages import Stages
@@ -77,9 +77,9 @@ def test_figures_of_a_registry_stay_light(registry):
     blocks = [
         *risk_factors.cox_shap(stages),
         *groups.by_cluster(stages),
-        *groups.by_treatment(registry, stages.timeline),
-        *groups.adjusted_treatment(comparison, False),
-        *groups.treatment_balance(comparison),
+        *treatment.by_treatment(registry, stages.timeline),
+        *treatment.adjusted_treatment(comparison, False),
+        *treatment.treatment_balance(comparison),
         Plot("Missing", heat_maps.missing_map(registry)),
     ]
     sizes = {block.title: len(block.figure.to_json()) for block in blocks if isinstance(block, Plot)}

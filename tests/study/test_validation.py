@@ -17,7 +17,7 @@ from hlpl_core.protocols.schema import Evaluation, Treatment
 from hlpl_core.report.blocks import Grid, Plot
 from hlpl_core.report.document import validation_document
 from hlpl_core.report.html import render_html
-from hlpl_core.report.sections import experiments, groups, training
+from hlpl_core.report.sections import experiments, training, treatment
 from hlpl_core.stats.pooling import Pooled
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.treatment import compare_treatments
@@ -310,7 +310,7 @@ def test_competing_events_give_cumulative_incidence_and_label_predictions_as_net
     frame = frame.assign(marker=random.normal(size=2000).round(2), treatment=random.choice(["A", "B"], 2000))
     cohort = hlpl.read_cohort(frame, event="status", event_value=1, competing_value=2, treatment="treatment")
     truth = (1 - np.exp(-36 / 20)) / 2  # 42%, where 1 - Kaplan-Meier would give 59%
-    _, plot, grid, *_ = groups.by_treatment(cohort, Stages.final(cohort, hlpl.get_protocol("cox"), 0).timeline)
+    _, plot, grid, *_ = treatment.by_treatment(cohort, Stages.final(cohort, hlpl.get_protocol("cox"), 0).timeline)
     assert plot.title == "Cumulative incidence by treatment"
     assert [int(cell[:2]) / 100 for cell in grid.frame["Incidence at 36 months"]] == pytest.approx(
         [truth] * 2, abs=0.04

@@ -214,7 +214,7 @@ def survival(result: Application, endpoint: str, cut: str = "median") -> list[Bl
             f"{endpoint} {verdict} between high and low scores{test}; the hazard ratio is "
             f"{ratio_with_interval(ratio.value, ratio.low, ratio.high)} for each standard deviation of the score."
         ),
-        *curve_blocks(f"{endpoint} by score", own.curves, own.test, timeline),
+        *curve_blocks(endpoint, "score", own.curves, own.test, timeline),
         note(
             f"{how} The score's C-index is {interval(own.c_index)} in {count(ratio.n, 'patient')} with "
             f"{count(own.outcome.events, 'event')}."

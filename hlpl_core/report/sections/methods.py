@@ -9,7 +9,6 @@ import pandas as pd
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.checks import LEAK
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.metrics.bootstrap import LEAST_EVENTS
 from hlpl_core.model.model import Model
 from hlpl_core.protocols import get_protocol
 from hlpl_core.report.blocks import Block, Grid, Text, those_that_apply
@@ -18,7 +17,7 @@ from hlpl_core.report.sections.cohort import needed_patients
 from hlpl_core.report.sections.risk_factors import drifting
 from hlpl_core.report.sections.training import how_tested
 from hlpl_core.study.engine import Study
-from hlpl_core.study.performance.evaluation import Evaluation
+from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
 from hlpl_core.wording import count, duration, listing
 
 _LIBRARIES = ("hlpl", "numpy", "pandas", "scipy", "scikit-learn", "lifelines", "torch")

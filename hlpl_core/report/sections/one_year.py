@@ -2,18 +2,17 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import wilcoxon
 
 from hlpl_core.figures import steps
 from hlpl_core.learners import LABELS
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note
 from hlpl_core.select.selection import METHODS
 from hlpl_core.study.engine import Study
+from hlpl_core.study.papers.one_year import FAVOURED_SELECTOR, selector_tests
 from hlpl_core.wording import in_sentence, listing, p_value
 
 IMPUTATIONS = {"mean": "mean and mode", "neighbours": "nearest neighbours", "trees": "chained trees"}
 _MEASURES = {"auc": "AUC", "accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
-_CHAMPION = "rfe_boosting"
 
 
 def search(study: Study) -> list[Block]:
@@ -67,19 +66,13 @@ def search(study: Study) -> list[Block]:
         *(Text(names or "None.", lead=f"{method} ({size}).") for method, size, names in kept),
         Grid("Variables kept", pd.DataFrame(kept, columns=["Method", "Number", "Variables"]), shown=False),
     ]
-    if _CHAMPION in selectors and len(selectors) > 1:
-        by_fold = results.fold_accuracy.groupby(level=1).mean()
-        gaps = {
-            method: (by_fold.loc[_CHAMPION] - by_fold.loc[method]).round(12)
-            for method in selectors
-            if method != _CHAMPION
-        }
-        tests = [
-            (METHODS[method], f"{gap.mean():+.3f}", p_value(wilcoxon(gap).pvalue if gap.any() else 1))
-            for method, gap in gaps.items()
-        ]
+    tests = [
+        (METHODS[selector], f"{gain:+.3f}", p_value(p))
+        for selector, gain, p in selector_tests(results.fold_accuracy).to_numpy()
+    ]
+    if tests:
         blocks += [
-            Text(f"{METHODS[_CHAMPION]} against each other selector", "heading"),
+            Text(f"{METHODS[FAVOURED_SELECTOR]} against each other selector", "heading"),
             Grid("Wilcoxon tests", pd.DataFrame(tests, columns=["Against", "Difference in accuracy", "Wilcoxon p"])),
             note(
                 "Paired by fold, on accuracy averaged over classifiers. Folds share training patients, so these "

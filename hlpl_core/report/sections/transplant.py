@@ -3,22 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from hlpl_core.arrays import Bools, Floats
-from hlpl_core.clinical.scores import SCORES, Result
+from hlpl_core.clinical.scores import SCORES, Score
 from hlpl_core.cohort.cells import read_levels
 from hlpl_core.figures import steps, survival, validation
-from hlpl_core.metrics.decisions import roc_curve
-from hlpl_core.model.ensemble import ENSEMBLE
-from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval_in, note
 from hlpl_core.report.sections.endpoint import survival_name
-from hlpl_core.report.sections.validation import held_out_log_rank
-from hlpl_core.stats.cox import fit_each_column
-from hlpl_core.stats.kaplan_meier import Curve, curves_by
 from hlpl_core.study.engine import Study
-from hlpl_core.study.performance.evaluation import Evaluation
+from hlpl_core.study.inference.group_survival import held_out_survival
+from hlpl_core.study.papers.transplant import CRITERIA, CriteriaComparison, criteria_comparisons
+from hlpl_core.study.performance.decisions import roc
 from hlpl_core.wording import duration, listing, percent
 
-_CRITERIA = ("milan", "ucsf", "up_to_seven", "fudan", "hangzhou", "afp_french", "metroticket2_criteria")
 _FOUR_WAYS = ("Within, low risk", "Within, high risk", "Beyond, low risk", "Beyond, high risk")
 _SURVEILLANCE = (
     "For its post-operative high-risk group, the transplant paper suggests checks at least every 2 months "
@@ -27,128 +22,96 @@ _SURVEILLANCE = (
 )
 
 
-def moments(study: Study) -> dict[str, str]:
-    """The models to set against the criteria, by label: the saved one, and its twin at the other moment."""
-    twins = [
-        name
-        for name, change in study.protocol.rivals.items()
-        if set(change) == {"patients"} and name in study.evaluation.labels
-    ]
-    moment = (study.model.card.moment or "").replace("surgery", "transplant")
-    ours = f"{study.evaluation.labels[ENSEMBLE]} {moment}".strip()
-    return {ours: ENSEMBLE} | {name: name for name in twins if not study.source.settings.moment}
+def criteria(study: Study) -> list[Block]:
+    """Each of the study's moments of prediction against the criteria."""
+    return [block for comparison in criteria_comparisons(study) for block in against_criteria(study, comparison)]
 
 
-def _computed(study: Study, keys: tuple[str, ...]) -> dict[str, Result]:
-    inputs = {key: values[study.evaluation.once.held.rows] for key, values in study.cohort.score_inputs.items()}
-    found = {key: SCORES[key].compute(inputs) for key in keys if inputs}
-    return {key: result for key, result in found.items() if np.mean(~np.isnan(result.group)) >= 0.5}
-
-
-def _incidence(evaluation: Evaluation, members: Bools, months: float) -> str:
-    if not members.any():
-        return "0"
-    value, low, high = (1 - float(share[0]) for share in Curve("", evaluation.outcome[members]).at([months]))
-    return f"{members.sum():,}: {percent(value)} ({100 * high:.0f} to {100 * low:.0f})"
-
-
-def _curves(study: Study, groups: Floats, names: list[str], title: str) -> Plot:
-    evaluation = study.evaluation.once
-    curves = curves_by(evaluation.outcome, groups, names, ordered=True)
-    test, measure = held_out_log_rank(evaluation, curves), survival_name(study.cohort, study.protocol)
-    plot = survival.kaplan_meier(curves, test, evaluation.outcome.reach, measure)
-    if evaluation.outcome.competing is not None:
-        measure = "Cumulative incidence"
-    return Plot(f"{measure} {title[0].lower()}{title[1:]}", plot, half=True)
-
-
-def against_criteria(study: Study, label: str, criterion: str = "milan") -> list[Block]:
-    evaluation, model, after = study.evaluation.once, moments(study)[label], "after" in label
-    months, criteria = evaluation.main_horizon, _computed(study, _CRITERIA)
-    if not criteria or months is None:
+def against_criteria(study: Study, comparison: CriteriaComparison, criterion: str = "milan") -> list[Block]:
+    """One model against every criterion, with curves beside the one whose key is `criterion`."""
+    evaluation = comparison.evaluation
+    label = comparison.label
+    months = evaluation.main_horizon
+    if not comparison.criteria or months is None:
         return [
             finding("The criteria need the number and size of tumours, invasion, spread and AFP, with confirmed units.")
         ]
-    retreat = _computed(study, ("retreat",)) if after else {}
-    risk, high = evaluation.held.risk[model], evaluation.held.risk_groups[model] == len(evaluation.group_names) - 1
-    risks = {label: risk} | {SCORES[key].name: result.group for key, result in (criteria | retreat).items()}
-    rows, lines = [], {}
-    for name, own in risks.items():
-        known = ~np.isnan(own)
-        part = evaluation.within(known)
-        draws, ours = part.auc_draws(own[known], months), part.auc_draws(risk[known], months)
-        aic = 2 - 2 * fit_each_column(own[known, None], part.outcome).log_likelihoods[0] if known.all() else np.nan
-        gain = None if name == label else part.estimate(ours - draws, (-1, 1))
-        rows.append(
-            (
-                name,
-                int(known.sum()),
-                interval(part.estimate(draws)),
-                interval(gain, 2, True),
-                "–" if np.isnan(aic) else f"{aic:.1f}",
-            )
-        )
-        lines[name] = roc_curve(part.outcome, own[known], months)[:2]
-
-    moved = []
-    for key, result in criteria.items():
-        ways = 2 * result.group + high
-        gained = int((ways == 2).sum() - (ways == 1).sum())
-        moved.append(
-            (SCORES[key].name, *(_incidence(evaluation, ways == way, months) for way in range(4)), f"{gained:+d}")
-        )
-    key = criterion if criterion in criteria else next(iter(criteria))
-    name, shown = SCORES[key].name, moved[list(criteria).index(key)]
+    score = SCORES[criterion if criterion in comparison.criteria else next(iter(comparison.criteria))]
+    aucs = _discrimination_table(comparison.discrimination(months))
+    moved = _reclassification_table(comparison.reclassification(months))
+    lines = {name: roc(evaluation, risk, months) for name, risk in comparison.risks.items()}
     blocks: list[Block] = [
         finding(
-            f"At {duration(months)}, {label} has an AUC of {rows[0][2]}, against "
-            f"{rows[1 + list(criteria).index(key)][2]} for {name}. Its low-risk group changes the number of "
-            f"candidates by {shown[-1]}."
+            f"At {duration(months)}, {label} has an AUC of {aucs.at[label, 'AUC']}, against "
+            f"{aucs.at[score.name, 'AUC']} for {score.name}. Its low-risk group changes the number of "
+            f"candidates by {moved.at[score.name, 'Candidates gained']}."
         ),
         Plot(f"ROC of {label} and the criteria", validation.roc(lines)),
-        Grid(
-            f"{label} against the criteria",
-            pd.DataFrame(rows, columns=["Model", "Patients", "AUC", "Gain in AUC", "AIC"]),
-        ),
+        Grid(f"{label} against the criteria", aucs.reset_index()),
         note("AIC is that of a Cox model of each score or criterion alone, in unseen patients; lower is better."),
-        _curves(study, high.astype(float), ["Low risk", "High risk"], f"By {label}"),
-        _curves(
-            study,
-            criteria[key].group,
-            [group.capitalize() for group in SCORES[key].group_names],
-            f"By {name}, beside {label}",
-        ),
-        # Low risk first, so that both high-risk groups are drawn in warm colours.
-        _curves(study, 2 * high + criteria[key].group, [*_FOUR_WAYS[::2], *_FOUR_WAYS[1::2]], f"By {name} and {label}"),
-        *(
-            _curves(
-                study,
-                own.group,
-                [f"RETREAT {group}" for group in SCORES["retreat"].group_names],
-                "By RETREAT score",
-            )
-            for own in retreat.values()
-        ),
+        *_curves(comparison, score, survival_name(study.cohort, study.protocol)),
         Text("Reclassification", "heading"),
-        Grid(
-            f"Reclassification by {label}", pd.DataFrame(moved, columns=["Criteria", *_FOUR_WAYS, "Candidates gained"])
-        ),
+        Grid(f"Reclassification by {label}", moved.reset_index()),
         note(
             f"Each cell gives the patients, then their risk of the event within {duration(months)} with its 95% "
             "interval. Cut-offs were set without them."
         ),
     ]
-    if absent := [SCORES[key].name for key in _CRITERIA if key not in criteria]:
+    if absent := [SCORES[key].name for key in CRITERIA if key not in comparison.criteria]:
         blocks.append(note(f"The cohort lacks confirmed inputs for {listing(absent, 8)}."))
-    return blocks + [Text(_SURVEILLANCE)] * after
+    if comparison.after_transplant:
+        blocks.append(Text(_SURVEILLANCE))
+    return blocks
 
 
-def criteria_of(study: Study) -> dict[str, str]:
-    return {key: SCORES[key].name for key in _computed(study, _CRITERIA)}
+def _discrimination_table(table: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (
+            row["model"],
+            row["patients"],
+            interval_in(row, "auc"),
+            interval_in(row, "auc_gain", signed=True),
+            "–" if np.isnan(row["aic"]) else f"{row['aic']:.1f}",
+        )
+        for _, row in table.iterrows()
+    ]
+    return pd.DataFrame(rows, columns=["Model", "Patients", "AUC", "Gain in AUC", "AIC"]).set_index("Model")
 
 
-def criteria(study: Study) -> list[Block]:
-    return [block for label in moments(study) for block in against_criteria(study, label)]
+def _reclassification_table(table: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for name, groups in table.groupby("criteria", sort=False):
+        cells = [
+            f"{patients:,.0f}: {percent(risk)} ({100 * low:.0f} to {100 * high:.0f})" if patients else "0"
+            for patients, risk, low, high in groups[["patients", "risk", "risk_low", "risk_high"]].to_numpy()
+        ]
+        rows.append((name, *cells, f"{groups['candidates_gained'].iloc[0]:+d}"))
+    return pd.DataFrame(rows, columns=["Criteria", *_FOUR_WAYS, "Candidates gained"]).set_index("Criteria")
+
+
+def _curves(comparison: CriteriaComparison, score: Score, measure: str) -> list[Plot]:
+    evaluation = comparison.evaluation
+    label = comparison.label
+    beyond = comparison.criteria[score.key]
+    divisions = {
+        label: (comparison.high_risk.astype(float), ["Low risk", "High risk"]),
+        f"{score.name}, beside {label}": (beyond, [group.capitalize() for group in score.group_names]),
+        # Low risk first, so that both high-risk groups are drawn in warm colours.
+        f"{score.name} and {label}": (
+            np.where(comparison.high_risk, 2 + beyond, beyond),
+            [*_FOUR_WAYS[::2], *_FOUR_WAYS[1::2]],
+        ),
+    }
+    for key, groups in comparison.explant_scores.items():
+        name = SCORES[key].name
+        divisions[f"{name} score"] = groups, [f"{name} {group}" for group in SCORES[key].group_names]
+    shown = measure if evaluation.outcome.competing is None else "Cumulative incidence"
+    plots = []
+    for division, (groups, names) in divisions.items():
+        curves, test = held_out_survival(evaluation, groups, names)
+        plot = survival.kaplan_meier(curves, test, evaluation.outcome.reach, measure)
+        plots.append(Plot(f"{shown} by {division}", plot, half=True))
+    return plots
 
 
 def centres(study: Study) -> list[Block]:

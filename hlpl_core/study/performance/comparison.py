@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -16,13 +17,16 @@ from hlpl_core.stats.kaplan_meier import groups_of
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
 
 _PROGNOSTIC = ("Staging", "Transplant", "Resection", "TACE")
-_RANKING_ONLY = tuple(score.name for score in SCORES.values() if not score.shown_at_bedside)
+_COMPUTED_STAGES = ("bclc_2022", "cnlc", "ajcc8")
 _DIFFERENCE = (-1.0, 1.0)
+
+# A "ranking" is a published score whose value means nothing at the bedside, so a model's card leaves it out.
+Kind = Literal["model", "stage", "score", "ranking"]
 
 
 @dataclass(frozen=True)
 class Comparator:
-    """Gains are the ensemble's over this rival, on the same patients: positive is in the ensemble's favour."""
+    """Gains are the ensemble's over this one, on the same patients: positive is in the ensemble's favour."""
 
     name: str
     label: str
@@ -30,22 +34,36 @@ class Comparator:
     c_index_gain: Estimate | None = None
     integrated_brier: Estimate | None = None
     brier_gain: Estimate | None = None
+    kind: Kind = "model"
 
 
-def rankings(cohort: Cohort, moment: str | None = None) -> dict[str, Floats]:
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """A stage or a published score of each patient in a cohort. Higher is worse, and NaN is unknown."""
+
+    name: str
+    label: str
+    kind: Kind
+    risk: Floats
+
+
+def rankings(cohort: Cohort, moment: str | None = None) -> list[Ranking]:
     """The file's staging columns, and the published scores that most of its patients have the inputs for."""
-    found = {
-        variable.label: column.values
+    found = [
+        Ranking(variable.label, variable.label, "stage", column.values)
         for column in cohort.columns.values()
         if (variable := column.variable) and not column.unusable
         if variable.concept in STAGING_SYSTEMS and variable.direction > 0
-    }
+    ]
     for score in SCORES.values() if cohort.score_inputs else ():
         unknown_then = score.key in ("retreat", "erasl_post") and moment not in (None, "after surgery")
-        if (score.section in _PROGNOSTIC or score.key in ("albi", "child_pugh")) and not unknown_then:
-            risk = score.compute(cohort.score_inputs).risk
-            found |= {f"{score.name} (computed)": risk} if np.mean(~np.isnan(risk)) >= 0.5 else {}
-    return found
+        if unknown_then or not (score.section in _PROGNOSTIC or score.key in ("albi", "child_pugh")):
+            continue
+        risk = score.compute(cohort.score_inputs).risk
+        kind: Kind = "stage" if score.key in _COMPUTED_STAGES else "score" if score.shown_at_bedside else "ranking"
+        if np.mean(~np.isnan(risk)) >= 0.5:
+            found.append(Ranking(score.name, f"{score.name} (computed)", kind, risk))
+    return list({ranking.label: ranking for ranking in found}.values())
 
 
 def evidence(name: str, evaluation: Evaluation, comparators: list[Comparator], external: bool) -> Evidence:
@@ -66,16 +84,12 @@ def evidence(name: str, evaluation: Evaluation, comparators: list[Comparator], e
         external=external,
         events=evaluation.once.outcome.events,
         c_index=evaluation.metrics["c_index"],
-        simple_scores={
-            r.label.removesuffix(" (computed)"): r.c_index
-            for r in comparators
-            if r.name not in evaluation.labels and not r.label.startswith(_RANKING_ONLY)
-        },
+        simple_scores={other.name: other.c_index for other in comparators if other.kind in ("stage", "score")},
         survival=tuple(survival),
     )
 
 
-def compare(evaluation: Evaluation, scores: dict[str, Floats], models: Collection[str] = ()) -> list[Comparator]:
+def compare(evaluation: Evaluation, scores: list[Ranking], models: Collection[str] = ()) -> list[Comparator]:
     """The ensemble comes first. `scores` are over the whole cohort, and are compared where they are known.
 
     `models` names those of the evaluation's to compare; by default, all.
@@ -92,14 +106,12 @@ def compare(evaluation: Evaluation, scores: dict[str, Floats], models: Collectio
             gain = evaluation.estimate(ours - theirs, _DIFFERENCE)
         if our_brier is not None:
             their_brier = evaluation.integrated_brier(name)[0]
-            brier, brier_gain = (
-                evaluation.estimate(their_brier),
-                gain and evaluation.estimate(their_brier - our_brier, _DIFFERENCE),
-            )
+            brier = evaluation.estimate(their_brier)
+            brier_gain = gain and evaluation.estimate(their_brier - our_brier, _DIFFERENCE)
         if c_index := evaluation.estimate(theirs):
             comparators.append(Comparator(name, label, c_index, gain, brier, brier_gain))
-    for label, values in scores.items():
-        risk = values[evaluation.held.rows]
+    for score in scores:
+        risk = score.risk[evaluation.held.rows]
         known = ~np.isnan(risk)
         if evaluation.outcome.event[known].sum() >= LEAST_EVENTS and np.ptp(risk[known]):
             part = evaluation if known.all() else evaluation.within(known)
@@ -107,7 +119,7 @@ def compare(evaluation: Evaluation, scores: dict[str, Floats], models: Collectio
             gain = part.estimate(part.c_index_draws(part.held.risk[ENSEMBLE]) - theirs, _DIFFERENCE)
             # No fitting went into a published score, so its own interval needs no allowance for folds.
             if c_index := part.bootstrap.estimate(theirs[0] + (theirs - theirs[0]) / np.sqrt(part.inflation), (0, 1)):
-                comparators.append(Comparator(label, label, c_index, gain))
+                comparators.append(Comparator(score.name, score.label, c_index, gain, kind=score.kind))
     return comparators
 
 

@@ -1,0 +1,1 @@
+"""The statistics that the papers behind the protocols report, as numbers."""
