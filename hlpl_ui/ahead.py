@@ -1,6 +1,5 @@
 """Work done while the user reads one screen, so that the next opens at once."""
 
-import gc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -16,7 +15,6 @@ _MOST_CELLS = 300_000  # beyond this, work that cannot be called off would hold 
 @cache
 def load(module: str) -> None:
     _THREAD.submit(import_module, module)
-    _THREAD.submit(gc.freeze)  # else a collection, at any moment, walks every object of every library
 
 
 def start(workspace: Workspace, work: Callable[[], object]) -> None:

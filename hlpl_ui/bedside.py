@@ -27,7 +27,8 @@ class Bedside:
     any_scale: Model | None = None  # for which the user has said that the values of that file are right
 
     def new_patient(self) -> None:
-        self.form, self.answers = Form(units=self.form.units), {}
+        self.form = Form(units=self.form.units)
+        self.answers = {}
 
 
 def this_tab(workspace: "Workspace") -> Bedside:

@@ -115,17 +115,20 @@ class Runner:
         if job.cancelled.is_set():
             return
         slot = self._free.get()
-        job.state, job.message = "running", "Starting"
+        job.state = "running"
+        job.message = "Starting"
         try:
             result = slot.run(job, function, arguments)
             if not job.cancelled.is_set():
                 then(result)
             job.state = "cancelled" if job.cancelled.is_set() else "done"
         except InputError as error:
-            job.message, job.state = error.message, "failed"
+            job.message = error.message
+            job.state = "failed"
         except Exception as error:
             slot.stop()
-            job.message, job.state = f"{_cause(error)}. Nothing else was lost; try again.", "failed"
+            job.message = f"{_cause(error)}. Nothing else was lost; try again."
+            job.state = "failed"
         finally:
             self._free.put(slot)
 

@@ -39,7 +39,7 @@ class VisitCookie:
                 if headers.get("content-type", "").startswith("text/html"):
                     sent = HTTPConnection(scope).cookies.get(COOKIE, "")
                     token = sent if is_token(sent) else secrets.token_hex(32)
-                    secure = "; Secure" * (scope["scheme"] == "https")
+                    secure = "; Secure" if scope["scheme"] == "https" else ""
                     cookie = f"{COOKIE}={token}; Max-Age={_COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Lax{secure}"
                     headers.append("set-cookie", cookie)
                     headers["cache-control"] = "no-store"

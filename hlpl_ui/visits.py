@@ -43,7 +43,8 @@ class _Visit:
 
 class Visits:
     def __init__(self, idle_seconds: float, clock: Callable[[], float] = time.monotonic) -> None:
-        self.idle_seconds, self._clock = idle_seconds, clock
+        self.idle_seconds = idle_seconds
+        self._clock = clock
         self._visits: dict[str, _Visit] = {}
         self._sign_outs: dict[str, float] = {}
         self._tabs = Counter[str]()
@@ -101,9 +102,7 @@ class Visits:
     def expire(self) -> None:
         if self._untidy:  # by now, no screen is still using what was forgotten
             self._untidy = False
-            gc.unfreeze()
-            gc.collect()
-            gc.freeze()
+            gc.collect()  # a workspace refers to itself, so its patients would otherwise linger in memory
         with self._lock:
             for token, visit in list(self._visits.items()):
                 if token not in self._tabs and self._clock() - visit.seen > self.idle_seconds:

@@ -18,7 +18,8 @@ _channel: Any = None
 
 def start(channel: Any, scratch: str) -> None:
     global _channel
-    _channel, tempfile.tempdir = channel, scratch
+    _channel = channel
+    tempfile.tempdir = scratch
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the server stops its workers itself
     Thread(target=_exit_with_server, daemon=True).start()
 

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from hlpl_core.study.performance.comparison import Comparator
     from hlpl_core.study.stages import Stages
 
-EXPERIMENTS, COMPARISON = "Experiments", "Comparison"  # the jobs whose results are saved with a study
+EXPERIMENTS = "Experiments"
+COMPARISON = "Comparison"  # the jobs whose results are saved with a study
 _BULKY_BYTES = 10**9
 _LARGE_FILE = 10**7  # bytes; of such a file, fewer steps and studies are kept
 
@@ -79,7 +80,9 @@ class Workspace:
         studies = [own.following(document) if own.document.key == document.key else own for own in self._studies]
         studies.sort(key=lambda own: own.document is document)
         self._studies = tuple(studies[-(2 if large else 4) :])
-        self.document, self.earlier, self.revision = document, earlier[-(3 if large else 30) :], self.revision + 1
+        self.document = document
+        self.earlier = earlier[-(3 if large else 30) :]
+        self.revision = self.revision + 1
         self.keep_saved()
 
     @property
@@ -117,7 +120,8 @@ class Workspace:
 
     def finished_model(self) -> Model:
         """The trained model as it is saved and used: with its card, and its validations on that."""
-        trained, validations = self.trained, self.validations()
+        trained = self.trained
+        validations = self.validations()
         assert trained
         return self.memory.remember((trained.study.model, *validations.items()), lambda: trained.finished(validations))
 
@@ -164,7 +168,8 @@ class Workspace:
         """The document may have moved on while the study was trained."""
         with self._lock:
             self._studies = (*(own for own in self._studies if own.document.key != trained.document.key), trained)
-            self.memory, self._bulky = Recent(), Recent()  # their keys would keep old studies alive
+            self.memory = Recent()
+            self._bulky = Recent()  # their keys would keep old studies alive
             self._show(self.document, self.earlier)
         for bedside in self.bedsides.snapshot().values():
             if not bedside.form.values:  # a patient who is being entered keeps their model
@@ -175,7 +180,8 @@ class Workspace:
         from hlpl_core.document.study_file import SavedStudy
 
         with self._lock:
-            document, trained = self.document, self.trained
+            document = self.document
+            trained = self.trained
             hidden = [own for own in self._studies if own.document.lineage is document.lineage]
         if trained is None and hidden_too and hidden:
             trained = hidden[-1]

@@ -11,7 +11,8 @@ from hlpl_ui.frame import screen
 from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, protocol_form
 
 with screen("cohort", then="prepare") as workspace:
-    file, cohort = workspace.document.file, workspace.cohort
+    file = workspace.document.file
+    cohort = workspace.cohort
     if file is None:
         display.finding("Upload your file as it is. HLPL proposes how to read it, and asks where it cannot be sure.")
         cohort_file.cohort_uploader(workspace)

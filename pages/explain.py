@@ -12,8 +12,11 @@ from hlpl_ui.views.cohort_patient import pick_patient
 
 with screen("explain", then="report") as workspace:
     study = needs.study(workspace)
-    model, cohort, simulated = study.model, study.cohort, study.cohort.simulated
-    horizons, labels = model.timeline.horizons, model.ensemble.labels
+    model = study.model
+    cohort = study.cohort
+    simulated = study.cohort.simulated
+    horizons = model.timeline.horizons
+    labels = model.ensemble.labels
     top = st.container()
     with st.container(horizontal=True, gap="large"):
         learner = st.selectbox("Model", **named(labels), width=220, key="explained", persist_state="session")

@@ -18,8 +18,10 @@ from hlpl_ui.views.model_picker import pick_model
 with screen("patient") as workspace:
     bedside = this_tab(workspace)
     model = pick_model(workspace, bedside)
-    fields, timeline = workspace.memory.remember((model, "fields"), lambda: Fields(model)), model.timeline
-    form, record = bedside.form, bedside.form.record(fields)
+    fields = workspace.memory.remember((model, "fields"), lambda: Fields(model))
+    timeline = model.timeline
+    form = bedside.form
+    record = bedside.form.record(fields)
     with st.container():
         for warning in model.card.warnings:
             st.warning(warning, icon=":material/warning:")

@@ -21,7 +21,9 @@ with screen("report", then="patient") as workspace:
     second = tuple(workspace.validations().values())
     simulated = study.cohort.simulated or any(own.cohort.simulated for own in second)
     trials = workspace.made.get((EXPERIMENTS, experiment_inputs(study)))
-    extras = [f"the validation on {own.cohort.name}" for own in second] + ["the paper's experiments"] * bool(trials)
+    extras = [f"the validation on {own.cohort.name}" for own in second] + (
+        ["the paper's experiments"] if trials else []
+    )
     display.finding(
         "The report holds "
         f"{listing(['the methods', 'every table and figure', *extras, 'a TRIPOD+AI checklist'])}, and no patient's row."

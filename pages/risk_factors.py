@@ -9,7 +9,8 @@ from hlpl_ui.views import protocol_form
 
 with screen("risk_factors", then="subgroups") as workspace:
     cohort = needs.cohort(workspace)
-    stages, named = workspace.stages(), workspace.protocol.named
+    stages = workspace.stages()
+    named = workspace.protocol.named
     with st.spinner("Fitting the Cox models"):
         summary = risk_factors.summary(stages)
     display.blocks(summary, cohort.simulated)

@@ -25,8 +25,10 @@ SELDOM = {
 }
 
 with screen("scores") as workspace:
-    bedside, top = this_tab(workspace), st.container()
-    form, record = bedside.form, bedside.form.record()
+    bedside = this_tab(workspace)
+    top = st.container()
+    form = bedside.form
+    record = bedside.form.record()
     tab = tabs(*CHOICES, key="scores")
     found = score_cards.accounts(record, CHOICES[tab])
     with top:

@@ -11,20 +11,25 @@ from hlpl_ui.controls import bound, guarded, named, pick_variable, setting, tabs
 from hlpl_ui.frame import SCREENS, screen
 
 AT_ELBOW = "At the elbow"
+ADJUSTED = ("Treatment, adjusted", "Treatment, balance")
+OF_TREATMENT = ("By treatment", *ADJUSTED)
 
 with screen("subgroups", then="train") as workspace:
     cohort = needs.cohort(workspace)
-    stages, protocol = workspace.stages(), workspace.protocol
+    stages = workspace.stages()
+    protocol = workspace.protocol
     position = 0
 
     def compared() -> TreatmentComparison:
         asked = cohort, protocol.treatment, stages.seed
         return workspace.bulky.remember(asked, lambda: compare_treatments(*asked))
 
-    sections = {
+    of_clusters = {
         "Clusters": lambda: groups.by_cluster(stages),
         "What marks them": lambda: groups.cluster_traits(stages),
         "Number of clusters": lambda: groups.cluster_count(stages),
+    }
+    without_clusters = {
         "By treatment": lambda: treatment.by_treatment(cohort, stages.timeline, protocol),
         "Treatment, adjusted": lambda: treatment.adjusted_treatment(
             compared(), cohort.outcome.competing is not None, survival_name(cohort, protocol)
@@ -35,13 +40,15 @@ with screen("subgroups", then="train") as workspace:
         ],
         "By any variable": lambda: groups.by_variable(stages.cohort, position, stages.timeline, protocol),
     }
+    sections = of_clusters | without_clusters
     if protocol.clusters.k == 1 and get_protocol(protocol.name).clusters.k == 1:
-        sections = {title: section for title, section in sections.items() if title.startswith(("By", "Treatment"))}
+        sections = without_clusters
     tab = tabs(*sections, key=f"subgroups {len(sections)}")
-    top, body = st.container(), st.container()
+    top = st.container()
+    body = st.container()
 
     with st.expander("Settings"):  # drawn first, so that a setting that fails can be put right
-        if tab.startswith("Treatment"):
+        if tab in ADJUSTED:
             setting(
                 workspace,
                 "treatment.landmark",
@@ -76,10 +83,10 @@ with screen("subgroups", then="train") as workspace:
         if tab == "By any variable":
             ranked = (effect.position for effect in stages.screened.univariable)
             position = pick_variable("Variable", stages.cohort.variables, ranked, "curve variable")
-        if "treatment" in tab.lower() and cohort.treatment is None:
+        if tab in OF_TREATMENT and cohort.treatment is None:
             display.finding("No treatment column has been named.")
             SCREENS["cohort"].link("Name one on the Cohort screen")
-        elif tab.startswith("Treatment") and protocol.treatment.landmark is None:
+        elif tab in ADJUSTED and protocol.treatment.landmark is None:
             question = landmark_question()
             st.warning(question.message, icon=":material/help:")
             with st.container(horizontal=True):

@@ -22,45 +22,45 @@ class Form:
     units: dict[str, str] = field(default_factory=dict)
     example: bool = False  # begun from the made-up patient
 
-    def set(self, one: Concept, text: str | None) -> None:
+    def set(self, concept: Concept, text: str | None) -> None:
         """An empty box means unknown."""
-        self.unit(one)
-        self.values.pop(one.key, None)
+        self.unit(concept)
+        self.values.pop(concept.key, None)
         if text and text.strip():
-            self.values[one.key] = text.strip()
+            self.values[concept.key] = text.strip()
 
-    def unit(self, one: Concept) -> Unit:
+    def unit(self, concept: Concept) -> Unit:
         """The first unit that a field is shown in stays, on every screen, until the user changes it."""
-        return find_unit(one.units, self.units.setdefault(one.key, one.units[0].name)) or one.units[0]
+        return find_unit(concept.units, self.units.setdefault(concept.key, concept.units[0].name)) or concept.units[0]
 
-    def typed(self, one: Concept) -> str | None:
-        text = self.values.get(one.key)
-        if one.levels:
-            return text if text in one.levels else None
+    def typed(self, concept: Concept) -> str | None:
+        text = self.values.get(concept.key)
+        if concept.levels:
+            return text if text in concept.levels else None
         # A number typed for another model, in a unit that this field lacks, must not be read in this field's unit.
-        return text if self.unit(one).name == self.units[one.key] else None
+        return text if self.unit(concept).name == self.units[concept.key] else None
 
-    def shown(self, one: Concept) -> str:
-        text = self.typed(one)
-        if text is None or one.levels:
+    def shown(self, concept: Concept) -> str:
+        text = self.typed(concept)
+        if text is None or concept.levels:
             return text or "Unknown"
         value = to_number(text, None)
-        return text if np.isnan(value) else f"{value:,.10g} {self.unit(one).name}".strip()
+        return text if np.isnan(value) else f"{value:,.10g} {self.unit(concept).name}".strip()
 
     def record(self, fields: Fields | None = None) -> Records:
         """For a model or, with none, for the published scores."""
-        every = INPUTS | ({one.key: one for one in fields.every} if fields else {})
-        typed = {key: text for key, one in every.items() if key in self.values and (text := self.typed(one))}
+        every = INPUTS | ({concept.key: concept for concept in fields.every} if fields else {})
+        typed = {key: text for key, concept in every.items() if key in self.values and (text := self.typed(concept))}
         sources = {key: Origin(column=key, unit=self.unit(every[key]).name) for key in typed}
         return read_records(Table(pd.DataFrame(typed, index=[1], dtype=object)), sources, fields)
 
     def fill_example(self, fields: Fields) -> None:
         """A made-up patient with the cohort's typical values."""
         self.example = True
-        for one in fields.free:
-            if one.key in INPUTS:  # the model keeps no typical value of a derived score's inputs
-                low, high = INPUTS[one.key].usual
-                self._enter(one, 0 if one.levels else np.sqrt((low or high / 20) * high), 2)
+        for concept in fields.free:
+            if concept.key in INPUTS:  # the model keeps no typical value of a derived score's inputs
+                low, high = INPUTS[concept.key].usual
+                self._enter(concept, 0 if concept.levels else np.sqrt((low or high / 20) * high), 2)
         for slot in fields.slots:
             typical = fields.model.summaries[slot.position].typical
             if np.isnan(typical):
@@ -75,11 +75,11 @@ class Form:
                 self.values.pop(finding.key, None)
                 self.values.pop("child_pugh_score" if finding.key == "child_pugh_class" else "", None)
 
-    def _enter(self, one: Concept, known: float, digits: int) -> None:
-        value = known / self.unit(one).in_base
+    def _enter(self, concept: Concept, known: float, digits: int) -> None:
+        value = known / self.unit(concept).in_base
         self.set(
-            one,
-            one.levels[int(known)]
-            if one.levels
-            else tidy(float(round(value)) if one.whole else significant(value, digits)),
+            concept,
+            concept.levels[int(known)]
+            if concept.levels
+            else tidy(float(round(value)) if concept.whole else significant(value, digits)),
         )

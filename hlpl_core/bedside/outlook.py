@@ -129,7 +129,8 @@ class Outlook:
         """By when a quarter, a half and three quarters of such patients have had the event."""
         if self.model.timeline.yes_or_no:
             return {}
-        timeline, cases = self.model.timeline, {"Worse case": 0.75, "Typical": 0.5, "Better case": 0.25}
+        timeline = self.model.timeline
+        cases = {"Worse case": 0.75, "Typical": 0.5, "Better case": 0.25}
         reached = {name: timeline.time_to(self.curve, share)[0] for name, share in cases.items()}
         return {
             name: f"over {duration(timeline.limit)}" if np.isnan(t) else count(max(1, round(t)), "month")
@@ -156,15 +157,18 @@ class Outlook:
 
     def _points(self) -> dict[int, int]:
         """Each bar of the waterfall, by position, rounded as it is there."""
-        effects, ranked = self.explanation.contributions[0], self.explanation.ranked()
-        shown, rest = ranked[:MOST_STEPS], ranked[MOST_STEPS:]
+        effects = self.explanation.contributions[0]
+        ranked = self.explanation.ranked()
+        shown = ranked[:MOST_STEPS]
+        rest = ranked[MOST_STEPS:]
         steps = np.array([*effects[shown], *([effects[rest].sum()] if rest else [])])
         *_, rounded = rounded_steps(100 * self.explanation.base, 100 * steps, 0)
         return dict(zip(shown, map(int, rounded), strict=False))
 
     def reasons(self) -> list[str]:
         """Treatment is never offered as a reason, since it would be read as a benefit."""
-        explanation, treatment = self.explanation, self.fields.treatment
+        explanation = self.explanation
+        treatment = self.fields.treatment
         known = [
             (p, points)
             for p, points in self._points().items()
@@ -204,9 +208,12 @@ class Outlook:
     def entered(self) -> list[tuple[str, str]]:
         """Each known value, with its label."""
         typed = [
-            (one.label, self.form.shown(one) + " (rare)" * bool(self.record.said(0, "rare", key=one.key)))
-            for one in self.fields.every
-            if self.form.typed(one)
+            (
+                concept.label,
+                self.form.shown(concept) + (" (rare)" if self.record.said(0, "rare", key=concept.key) else ""),
+            )
+            for concept in self.fields.every
+            if self.form.typed(concept)
         ]
         return typed + [
             (slot.field.label, f"{self.shown_values[slot.position]} (worked out)") for slot in self.worked_out

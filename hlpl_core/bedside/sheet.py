@@ -28,8 +28,10 @@ def icon_array(outlook: Outlook) -> str:
 
 
 def sheet(outlook: Outlook) -> str:
-    model, known = outlook.model, outlook.entered
-    grid, limit = model.timeline.grid, model.timeline.limit
+    model = outlook.model
+    known = outlook.entered
+    grid = model.timeline.grid
+    limit = model.timeline.limit
     value, low, high = outlook.survival(grid)
 
     def points(months: Floats, shares: Floats) -> str:

@@ -33,8 +33,8 @@ class Outside:
 
     def matched(self, variable: str, column: str | None = None, constant: str | None = None) -> Self:
         """A variable comes from a column or is a constant, never both. With neither, the proposal stands."""
-        columns = {name: own for name, own in self.columns.items() if name != variable}
-        constants = {name: own for name, own in self.constants.items() if name != variable}
+        columns = {name: source for name, source in self.columns.items() if name != variable}
+        constants = {name: source for name, source in self.constants.items() if name != variable}
         columns |= {} if column is None else {variable: column}
         constants |= {} if constant is None else {variable: constant}
         return replace(self, columns=columns, constants=constants)
@@ -125,19 +125,19 @@ class Document:
 
     def with_outside_added(self, file: OpenFile) -> Self:
         """Adding the same file again changes nothing."""
-        if any(own.file == file for own in self.outside):
+        if any(outside.file == file for outside in self.outside):
             return self
         awaited = self.awaited
-        place = unused_name(awaited.external_place or file.upload.name, [own.place for own in self.outside])
+        place = unused_name(awaited.external_place or file.upload.name, [outside.place for outside in self.outside])
         added = Outside(file, place, awaited.external_columns, awaited.external_constants)
         return replace(self, outside=(*self.outside, added), awaited=StudySettings())
 
     def with_outside_changed(self, place: str, changed: Outside | None) -> Self:
         """None removes it."""
-        if changed and changed.place != place and changed.place in (own.place for own in self.outside):
+        if changed and changed.place != place and changed.place in (outside.place for outside in self.outside):
             raise InputError(f"Another outside cohort is called '{changed.place}'. Choose another name.")
-        every = (changed if own.place == place else own for own in self.outside)
-        return replace(self, outside=tuple(own for own in every if own))
+        every = (changed if outside.place == place else outside for outside in self.outside)
+        return replace(self, outside=tuple(outside for outside in every if outside))
 
     def settings_text(self) -> str:
         """A settings file has room for one outside cohort: the first."""
@@ -163,7 +163,7 @@ def _switched(protocol: Protocol, name: str) -> Protocol:
     changes = protocol.differences(get_protocol(protocol.name))
     if get_protocol(name).classes != get_protocol(protocol.name).classes:
         changes.pop("classes", None)  # the edges mean something else there
-    return get_protocol(name, **{step: own for step, own in changes.items() if isinstance(own, dict)})
+    return get_protocol(name, **{step: change for step, change in changes.items() if isinstance(change, dict)})
 
 
 def _treatment_and_clock(document: Document) -> Hashable:

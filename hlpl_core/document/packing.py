@@ -52,22 +52,22 @@ def pack(value: Any, members: dict[str, bytes]) -> Any:
     if isinstance(value, pd.DataFrame):
         return {"frame": pack([list(value.index), value.to_dict("list")], members)}
     if isinstance(value, dict):
-        return {"dict": [[pack(key, members), pack(own, members)] for key, own in value.items()]}
+        return {"dict": [[pack(key, members), pack(part, members)] for key, part in value.items()]}
     if isinstance(value, tuple):
         return {"tuple": pack(list(value), members)}
     if isinstance(value, list):
-        return [pack(own, members) for own in value]
+        return [pack(part, members) for part in value]
     if isinstance(value, BaseModel):
         return {_NAMES[type(value)]: value.model_dump(mode="json", exclude_defaults=True)}
     if is_dataclass(value):
-        return {_NAMES[type(value)]: {own.name: pack(getattr(value, own.name), members) for own in fields(value)}}
+        return {_NAMES[type(value)]: {part.name: pack(getattr(value, part.name), members) for part in fields(value)}}
     return value.item() if isinstance(value, np.generic) else value
 
 
 def unpack(packed: Any, read: Callable[[str], bytes]) -> Any:
     """The reverse of `pack`. `read` gives an archive's member by name."""
     if isinstance(packed, list):
-        return [unpack(own, read) for own in packed]
+        return [unpack(part, read) for part in packed]
     if not isinstance(packed, dict):
         return packed
     ((kind, content),) = packed.items()
@@ -80,4 +80,4 @@ def unpack(packed: Any, read: Callable[[str], bytes]) -> Any:
         return (dict if kind == "dict" else tuple)(unpack(content, read))
     if issubclass(_KINDS[kind], BaseModel):
         return _KINDS[kind].model_validate(content)
-    return _KINDS[kind](**{name: unpack(own, read) for name, own in content.items()})
+    return _KINDS[kind](**{name: unpack(part, read) for name, part in content.items()})

@@ -47,6 +47,7 @@ class SavedStudy:
 
 
 def study_bytes(saved: SavedStudy) -> bytes:
+    """The content of a .hlplstudy file. It holds patients' data."""
     members: dict[str, bytes] = {}
     index = {
         "format": FORMAT,
@@ -63,6 +64,7 @@ def study_bytes(saved: SavedStudy) -> bytes:
 
 
 def read_study(path: FilePath) -> SavedStudy:
+    """Opens a .hlplstudy file."""
     return parse_study(read_bytes(path, _MOST_BYTES), str(path))
 
 
@@ -81,6 +83,7 @@ def load_study(path: FilePath) -> Study:
 
 
 def parse_study(content: bytes, name: str) -> SavedStudy:
+    """Opens a .hlplstudy file's content; `name` is for messages."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES or archive.testzip():
@@ -99,16 +102,17 @@ def parse_study(content: bytes, name: str) -> SavedStudy:
 
 
 def _saved_study(index: dict[str, Any], read: Read) -> SavedStudy:
-    document, trained = _document(index["document"], read), None
-    if own := index["trained"]:
-        then = document if own["document"] == index["document"] else _document(own["document"], read)
+    document = _document(index["document"], read)
+    trained = None
+    if entry := index["trained"]:
+        then = document if entry["document"] == index["document"] else _document(entry["document"], read)
         then = then if then is document else replace(then, lineage=document.lineage)
-        trained = Trained.of(then, _study(own, then, read))
+        trained = Trained.of(then, _study(entry, then, read))
     return SavedStudy(document, trained, unpack(index["experiments"], read), unpack(index["contests"], read))
 
 
 def _file_json(file: OpenFile, members: dict[str, bytes]) -> dict[str, Any]:
-    uploads = [[own.name, stored(own.content, members)] for own in (file.upload, file.second) if own]
+    uploads = [[upload.name, stored(upload.content, members)] for upload in (file.upload, file.second) if upload]
     settings = file.settings.model_dump(mode="json", exclude_defaults=True)
     return {"uploads": uploads, "settings": settings, "credit": file.credit}
 
@@ -129,12 +133,12 @@ def _document_json(document: Document, members: dict[str, bytes]) -> dict[str, A
         "cards": [[key, card.model_dump(mode="json", exclude_unset=True)] for key, card in document.cards.items()],
         "outside": [
             {
-                "file": _file_json(own.file, members),
-                "place": own.place,
-                "columns": own.columns,
-                "constants": own.constants,
+                "file": _file_json(outside.file, members),
+                "place": outside.place,
+                "columns": outside.columns,
+                "constants": outside.constants,
             }
-            for own in document.outside
+            for outside in document.outside
         ],
         "awaited": document.awaited.model_dump(mode="json", exclude_defaults=True),
     }
@@ -146,13 +150,14 @@ def _document(entry: dict[str, Any], read: Read) -> Document:
         Protocol.model_validate(entry["protocol"]),
         entry["seed"],
         {tuple(endpoint): CardText.model_validate(card) for endpoint, card in entry["cards"]},
-        tuple(Outside(**own | {"file": _file(own["file"], read)}) for own in entry["outside"]),
+        tuple(Outside(**outside | {"file": _file(outside["file"], read)}) for outside in entry["outside"]),
         StudySettings.model_validate(entry["awaited"]),
     )
 
 
 def _trained_json(trained: Trained, members: dict[str, bytes]) -> dict[str, Any]:
-    study, cohort = trained.bare, trained.bare.source
+    study = trained.bare
+    cohort = trained.bare.source
     results = {name: getattr(study, name) for name in _RESULTS} | {"rivals": study.comparators}
     patients = cohort.rows, cohort.outcome, cohort.variables, cohort.values
     return {
@@ -188,7 +193,10 @@ def _as_trained(entry: dict[str, Any], document: Document, simulated: bool, read
     """A later release may read the file another way. The results stay with the patients as they were read then."""
     assert document.file
     rows, outcome, variables, values = unpack(entry["patients"], read)
-    columns = {own.name: Column(own.name, own, column) for own, column in zip(variables, values.T, strict=True)}
+    columns = {
+        variable.name: Column(variable.name, variable, column)
+        for variable, column in zip(variables, values.T, strict=True)
+    }
     settings = CohortSettings.model_validate(entry["read_as"])
     then = Cohort(document.file.upload.name, outcome, columns, tuple(columns), rows, settings)
     if (now := document.cohort) and now.fingerprint == then.fingerprint and np.array_equal(now.rows, rows):

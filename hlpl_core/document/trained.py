@@ -37,7 +37,8 @@ class Trained:
         if outside.file.cohort is None:
             assert outside.file.problem
             raise outside.file.problem
-        cohort, model = outside.file.cohort, self.study.model
+        cohort = outside.file.cohort
+        model = self.study.model
         # Choices made for an earlier model's variables, or for columns since reshaped, are passed over.
         names = {variable.name for variable in model.variables}
         columns = {name: own for name, own in outside.columns.items() if name in names and own in cohort.columns}

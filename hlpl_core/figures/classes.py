@@ -25,10 +25,9 @@ def class_bars(shares: Floats, colour: str) -> dict[str, Any]:
 
 
 def by_class(traces: list[dict[str, Any]], timeline: Timeline, title: str) -> go.Figure:
-    names = [name.removesuffix(" months") for name in timeline.class_names]
     return style.figure(
         traces,
         340,
-        xaxis=style.labelled_axis(names, title="Survival, months"),
+        xaxis=style.labelled_axis(timeline.class_spans, title="Survival, months"),
         yaxis={"title": title, "tickformat": ".0%"},
     )

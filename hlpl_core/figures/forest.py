@@ -15,6 +15,8 @@ from hlpl_core.wording import number, p_value, ratio_with_interval
 _MOST_ROWS = 38
 _LABEL_LETTERS = 44  # longer labels would leave the marks no room on a page
 _FOREST = "forest"
+_RATIO = "Hazard ratio (95% CI)"
+_ESTIMATE = "Estimate (95% CI)"
 _GAP = 20  # pixels between columns
 _FAR_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 _NEAR_TICKS = (0.25, 0.33, 0.5, 0.67, 1, 1.5, 2, 3, 4)
@@ -38,19 +40,21 @@ def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
     labels: list[str] = []
     terms = []  # the row of the figure that each row of the table takes
     counts = []
-    for variable, own in table.groupby("variable", sort=False):
+    for variable, levels in table.groupby("variable", sort=False):
         name = f"<b>{style.text(variable, 38)}</b>"
-        reference = own["reference"].iloc[0]
+        reference = levels["reference"].iloc[0]
         room = max(_LABEL_LETTERS - len(str(variable)), 14)
         against = f" vs {style.text(reference, room)}" if reference else ""
-        if len(own) > 1:
+        if len(levels) > 1:
             labels.append(f"{name}{against}")
-            counts.append(_counts(own.iloc[0], "reference_") if reference else "")
-        for _, term in own.iterrows():
+            counts.append(_counts(levels.iloc[0], "reference_") if reference else "")
+        for _, term in levels.iterrows():
             terms.append(len(labels))
             contrast = term["contrast"]
             labels.append(
-                style.text(contrast, _LABEL_LETTERS) if len(own) > 1 else f"{name}  {style.text(contrast, 24)}{against}"
+                style.text(contrast, _LABEL_LETTERS)
+                if len(levels) > 1
+                else f"{name}  {style.text(contrast, 24)}{against}"
             )
             counts.append(_counts(term))
     table = table.set_axis(terms).reindex(range(len(labels)))
@@ -59,11 +63,12 @@ def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
         for row in table.itertuples()
     ]
     colours = np.where(table["p"] >= alpha, style.GREY, np.where(table["hazard_ratio"] > 1, style.RED, style.BLUE))
-    low, high = max(0.02, min(table["low"].min(), 0.8)), min(50, max(table["high"].max(), 1.25))
+    low = max(0.02, min(table["low"].min(), 0.8))
+    high = min(50, max(table["high"].max(), 1.25))
     axis = ratio_axis(low, high) | {"range": np.log10([low / 1.1, high * 1.1])}
     columns = {"Events /<br>patients": counts} if any(counts) else {}
     columns |= {
-        "Hazard ratio (95% CI)": figures,
+        _RATIO: figures,
         "p": ["" if np.isnan(p) else style.text(p_value(p)) for p in table["p"]],
     }
     estimates = table[["hazard_ratio", "low", "high"]].to_numpy()
@@ -84,7 +89,7 @@ def estimates(rows: dict[str, Estimate], title: str, guide: float, lead: bool = 
     ]
     colours = [style.BLUE, *[style.GREY if lead else style.BLUE] * (len(rows) - 1)]
     axis = {"title": title, "range": [min(guide, values.min()) - 0.02, max(guide, values.max()) + 0.02]}
-    return _rows(labels, values, colours, {"Estimate (95% CI)": list(map(str, rows.values()))}, axis, guide)
+    return _rows(labels, values, colours, {_ESTIMATE: list(map(str, rows.values()))}, axis, guide)
 
 
 def _rows(
@@ -137,7 +142,7 @@ def stacked(plot: go.Figure) -> go.Figure:
     estimates = [
         note | small | {"xshift": 8, "yshift": 0 if note["y"] >= 0 else 4}
         for note in layout["annotations"]
-        if note.get("name", "").endswith("(95% CI)")
+        if note.get("name") in (_RATIO, _ESTIMATE)
     ]
     estimated = {note["y"] for note in estimates}
     label = small | {"xref": "paper", "x": 0, "xanchor": "left", "showarrow": False}

@@ -11,7 +11,8 @@ from hlpl_core.figures import privacy, style
 from hlpl_core.genes.lasso import Lasso
 from hlpl_core.genes.screens import EXPRESSION, Screening
 
-_MOST_DOTS, _MOST_NAMED = 3000, 8
+_MOST_DOTS = 3000
+_MOST_NAMED = 8
 _GROUP_COLOURS = {"Tumour": style.RED, "Non-tumour": style.BLUE, "Cirrhosis": style.ORANGE}
 
 
@@ -66,7 +67,8 @@ def signed_bars(values: pd.Series, title: str) -> go.Figure:
     bars = {"type": "bar", "orientation": "h", "x": values.to_numpy(), "width": 0.62, "hoverinfo": "skip"}
     bars |= {"marker": {"color": np.where(values > 0, style.RED, style.BLUE)}, "cliponaxis": False}
     bars |= {"text": [f"{value:+.2f}".replace("-", "−") for value in values], "textposition": "outside"}
-    low, high = min(values.min(), 0), max(values.max(), 0)
+    low = min(values.min(), 0)
+    high = max(values.max(), 0)
     room = 0.14 * (high - low) or 1
     return style.figure(
         [bars],
@@ -78,9 +80,13 @@ def signed_bars(values: pd.Series, title: str) -> go.Figure:
 
 
 def volcano(screening: Screening) -> go.Figure:
-    table, limits = screening.table, screening.settings
-    x, y = table["log2_fold_change"].to_numpy(), -np.log10(table["adjusted_p"].to_numpy().clip(1e-300))
-    changed, candidates, traces = screening.passed[EXPRESSION], screening.candidates, []
+    table = screening.table
+    limits = screening.settings
+    x = table["log2_fold_change"].to_numpy()
+    y = -np.log10(table["adjusted_p"].to_numpy().clip(1e-300))
+    changed = screening.passed[EXPRESSION]
+    candidates = screening.candidates
+    traces = []
     for name, chosen, colour, size in (
         ("Other genes", ~changed, style.faded(style.GREY, 0.45), 4),
         ("Differ", changed & ~candidates, style.BLUE, 6),
@@ -121,7 +127,8 @@ def venn(screening: Screening) -> go.Figure:
     names = list(screening.passed)
     spots = [(-0.55, 0.32), (0.55, 0.32), (0, -0.63)] if len(names) == 3 else [(-0.55, 0), (0.55, 0)]
     centres = dict(zip(names, np.array(spots), strict=True))
-    shapes, labels = [], []
+    shapes = []
+    labels = []
     for (name, (x, y)), colour in zip(centres.items(), style.PALETTE, strict=False):
         outline = {"type": "circle", "x0": x - 1, "x1": x + 1, "y0": y - 1, "y1": y + 1, "layer": "below"}
         shapes.append(outline | {"line": {"color": colour, "width": 1.5}, "fillcolor": style.faded(colour, 0.16)})
@@ -163,7 +170,8 @@ def lasso_path(lasso: Lasso, genes: list[str]) -> go.Figure:
     traces = []
     entered = [g for g in np.argsort(-np.abs(lasso.weights), kind="stable") if lasso.path.weights[:, g].any()]
     for place, gene in enumerate(entered[:80]):
-        name, leading = style.text(genes[gene], 14), place < len(style.PALETTE) - 1 and lasso.weights[gene] != 0
+        name = style.text(genes[gene], 14)
+        leading = place < len(style.PALETTE) - 1 and lasso.weights[gene] != 0
         line = (
             {"color": style.PALETTE[place], "width": 2}
             if leading

@@ -60,8 +60,8 @@ def cluster_traits(traits: pd.DataFrame) -> go.Figure:
     return _grid(cells, order, [f"Cluster {k}" for k in distance], max(240, 80 + 36 * len(order)), {"side": "top"})
 
 
-def confusion(matrix: Floats, classes: Sequence[str]) -> go.Figure:
-    names = [name.removesuffix(" months") for name in classes]
+def confusion(matrix: Floats, names: Sequence[str]) -> go.Figure:
+    """`matrix` is (observed, predicted), and `names` are the classes' spans in months."""
     cells = {"z": matrix.round(1), "colorscale": style.SEQUENTIAL, "texttemplate": "%{z:.0f}", "showscale": False}
     cells |= {"hovertemplate": "Observed %{y}, predicted %{x}: %{z}<extra></extra>"}
     return _grid(

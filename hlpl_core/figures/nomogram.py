@@ -42,8 +42,10 @@ def nomogram(equation: Equation, measure: str = "Survival") -> go.Figure:
 
 def _scale(equation: Equation, position: int) -> tuple[Floats, list[str]]:
     model = equation.model
-    variable, encoding = model.variables[position], model.preparation.encodings[position]
-    values, labels = np.arange(len(variable.levels), dtype=float), list(variable.levels)
+    variable = model.variables[position]
+    encoding = model.preparation.encodings[position]
+    values = np.arange(len(variable.levels), dtype=float)
+    labels = list(variable.levels)
     if isinstance(encoding, NumberEncoding):
         low, *_, high = model.summaries[position].quantiles or (0, 1)
         values = _round_values(low, high)
@@ -71,7 +73,9 @@ def _round_values(low: float, high: float) -> Floats:
 def _ruler(row: int, places: Floats, labels: list[str]) -> dict[str, Any]:
     """Labels go above the line, or in two tiers below it where they would collide; with no room, they are dropped."""
     order = np.argsort(places, kind="stable")
-    free_from, texts, sides = dict.fromkeys(_TIERS, -np.inf), [], []
+    free_from = dict.fromkeys(_TIERS, -np.inf)
+    texts = []
+    sides = []
     for place in order:
         label = style.text(labels[place], 26)
         half = 0.6 * len(label) + 0.4

@@ -48,8 +48,10 @@ def beeswarm(explanation: Explanation, title: str, scale: float = 100, most: int
 
 def dependence(explanation: Explanation, position: int, partner: int | None, title: str) -> go.Figure:
     """One variable's contribution against its value, coloured by another."""
-    variable, known = explanation.variables[position], ~np.isnan(explanation.values[:, position])
-    x, other = explanation.values[known, position], position if partner is None else partner
+    variable = explanation.variables[position]
+    known = ~np.isnan(explanation.values[:, position])
+    x = explanation.values[known, position]
+    other = position if partner is None else partner
     axis: dict[str, Any] = {"title": style.text(variable.title)}
     if variable.levels:
         axis |= style.labelled_axis(style.wrapped(level, 16) for level in variable.levels)
@@ -58,7 +60,8 @@ def dependence(explanation: Explanation, position: int, partner: int | None, tit
         x = x + np.diff(distinct).min() * np.random.default_rng(0).uniform(-0.2, 0.2, len(x))
         axis |= {"tickvals": distinct}
     elif len(x) and x.min() >= 0 and x.max() > 15 * np.median(x) > 0:
-        x, axis = np.maximum(x, x[x > 0].min() / 2), axis | {"type": "log", "exponentformat": "none"}
+        x = np.maximum(x, x[x > 0].min() / 2)
+        axis = axis | {"type": "log", "exponentformat": "none"}
     colouring = explanation.variables[other]
     hover = np.array(
         [style.text(f"{colouring.label}: {colouring.show(v)}", 70) for v in explanation.values[known, other]]
@@ -83,7 +86,8 @@ def waterfall(
     """
     written = written or {p: v.show(explanation.values[0, p]) for p, v in enumerate(explanation.variables)}
     shown = explanation.ranked(most)
-    effects, rest = explanation.contributions[0], len(explanation.ranked()) - len(shown)
+    effects = explanation.contributions[0]
+    rest = len(explanation.ranked()) - len(shown)
     labels = [f"{style.text(explanation.variables[p].label, 32)}: <b>{style.text(written[p], 24)}</b>" for p in shown]
     steps = list(effects[shown])
     if rest:
@@ -127,7 +131,9 @@ def waterfall(
 def rounded_steps(start: float, steps: Floats, digits: int = 1) -> tuple[float, float, Floats]:
     """Any rounding remainder goes to the steps that rounding moved furthest."""
     scale = 10**digits
-    first, last, rounded = round(scale * start), round(scale * (start + steps.sum())), np.round(scale * steps)
+    first = round(scale * start)
+    last = round(scale * (start + steps.sum()))
+    rounded = np.round(scale * steps)
     remainder = int(last - first - rounded.sum())
     for place in (
         np.resize(np.argsort(np.sign(remainder) * (rounded - scale * steps)), abs(remainder)) if len(steps) else ()
@@ -145,7 +151,8 @@ def _swarm(bins: Floats) -> Floats:
 
 def _shade(explanation: Explanation, position: int) -> Floats:
     """From 0 (low) to 1 (high); NaN where unknown, or where the levels have no order."""
-    variable, values = explanation.variables[position], explanation.values[:, position]
+    variable = explanation.variables[position]
+    values = explanation.values[:, position]
     if variable.kind == "category" and len(variable.levels) > 2:
         return np.full(len(values), np.nan)
     ranks = pd.Series(values).rank()

@@ -35,10 +35,8 @@ def before_and_after(before: Panel, after: Panel, marked_name: str = "", same_bi
         edges = np.histogram_bin_edges(span[~np.isnan(span)], 36)
         axis: dict[str, Any] = {}
         if panel.levels:
-            edges, axis = (
-                np.arange(len(panel.levels) + 1) - 0.5,
-                style.labelled_axis(style.text(v, 16) for v in panel.levels),
-            )
+            edges = np.arange(len(panel.levels) + 1) - 0.5
+            axis = style.labelled_axis(style.text(v, 16) for v in panel.levels)
         elif panel.logged:
             axis = log_ticks(edges[0], edges[-1])
         marked = np.zeros(len(values), bool) if panel.marked is None else panel.marked

@@ -35,7 +35,7 @@ _ORDERED = {
 DIVERGING = [[0, BLUE], [0.5, "#eceef1"], [1, RED]]
 LOW_TO_HIGH = [[0, BLUE], [0.5, "#a79bb0"], [1, RED]]  # stays visible on any background, for dots
 SEQUENTIAL = [[0, "#eef3f8"], [1, "#0b5a94"]]
-_NARROW, _WIDE = 3.6, 6.8  # letters, in pixels
+_LETTER = 6.2  # its mean width, in pixels
 _TITLE_LETTERS = 44  # on a line, so that a title fits a phone
 _TITLE_LINE = 19  # pixels
 GUIDE = {"color": GREY, "width": 1, "dash": "dot"}
@@ -72,7 +72,7 @@ def text(raw: object, most: int = 46) -> str:
 def text_width(label: str) -> float:
     """Of its longest line, roughly, in pixels."""
     lines = [re.sub("<.*?>|&nbsp", "", line) for line in label.split("<br>")]
-    return max(sum(_NARROW if letter in " .,:;il()-/tfrI" else _WIDE for letter in line) for line in lines)
+    return _LETTER * max(map(len, lines))
 
 
 def wrapped(raw: str, width: int) -> str:

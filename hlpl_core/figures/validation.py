@@ -102,7 +102,8 @@ def decision_curves(thresholds: Floats, benefits: dict[str, Floats]) -> go.Figur
 def by_training_size(results: pd.DataFrame, title: str) -> go.Figure:
     """A line for each group, set slightly apart so that the intervals can be told apart."""
     traces = []
-    groups, nudge = results.groupby("group", sort=False), 0.012 * np.ptp(results["training_patients"])
+    groups = results.groupby("group", sort=False)
+    nudge = 0.012 * np.ptp(results["training_patients"])
     for place, (name, own) in enumerate(groups):
         colour = style.series_colour(place)
         line = {"x": own["training_patients"] + place * nudge, "y": own["value"], "name": style.text(name, 26)}

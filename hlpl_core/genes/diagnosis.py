@@ -35,12 +35,12 @@ def youden_threshold(scores: Floats, case: Bools) -> float:
 
 def call_measures(counts: Floats) -> dict[str, Floats]:
     """From (..., 4) counts of true negatives, false positives, false negatives and true positives."""
-    cleared, alarmed, missed, found = counts.T
+    true_negatives, false_positives, false_negatives, true_positives = counts.T
     return {
-        "accuracy": ratio(cleared + found, counts.sum(axis=-1)),
-        "sensitivity": ratio(found, found + missed),
-        "specificity": ratio(cleared, cleared + alarmed),
-        "f1": ratio(2 * found, 2 * found + missed + alarmed),
+        "accuracy": ratio(true_negatives + true_positives, counts.sum(axis=-1)),
+        "sensitivity": ratio(true_positives, true_positives + false_negatives),
+        "specificity": ratio(true_negatives, true_negatives + false_positives),
+        "f1": ratio(2 * true_positives, 2 * true_positives + false_negatives + false_positives),
     }
 
 

@@ -19,7 +19,8 @@ from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.training.held_out import HeldOut
 from hlpl_core.wording import duration, percent
 
-PATIENTS, HORIZON = 1200, 24
+PATIENTS = 1200
+HORIZON = 24
 
 
 @cache
@@ -40,7 +41,8 @@ def evaluated(factor: float) -> Evaluation:
 
 def show(factor: float) -> list[Block]:
     tested = evaluated(factor)
-    risk, measures = tested.risk_at(HORIZON), tested.at(HORIZON)
+    risk = tested.risk_at(HORIZON)
+    measures = tested.at(HORIZON)
     false, true, _ = roc_curve(tested.outcome, risk, HORIZON)
     ranking = validation.roc({"Model": (false, true)}).update_layout(showlegend=False)
     agreement = validation.calibration(tested.calibration(HORIZON), risk, "risk")

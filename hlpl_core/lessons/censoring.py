@@ -11,8 +11,10 @@ from hlpl_core.report.blocks import Block, finding, note
 from hlpl_core.stats.kaplan_meier import Curve
 from hlpl_core.wording import count, duration, percent
 
-PATIENTS, HORIZON = 400, 24
-_MEDIAN, _CLOSE = 30, 48  # months
+PATIENTS = 400
+HORIZON = 24
+_MEDIAN = 30
+_CLOSE = 48  # months
 _TYPICAL_SEED = 7  # an unlucky sample would distract from the point; the tests average over many
 
 
@@ -41,7 +43,8 @@ def shortcuts(outcome: Outcome, months: Floats | float) -> tuple[Floats, Floats]
 
 
 def show(lost_each_year: float) -> list[Block]:
-    outcome, months = follow_up(lost_each_year), np.linspace(0, _CLOSE, 193)
+    outcome = follow_up(lost_each_year)
+    months = np.linspace(0, _CLOSE, 193)
     plot = survival.kaplan_meier([Curve("Kaplan-Meier", outcome)], None, _CLOSE)
     as_alive, left_out = shortcuts(outcome, months)
     for name, shares, line in (

@@ -49,7 +49,8 @@ def _scatter(cohort: Clustered, k: int) -> go.Figure:
 
 
 def show(k: int) -> list[Block]:
-    kinds, cloud = clustered(True), clustered(False)
+    kinds = clustered(True)
+    cloud = clustered(False)
     panels = {"Three real kinds of patient": _scatter(kinds, k), "One cloud, no kinds": _scatter(cloud, k)}
     return [
         finding(

@@ -12,7 +12,10 @@ from hlpl_core.stats.hazard_ratios import Z_95
 from hlpl_core.stats.kaplan_meier import curves_by, log_rank
 from hlpl_core.wording import duration, percent, ratio_with_interval
 
-_EACH, _MEDIAN, _HORIZON, _CLOSE = 300, 30, 36, 48
+_EACH = 300
+_MEDIAN = 30
+_HORIZON = 36
+_CLOSE = 48
 _MARKER = np.repeat([0.0, 1.0], _EACH)
 _TYPICAL_SEED = 2  # an unlucky sample would distract from the point; the tests average over many
 

@@ -15,8 +15,13 @@ from hlpl_core.metrics.folds import stratified_folds
 from hlpl_core.report.blocks import Block, finding, note
 from hlpl_core.wording import percent
 
-_PATIENTS, _DEATHS, _VARIABLES, _KEPT = 160, 50, 500, 20
-_SPLITS, _PARTS, _NEW_PATIENTS = 40, 5, 2000
+_PATIENTS = 160
+_DEATHS = 50
+_VARIABLES = 500
+_KEPT = 20
+_SPLITS = 40
+_PARTS = 5
+_NEW_PATIENTS = 2000
 # Each step keeps the shortcuts before it.
 STEPS = ("Split first (honest)", "+ Select before the split", "+ Oversample before the split", "+ Keep the best split")
 HONEST, SELECTED, OVERSAMPLED, BEST_SPLIT = range(len(STEPS))
@@ -58,9 +63,11 @@ def _accuracy(values: Floats, died: Bools, train: Ints, test: Ints) -> float:
 
 @cache
 def analysed(step: int, seed: int = 0) -> Result:
-    (values, died), patients = _noise(seed), np.arange(_PATIENTS)
+    (values, died) = _noise(seed)
+    patients = np.arange(_PATIENTS)
     rows = _oversampled(patients, died) if step >= OVERSAMPLED else patients
-    accuracies, models = np.zeros(_SPLITS), []
+    accuracies = np.zeros(_SPLITS)
+    models = []
     for split in range(_SPLITS):
         tested = stratified_folds(died[rows], _PARTS, split) == 0
         train = rows[~tested] if step >= OVERSAMPLED else _oversampled(rows[~tested], died)
@@ -78,9 +85,11 @@ def analysed(step: int, seed: int = 0) -> Result:
 
 def _staircase(last: int) -> go.Figure:
     """A row for each step so far."""
-    traces, scatter = [], np.random.default_rng(0).uniform(-0.16, 0.16, _SPLITS)
+    traces = []
+    scatter = np.random.default_rng(0).uniform(-0.16, 0.16, _SPLITS)
     for step in range(last + 1):
-        result, colour = analysed(step), style.BLUE if step == HONEST else style.RED
+        result = analysed(step)
+        colour = style.BLUE if step == HONEST else style.RED
         dots = {"x": result.splits, "y": step + scatter, "mode": "markers"}
         headline = {"x": [result.reported], "y": [step], "mode": "markers+text", "textposition": "top center"}
         headline |= {"text": [f"<b>{result.reported:.0%}</b>"], "textfont": {"size": 24}}

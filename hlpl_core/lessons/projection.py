@@ -24,9 +24,12 @@ def projected(title: str, plot: go.Figure) -> Plot:
 
 def side_by_side(panels: dict[str, go.Figure]) -> go.Figure:
     """Two figures as one, each under its title, with the legend of the first."""
-    traces, axes, titles = [], {}, []
+    traces = []
+    axes = {}
+    titles = []
     for (title, panel), side, domain in zip(panels.items(), ("", "2"), ([0, 0.445], [0.555, 1]), strict=True):
-        x, y = f"x{side}", f"y{side}"
+        x = f"x{side}"
+        y = f"y{side}"
         for trace in panel.data:
             placed = {"xaxis": x, "yaxis": y, "showlegend": bool(trace.showlegend and panel.layout.showlegend)}
             traces.append(trace.to_plotly_json() | placed | ({"showlegend": False} if side else {}))

@@ -29,7 +29,8 @@ _PATIENT = {
 
 
 def explained(size: float) -> Explanation:
-    model, patient = shared_study().model, _PATIENT | {"tumour_size_cm": size}
+    model = shared_study().model
+    patient = _PATIENT | {"tumour_size_cm": size}
     values = [[v.levels.index(str(patient[v.name])) if v.levels else patient[v.name] for v in model.variables]]
     return model.explanations(np.array(values, float), [HORIZON])[ENSEMBLE, HORIZON]
 
@@ -40,7 +41,8 @@ def show(size: float) -> list[Block]:
     points = 100 * explanation.contributions[0, position]
     plot = shap_plots.waterfall(explanation, f"Risk of death within {duration(HORIZON)}", _BARS)
     # Wide enough for every size, so that the bars grow rather than the axis shrink.
-    (low, high), typical = plot.layout.xaxis.range, 100 * explanation.base
+    (low, high) = plot.layout.xaxis.range
+    typical = 100 * explanation.base
     plot.update_layout(xaxis_range=[min(low, typical - 30), max(high, typical + 20)])
     plot.update_traces({"constraintext": "none"}, {"type": "bar"})  # else the numbers shrink to the height of a bar
     return [

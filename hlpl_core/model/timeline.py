@@ -47,8 +47,13 @@ class Timeline(Part):
 
     @property
     def class_names(self) -> list[str]:
-        spans = [f"{start:g}–{end:g} months" for start, end in pairwise([0, *self.edges])]
-        return [*spans, f"Over {self.edges[-1]:g} months"]
+        return [f"{span} months" for span in self.class_spans]
+
+    @property
+    def class_spans(self) -> list[str]:
+        """The survival classes' names, without their unit."""
+        spans = [f"{start:g}–{end:g}" for start, end in pairwise([0, *self.edges])]
+        return [*spans, f"Over {self.edges[-1]:g}"]
 
     def until(self, months: float) -> "Timeline":
         """Ending at the last time of the grid that is no later than `months`."""

@@ -36,14 +36,17 @@ Block = Text | Plot | Grid
 
 
 def finding(text: str) -> Text:
+    """The one plain sentence that opens a section."""
     return Text(text, "finding")
 
 
 def note(text: str) -> Text:
+    """Small print under a figure or table."""
     return Text(text, "note")
 
 
 def those_that_apply(sentences: dict[str, Any]) -> list[str]:
+    """The sentences whose conditions are true."""
     return [sentence for sentence, applies in sentences.items() if applies]
 
 

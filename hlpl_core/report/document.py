@@ -57,27 +57,33 @@ class Document:
 
 
 def study_document(study: Study, external: Validations = None, trials: Experiments | None = None) -> Document:
+    """A study's whole report, with any outside validations and the paper's experiments."""
     outside = [external] if isinstance(external, Validation) else list(external or ())
     with one_thread():
         chapters = _study_chapters(study, outside, trials)
     read_as = StudySettings(external=outside[0].cohort.settings) if outside else None
     card = study.model.card.text.model_dump(mode="json", exclude_defaults=True)
     settings = settings_text(study.source, study.protocol.settings(), study.seed, card, read_as, shared=True)
-    simulated = study.cohort.simulated or any(own.cohort.simulated for own in outside)
+    simulated = study.cohort.simulated or any(tested.cohort.simulated for tested in outside)
     return Document(
         study.model.card.text.title
         or f"A model of {survival_name(study.cohort, study.protocol).lower()} in {study.cohort.name}",
         simulated,
-        {title: own for title, own in chapters.items() if own},
+        {title: blocks for title, blocks in chapters.items() if blocks},
         settings,
     )
 
 
 def _study_chapters(study: Study, outside: list[Validation], trials: Experiments | None) -> dict[str, list[Block]]:
-    patients, model, evaluation, named = study.cohort, study.model, study.evaluation, study.protocol.named
-    stages, timed = study.stages, patients.settings.timed
+    patients = study.cohort
+    model = study.model
+    evaluation = study.evaluation
+    named = study.protocol.named
+    stages = study.stages
+    timed = patients.settings.timed
     selects = study.protocol.screen.vif_limit or study.protocol.screen.method not in ("cox", "none")
-    months, equation = evaluation.main_horizon, Equation.of(model)
+    months = evaluation.main_horizon
+    equation = Equation.of(model)
     combined = "combined_shap" in study.protocol.shows and len(model.ensemble.members) > 1
     explained, *by_learner = (study.explained[name, model.timeline.main_horizon] for name in model.ensemble.labels)
     measure = survival_name(patients, study.protocol)
@@ -89,12 +95,16 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
             f"Performance by {variable.label.lower()}", within_groups(evaluation, variable, values), months
         )
 
-    second_files, validations = {}, {}
-    for place, own in enumerate(outside, 1):
-        which = f" {place}" * (len(outside) > 1)
-        second_files[f"External file{which}"] = own.cohort.name
-        second_files[f"External data fingerprint{which}"] = own.cohort.fingerprint
-        chapter = [cohort.flow_table(own.cohort), *_external(own, survival_name(own.cohort, study.protocol))]
+    second_files = {}
+    validations = {}
+    for place, external in enumerate(outside, 1):
+        which = f" {place}" if len(outside) > 1 else ""
+        second_files[f"External file{which}"] = external.cohort.name
+        second_files[f"External data fingerprint{which}"] = external.cohort.fingerprint
+        chapter = [
+            cohort.flow_table(external.cohort),
+            *_external(external, survival_name(external.cohort, study.protocol)),
+        ]
         validations[f"External validation{which}"] = _set_apart(chapter, which)
 
     def hazard_ratios() -> list[Block]:
@@ -114,7 +124,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
             *(Text(warning, "warning") for warning in model.card.warnings),
             Text(f"{patients.summary}. {training.how_tested(study)}"),
             *_verdicts(performance),
-            *(block for own in outside for block in _external_summary(own)),
+            *(block for external in outside for block in _external_summary(external)),
         ],
         "Methods": [
             *methods.methods(study),
@@ -152,7 +162,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         if trials
         else [],
         "Limitations": methods.limitations(study, bool(outside))
-        + [block for own in outside for block in _external_limitations(own)],
+        + [block for external in outside for block in _external_limitations(external)],
         "Model card": card_facts(model),
         "Data handling": cohort.data_handling(patients, model.card.moment),
         "TRIPOD+AI": tripod.checklist(study, bool(outside)),
@@ -194,7 +204,9 @@ def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Blo
 
 
 def validation_document(external: Validation) -> Document:
-    patients, card = external.cohort, external.model.card
+    """The report of a saved model's validation on an outside cohort."""
+    patients = external.cohort
+    card = external.model.card
     limitations = second.limitations(external) + _data_limitations(external)
     with one_thread():
         chapters: dict[str, list[Block]] = {
@@ -243,10 +255,10 @@ def _data_limitations(external: Validation) -> list[str]:
 
 
 def _external_limitations(external: Validation) -> list[Block]:
-    own = _data_limitations(external)
+    limitations = _data_limitations(external)
     return [
         *map(Text, second.limitations(external)),
-        *[Text(" ".join(own), lead="In the external cohort.")] * bool(own),
+        *([Text(" ".join(limitations), lead="In the external cohort.")] if limitations else []),
     ]
 
 

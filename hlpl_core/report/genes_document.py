@@ -18,7 +18,8 @@ from hlpl_core.report.sections import genes_apply, genes_discover
 
 def analyses(result: Application, cut: str = "median") -> dict[str, Callable[[], list[Block]]]:
     """Those that the cohort's sample sheet allows, by title."""
-    data, sections = result.data, {}
+    data = result.data
+    sections = {}
     if result.diagnoses:
         sections["Diagnosis"] = partial(genes_apply.diagnosis, result)
     if data.stagings:
@@ -58,7 +59,8 @@ def application_document(
 ) -> Document:
     """One signature in one cohort or several."""
     results = [results] if isinstance(results, Application) else list(results)
-    signature, several = results[0].signature, len(results) > 1
+    signature = results[0].signature
+    several = len(results) > 1
     chapters = {"All cohorts": genes_apply.cohorts(results)} if several else {}
     for place, result in enumerate(results, 1):
         own = {"Data": [*(Text(warning, "warning") for warning in result.warnings), *_data(result.data)]}
@@ -71,7 +73,8 @@ def application_document(
 
 
 def discovery_document(discovery: Discovery) -> Document:
-    data, found = discovery.data, discovery.found
+    data = discovery.data
+    found = discovery.found
     seed = note(f"Seed: {discovery.settings.seed}.")
     chapters = {
         "Data and methods": [

@@ -82,7 +82,8 @@ class Results:
     @cached_property
     def clusters(self) -> pd.DataFrame:
         """Each patient's cluster in the final model, from 1. These saw the outcome: do not test survival by them."""
-        model, cohort = self.study.model, self.study.cohort
+        model = self.study.model
+        cohort = self.study.cohort
         clusters = model.ensemble.features.clustering(model.preparation.design(cohort.values)) + 1
         return self._patients(np.arange(len(cohort))).assign(cluster=clusters)
 

@@ -12,6 +12,8 @@ from hlpl_core.prepare.stage import Prepared
 from hlpl_core.protocols.schema import Screen
 from hlpl_core.select.cox_screen import Screened
 
+VIF_BEFORE = "VIF before"
+VIF_AFTER = "VIF after"
 METHODS = {
     "cox": "Cox screen",
     "none": "No selection",
@@ -68,8 +70,8 @@ def _without_collinear(selection: Selection, prepared: Prepared, limit: float) -
     while True:
         blocks = [sample[:, prepared.columns_of([p])] for p in kept]
         factors = pd.Series(variance_inflation(blocks), kept).clip(upper=999)
-        measures.setdefault("VIF before", factors)
+        measures.setdefault(VIF_BEFORE, factors)
         if factors.max() <= limit:
-            measures["VIF after"] = factors
+            measures[VIF_AFTER] = factors
             return Selection(kept, pd.concat([selection.measures, pd.DataFrame(measures)], axis=1))
         kept.remove(factors[::-1].round(6).idxmax())

@@ -23,12 +23,14 @@ from hlpl_ui.controls import uploader
 from hlpl_ui.text import plain
 from hlpl_ui.workspace import Workspace
 
-_MOST_SHOWN, _MOST_INPUTS = 50, 6
+_MOST_SHOWN = 50
+_MOST_INPUTS = 6
 
 
 def show(workspace: Workspace, bedside: Bedside, model: Model) -> None:
     def take(upload: Upload | None) -> None:
-        bedside.batch, bedside.any_scale = upload, None
+        bedside.batch = upload
+        bedside.any_scale = None
 
     uploader("A file with one row for each patient", take)
     needed = [
@@ -52,7 +54,7 @@ def show(workspace: Workspace, bedside: Bedside, model: Model) -> None:
             st.button(error.answers[0].label, on_click=partial(setattr, bedside, "any_scale", model))
         return
     refused = int(table["risk_score"].isna().sum())
-    without = f"; {count(refused, 'row')} without one, for the reason given" * bool(refused)
+    without = f"; {count(refused, 'row')} without one, for the reason given" if refused else ""
     display.sentence(f"{count(len(table) - refused, 'estimate')} from {upload.name}{without}.")
     assumed = table.loc[table["risk_score"].notna(), "note"].map(lambda note: note.partition(ASSUMED)[2])
     usual = assumed.mode()[0] if len(assumed) else ""

@@ -65,7 +65,8 @@ def _proposed(table: Table, file: OpenFile) -> CohortSettings:
 
 def outcome_form(editor: FileEditor, file: OpenFile) -> None:
     table = file.whole
-    shown, columns = _proposed(table, file), list(table.frame)
+    shown = _proposed(table, file)
+    columns = list(table.frame)
 
     def change(**changes: Any) -> None:
         """Proposals become choices once the user edits one of them, so that the others stay put."""
@@ -164,7 +165,8 @@ def outcome_form(editor: FileEditor, file: OpenFile) -> None:
 
 
 def file_form(editor: FileEditor, file: OpenFile) -> None:
-    table, settings = file.whole, file.settings
+    table = file.whole
+    settings = file.settings
     with st.grid(3, min_column_width=220):
         if len(table.sheets) > 1:
             # Another sheet has other columns, so the choices start afresh.

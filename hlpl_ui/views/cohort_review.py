@@ -36,7 +36,8 @@ _KINDS: dict[KindChoice, str] = {
     "optional": "Blank means none",
 }
 _MATCHES = {NO_CONCEPT: "–"} | {key: concept.label for key, concept in CONCEPTS.items()}
-_MOST_NOTICES, _FEW_DOUBTS = 40, 4
+_MOST_NOTICES = 40
+_FEW_DOUBTS = 4
 _WIDTHS = (2.2, 6, 2.3)
 
 
@@ -130,7 +131,8 @@ def _notices(editor: FileEditor, notices: list[Notice], key: str) -> None:
 
 
 def _row(cohort: Cohort, column: Column) -> dict[str, Any]:
-    variable, reason = column.variable, cohort.left_out.get(column.name)
+    variable = column.variable
+    reason = cohort.left_out.get(column.name)
     known = column.values[~np.isnan(column.values)]
     holds = ""
     if variable and len(known):

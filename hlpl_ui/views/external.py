@@ -35,8 +35,10 @@ def show(workspace: Workspace) -> None:
     assert workspace.study
     if (outside := _pick(workspace)) is None:
         return
-    model, file = workspace.study.model, outside.file
-    editor, found = FileEditor(workspace, file, outside.place), workspace.validation(outside)
+    model = workspace.study.model
+    file = outside.file
+    editor = FileEditor(workspace, file, outside.place)
+    found = workspace.validation(outside)
     result = None if isinstance(found, InputError) else found
     with st.container():
         if isinstance(found, InputError):
@@ -45,7 +47,7 @@ def show(workspace: Workspace) -> None:
             display.note(f"Tested on {count(len(found.cohort), 'patient')}. Left out: {listing(dropped, 8)}.")
     asked = sum(notice.severity == "ask" for notice in file.cohort.notices) if file.cohort else 0
     title = f"{file.upload.name}: {file.cohort.summary}" if file.cohort else file.upload.name
-    with st.expander(plain(title + f"; {asked} to check" * bool(asked)), file.cohort is None, key="outside file"):
+    with st.expander(plain(title + (f"; {asked} to check" if asked else "")), file.cohort is None, key="outside file"):
         _reading(editor, outside)
     if file.cohort:
         # It stays open once it was needed: the first answer that gives a result may not be the last.
@@ -147,7 +149,8 @@ def _match(
 
 def _codes(editor: FileEditor, variable: Variable, column: str) -> None:
     """Asks what each number means, where a column has codes for the model's levels."""
-    frame, labels = editor.file.whole.frame, editor.file.settings.column(column).labels
+    frame = editor.file.whole.frame
+    labels = editor.file.settings.column(column).labels
     codes = sorted(read_levels(frame[column]).labels) if column in frame else []
     if not codes or len(codes) > _MOST_CODES or not all(code.isdecimal() for code in codes):
         return

@@ -161,7 +161,8 @@ def _matrix_form(history: GeneHistory, cohort: GeneCohort) -> None:
 
 
 def _sheet_form(history: GeneHistory, cohort: GeneCohort, data: Expression) -> None:
-    frame, settings = data.sheet.table.frame, data.settings
+    frame = data.sheet.table.frame
+    settings = data.settings
     change = answerer(history, cohort)
 
     def column(label: str, now: str | None, save: Callable[[str], object], placeholder: str = "None") -> None:

@@ -109,7 +109,8 @@ def _signature(result: genes.Application, top: Any) -> None:
 
 
 def _all_cohorts(workspace: Workspace, study: GeneStudy, top: Any) -> None:
-    results, skipped = [], []
+    results = []
+    skipped = []
     for cohort in study.cohorts:
         try:
             if cohort.problem:

@@ -30,7 +30,8 @@ def teach(lesson: Lesson) -> None:
     st.html(_PROJECTOR_STYLE)
     with st.container(key="lesson"):
         display.heading(lesson.point)
-        control, (left, right) = lesson.control, st.columns([1, 2], gap="large")
+        control = lesson.control
+        (left, right) = st.columns([1, 2], gap="large")
         value = left.select_slider(
             control.label,
             **named(control.stops),
@@ -49,6 +50,7 @@ def teach(lesson: Lesson) -> None:
         with shown, st.spinner(plain(lesson.waiting)) if opening else nullcontext():
             blocks = lesson.show(value)
         if opening:
-            said, shown = said.container(), shown.container()
+            said = said.container()
+            shown = shown.container()
         with shown, st.container(key="lesson_figure", gap=None):
             display.blocks(blocks, simulated=True, top=said)

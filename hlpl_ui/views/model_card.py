@@ -69,7 +69,8 @@ def editor(workspace: Workspace, model: Model) -> None:
 
 
 def _offer_library(model: Model) -> None:
-    name, models = file_stem(model.card.title) or "model", named_models()
+    name = file_stem(model.card.title) or "model"
+    models = named_models()
     if name in models and models[name].parent != library_folder():
         name += "_own"  # a bundled model of that name would hide it
     taken = name in models

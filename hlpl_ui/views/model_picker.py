@@ -30,7 +30,8 @@ def _shelved(path: Path, changed: int) -> Model | InputError:
 
 
 def pick_model(workspace: Workspace, bedside: Bedside) -> Model:
-    models, faults = dict[str, Model](), []
+    models = dict[str, Model]()
+    faults = []
     if workspace.study:
         models[_TRAINED] = workspace.finished_model()
     for name, path in named_models().items():
@@ -42,7 +43,8 @@ def pick_model(workspace: Workspace, bedside: Bedside) -> Model:
         model = parse_model(upload.content, upload.name)
         # Two files may have one name, and another tab may be using the first.
         name = unused_name(upload.name, [own[1:] for own in models if own.startswith(":")])
-        workspace.opened_models[name], bedside.chosen = model, f":{name}"
+        workspace.opened_models[name] = model
+        bedside.chosen = f":{name}"
 
     uses = Counter(model.card.title for model in models.values())
     titles = {

@@ -19,7 +19,8 @@ from hlpl_ui.controls import bound
 from hlpl_ui.text import plain
 
 _MOST_OPEN = 12
-TRUE, FALSE = "True", "False"  # Yes and No would be muddled by a statement such as "No spread"
+TRUE = "True"
+FALSE = "False"  # Yes and No would be muddled by a statement such as "No spread"
 # Streamlit stacks columns by the window's width alone, which leaves a tablet with its sidebar open no room.
 _STACK_WHEN_NARROW = """<style>
 [data-testid="stColumn"]:has(.st-key-patient_form) { min-width: min(100%, 290px); }
@@ -57,7 +58,9 @@ def _choice(one: Concept, form: Form, record: Records, key: str, options: dict[s
 
 def _number(one: Concept, form: Form, record: Records, key: str, options: dict[str, bool]) -> None:
     """A text box. A number box would drop the comma of 1,5, and give 0 when emptied."""
-    label, unit, switch = plain(one.label), form.unit(one).name, len(one.units) > 1
+    label = plain(one.label)
+    unit = form.unit(one).name
+    switch = len(one.units) > 1
     titled = f"{label} ({plain(unit)})" if unit and not switch else label
     shown = {"placeholder": _worked_out(one, record), "help": plain(one.help) or None, "autocomplete": "off"}
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
@@ -117,10 +120,8 @@ def eligibility(bedside: Bedside, fields: Fields) -> dict[str, str | None]:
             icon=":material/check_circle:" if met else None,
         ):
             for statement, answer in answers.items():
-                question, buttons = (
-                    st.container(horizontal=True, vertical_alignment="center", wrap=False),
-                    partial(bedside.answers.__setitem__, statement),
-                )
+                question = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+                buttons = partial(bedside.answers.__setitem__, statement)
                 with question:
                     st.markdown(plain(statement), width="stretch")
                     bound(

@@ -47,7 +47,8 @@ def _outlook(outlook: Outlook) -> None:
         curve.code(outlook.for_notes, None, wrap_lines=True)
         return
     with curve:
-        grid, title = model.timeline.grid, model.card.state.capitalize()
+        grid = model.timeline.grid
+        title = model.card.state.capitalize()
         display.figure(
             patient.outlook(grid, outlook.survival(grid), model.cohort_survival, "Whole cohort", title),
             "Outlook for this patient",
@@ -75,7 +76,9 @@ def _why(outlook: Outlook) -> None:
 
 
 def _what_if(workspace: Workspace, outlook: Outlook) -> None:
-    model, form, state = outlook.model, outlook.form, outlook.model.card.state
+    model = outlook.model
+    form = outlook.form
+    state = outlook.model.card.state
     fields = {one.key: one for one in outlook.fields.free}
     # A copy for each real patient, so that trying a value never changes what was entered.
     tried = workspace.memory.remember(("what if", id(form), repr(form)), lambda: deepcopy(form))
@@ -91,7 +94,8 @@ def _what_if(workspace: Workspace, outlook: Outlook) -> None:
         if stopped := obstacle(record):
             st.warning(plain(f"No estimate. {stopped.message}"))
         else:
-            other, grid = replace(outlook, form=changed, record=record), model.timeline.grid
+            other = replace(outlook, form=changed, record=record)
+            grid = model.timeline.grid
             display.sentence(
                 f"With {in_sentence(one.label)} {changed.shown(one)}, about {other.living[0]} of 100 are {state} "
                 f"{outlook.when(outlook.months)}, against {outlook.living[0]} as entered."
@@ -119,7 +123,7 @@ def _detail(outlook: Outlook) -> None:
     clusters = len(model.ensemble.features.clustering.centres)
     display.sentence(
         f"Survival class: {model.timeline.class_names[own].lower()}, with a chance of {out_of_100(chances[0, own])} "
-        "in 100." + f" Cluster {outlook.cluster} of {clusters}." * (clusters > 1)
+        "in 100." + (f" Cluster {outlook.cluster} of {clusters}." if clusters > 1 else "")
     )
     display.figure(
         classes.class_probabilities(chances[0], model.timeline), "Chance of each survival class", model.card.simulated

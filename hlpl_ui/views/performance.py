@@ -27,15 +27,20 @@ _AT_A_HORIZON = {
 
 
 def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]) -> None:
-    whole, cohort, moment = tested.evaluation, tested.cohort, tested.model.card.moment
-    remember, top = workspace.bulky.remember, st.container()
+    whole = tested.evaluation
+    cohort = tested.cohort
+    moment = tested.model.card.moment
+    remember = workspace.bulky.remember
+    top = st.container()
     tab = tabs("Summary", *_AT_A_HORIZON, "Risk groups", "Comparison", "Subgroups", key="performance")
     columns = {
         name: c for name, c in cohort.columns.items() if c.variable and not c.unusable and name not in cohort.left_out
     }
     divisions = {name: column.variable.label for name, column in columns.items() if column.variable}
     divisions = ({"": "Held-out centres"} if len(fold_names) > 1 else {}) | divisions
-    evaluation, parts, months = whole, {}, whole.main_horizon
+    evaluation = whole
+    parts = {}
+    months = whole.main_horizon
 
     with st.container(horizontal=True, gap="medium"):
         by = st.selectbox(

@@ -45,7 +45,9 @@ def outlier_settings(workspace: Workspace) -> None:
 
 
 def outliers(stages: Stages) -> None:
-    cohort, prepared, settings = stages.cohort, stages.prepared, stages.protocol.prepare
+    cohort = stages.cohort
+    prepared = stages.prepared
+    settings = stages.protocol.prepare
     found = prepared.outliers.sum(axis=0)
     if not found.any():
         return display.finding(
@@ -62,9 +64,11 @@ def outliers(stages: Stages) -> None:
     display.finding(f"{count(int(found.sum()), 'value')} {where} {'was' if found.sum() == 1 else 'were'} {done}.")
     ranked = [int(p) for p in np.argsort(-found, kind="stable") if found[p]]
     p = pick_variable("Variable", cohort.variables, ranked, "outlier variable")
-    title, encoding = cohort.variables[p].title, prepared.preparation.encodings[p]
+    title = cohort.variables[p].title
+    encoding = prepared.preparation.encodings[p]
     assert isinstance(encoding, NumberEncoding)
-    logged, raw = encoding.floor is not None, cohort.values[stages.rows, p]
+    logged = encoding.floor is not None
+    raw = cohort.values[stages.rows, p]
     kept = np.isin(stages.rows, prepared.rows)
     before = Panel(np.maximum(raw, encoding.floor or -np.inf), title, prepared.outliers[:, p], logged=logged)
     after = Panel(encoding.untransform(encoding.transform(raw[kept])), title, prepared.outliers[kept, p], logged=logged)
@@ -115,8 +119,10 @@ def imputation_settings(workspace: Workspace) -> None:
 
 
 def imputation(stages: Stages) -> None:
-    cohort, prepared = stages.cohort, stages.prepared
-    missing, settings = np.isnan(cohort.values[prepared.rows]) & prepared.usable, stages.protocol.prepare
+    cohort = stages.cohort
+    prepared = stages.prepared
+    missing = np.isnan(cohort.values[prepared.rows]) & prepared.usable
+    settings = stages.protocol.prepare
     if not prepared.usable.all():
         display.note(
             f"Left out as missing in over {settings.variable_missing:.0%}: "
@@ -133,7 +139,9 @@ def imputation(stages: Stages) -> None:
     )
     ranked = [int(p) for p in np.argsort(-gaps, kind="stable") if gaps[p]]
     p = pick_variable("Variable", cohort.variables, ranked, "imputed variable")
-    variable, logged, filled = cohort.variables[p], prepared.floor(p) is not None, prepared.values[:, p]
+    variable = cohort.variables[p]
+    logged = prepared.floor(p) is not None
+    filled = prepared.values[:, p]
     before = Panel(np.where(missing[:, p], np.nan, filled), variable.title, None, variable.levels, logged)
     after = Panel(filled, variable.title, missing[:, p], variable.levels, logged)
     display.figure(steps.before_and_after(before, after, "Imputed"), "Before and after imputation", cohort.simulated)
@@ -151,7 +159,8 @@ def scaling_settings(workspace: Workspace) -> None:
 
 
 def scaling(stages: Stages) -> None:
-    cohort, prepared = stages.cohort, stages.prepared
+    cohort = stages.cohort
+    prepared = stages.prepared
     numbers = {p: e for p, e in enumerate(prepared.preparation.encodings) if isinstance(e, NumberEncoding)}
     if not numbers:
         return display.finding("There are no numeric variables to scale.")
@@ -164,7 +173,8 @@ def scaling(stages: Stages) -> None:
     )
     p = pick_variable("Variable", cohort.variables, dict.fromkeys([*logged, *numbers]), "scaled variable")
     raw = cohort.values[prepared.rows, p]
-    before, after = Panel(raw, cohort.variables[p].title), Panel(numbers[p].encode(raw)[:, 0], "scaled value")
+    before = Panel(raw, cohort.variables[p].title)
+    after = Panel(numbers[p].encode(raw)[:, 0], "scaled value")
     display.figure(steps.before_and_after(before, after), "Before and after scaling", cohort.simulated)
     rows = [
         (
@@ -218,7 +228,8 @@ def encoding(stages: Stages) -> None:
     p = pick_variable(
         "Variable", cohort.variables, sorted(encoded, key=lambda p: abs(len(encoded[p].rows) - 5)), "encoded variable"
     )
-    variable, rows = cohort.variables[p], encoded[p].rows
+    variable = cohort.variables[p]
+    rows = encoded[p].rows
     names = ["ordered score"] if p in scored else [group_name(variable, group) for group in groups[p]]
     cells = rows if p in scored else (rows > rows.min(axis=0)).astype(float)
     display.figure(steps.encoding_grid(variable, cells, names), f"Encoding of {variable.label}", cohort.simulated)
@@ -257,7 +268,9 @@ def class_settings(workspace: Workspace) -> None:
 
 
 def classes(stages: Stages) -> None:
-    cohort, timeline, outcome = stages.cohort, stages.timeline, stages.prepared.outcome
+    cohort = stages.cohort
+    timeline = stages.timeline
+    outcome = stages.prepared.outcome
     labels, weights = outcome.classes(timeline.edges)
     if (way := stages.protocol.resample) != "none":
         after = weights * resampled(labels, weights, way == "over", stages.seed)
@@ -282,7 +295,8 @@ def classes(stages: Stages) -> None:
     with right:
         display.figure(survival.class_shares([Curve("All", outcome)], timeline), "Survival classes", cohort.simulated)
     size = len(timeline.class_names)
-    known, weighted = np.bincount(labels, weights > 0, size), np.bincount(labels, weights, size)
+    known = np.bincount(labels, weights > 0, size)
+    weighted = np.bincount(labels, weights, size)
     table = pd.DataFrame(
         {
             "Class": range(1, size + 1),

@@ -21,7 +21,8 @@ from hlpl_ui.workspace import Workspace
 def choice(workspace: Workspace, cohort: Cohort) -> None:
     protocols = {name: get_protocol(name) for name in NAMES}
     topic = topic_of(f"{cohort.settings.event} {cohort.settings.time}")
-    proposed, current = propose_protocol(cohort.settings.timed, topic, list(cohort.columns)), workspace.protocol.name
+    proposed = propose_protocol(cohort.settings.timed, topic, list(cohort.columns))
+    current = workspace.protocol.name
     offered = {
         name: f"{own.question} · {own.title}"
         for name, own in protocols.items()
@@ -72,7 +73,8 @@ def scheme(workspace: Workspace, **options: Any) -> None:
 
 
 def named_variables(workspace: Workspace, cohort: Cohort) -> None:
-    labels, chosen = {variable.name: variable.label for variable in cohort.variables}, workspace.protocol.named
+    labels = {variable.name: variable.label for variable in cohort.variables}
+    chosen = workspace.protocol.named
 
     def save(names: list[str]) -> None:
         workspace.change_protocol(

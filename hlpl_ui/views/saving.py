@@ -17,7 +17,8 @@ _MOST_OPEN = 5
 
 
 def save(workspace: Workspace, key: str) -> None:
-    document, keeper = workspace.document, workspace.keeper
+    document = workspace.document
+    keeper = workspace.keeper
     assert document.file
 
     def content() -> bytes:
@@ -37,7 +38,7 @@ def save(workspace: Workspace, key: str) -> None:
         "One file with the data, settings, model and results. **It holds patient data**, so keep it as you keep the "
         "cohort's own file."
     )
-    simulated = "simulated_" * bool(document.cohort and document.cohort.simulated)
+    simulated = "simulated_" if document.cohort and document.cohort.simulated else ""
     name = simulated + file_stem(Path(document.file.upload.name).stem).removeprefix(simulated) + SUFFIX
     display.download("Download the study", content, name, "application/zip", "primary", place=key)
     if not access.SERVED:
@@ -61,7 +62,8 @@ def _open_kept(workspace: Workspace, path: Path) -> None:
 
 
 def reopen(workspace: Workspace) -> None:
-    kept, now = recent_studies(), workspace.keeper.path_of(workspace.document)
+    kept = recent_studies()
+    now = workspace.keeper.path_of(workspace.document)
     if kept:
         ahead.load("hlpl_core.document.study_file")
     for path in kept[:_MOST_OPEN]:

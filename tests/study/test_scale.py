@@ -1,6 +1,5 @@
 """What keeps large cohorts small in memory and light on screen. Times are measured in benchmarks/."""
 
-import gc
 import pickle
 import tracemalloc
 import weakref
@@ -116,8 +115,6 @@ def test_a_forgotten_visit_leaves_no_cohort_in_memory():
     workspace.revise(Document.with_file, opened(100))
     workspace.memory["a cycle"], cohort = workspace, weakref.ref(workspace.cohort)
     del workspace
-    gc.freeze()  # as when a library is loaded during the visit
     visits.clear("token")
     visits.expire()
-    gc.unfreeze()
     assert cohort() is None

@@ -16,7 +16,9 @@ _MOST_LEVELS = 4  # as many as a model's own summary gives
 
 
 def case_mix(external: Validation) -> list[Block]:
-    model, rows = external.model, []
+    """Each variable that the model uses, and survival, in both cohorts."""
+    model = external.model
+    rows = []
     for p in model.used_variables:
         match = external.matches[p]
         rows.append(
@@ -37,7 +39,8 @@ def case_mix(external: Validation) -> list[Block]:
         "Missing",
         "Taken from",
     ]
-    outcome, measure = external.evaluation.net, survival_name(external.cohort)
+    outcome = external.evaluation.net
+    measure = survival_name(external.cohort)
     months = [at for at in model.timeline.landmarks if at <= outcome.reach]
     for at in months:
         before = "–" if origins else percent(model.timeline.at(model.cohort_survival[None], [at])[0, 0])
@@ -56,7 +59,7 @@ def case_mix(external: Validation) -> list[Block]:
         "Competing events count as censoring in it.": months and external.cohort.outcome.competing is not None,
     }
     return [
-        *[Text(f"Not in the file: {listing(constants, 20)}.", "warning")] * bool(constants),
+        *([Text(f"Not in the file: {listing(constants, 20)}.", "warning")] if constants else []),
         Grid("Case mix of the two cohorts", pd.DataFrame(rows, columns=headings)),
         note(" ".join(those_that_apply(remarks))),
     ]

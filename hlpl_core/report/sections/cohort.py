@@ -18,7 +18,7 @@ def flow_table(cohort: Cohort) -> Grid:
         *((f"Left out for {reason}", rows) for reason, rows in cohort.dropped.items()),
         ("Patients analysed", len(cohort)),
         (f"With {'the event' if cohort.event_name == 'event' else cohort.event_name}", outcome.events),
-        *[("With a competing event", rivals)] * bool(rivals),
+        *([("With a competing event", rivals)] if rivals else []),
         ("Censored" if cohort.settings.timed else "Without it", len(cohort) - outcome.events - rivals),
     ]
     return Grid("Patient flow", pd.DataFrame(steps, columns=["Step", "Patients"]))
@@ -76,7 +76,8 @@ def needed_patients(stages: Stages, r_squared: float | None = None) -> riley.Sam
 
 
 def sample_size(stages: Stages, r_squared: float | None = None) -> list[Block]:
-    size, have = needed_patients(stages, r_squared), len(stages.prepared.rows)
+    size = needed_patients(stages, r_squared)
+    have = len(stages.prepared.rows)
     verdict = (
         "which is enough" if have >= size.patients else f"enough for about {size.parameters * have // size.patients}"
     )

@@ -10,6 +10,7 @@ from hlpl_core.wording import listing
 
 
 def cox_verdict(comparators: list[Comparator]) -> str:
+    """Whether the model earns its place over plain Cox; empty if that cannot be said."""
     cox = next((comparator for comparator in comparators if comparator.name == PLAIN_COX), None)
     if not cox or not cox.c_index_gain or comparators[0].c_index.low <= 0.5:
         return ""
@@ -28,6 +29,7 @@ def cox_verdict(comparators: list[Comparator]) -> str:
 
 
 def comparison(comparators: list[Comparator], subject: str = "the model") -> list[Block]:
+    """Paired differences between the first comparator and each of the rest."""
     if len(comparators) < 2:
         return [finding("There is no other model or staging column to compare with.")]
     # Stages and scores come first, and ties are named too: a list of wins alone would flatter.

@@ -19,13 +19,16 @@ from hlpl_core.wording import count, listing
 
 
 def sets(study: Study) -> list[Block]:
-    cohort, evaluation = study.cohort, study.evaluation.once
+    """The training and test sets, and performance among complete cases."""
+    cohort = study.cohort
+    evaluation = study.evaluation.once
     tested = np.isin(np.arange(len(cohort)), evaluation.held.rows)
     complete = np.isnan(cohort.values[evaluation.held.rows][:, study.model.used_variables]).sum(axis=1) == 0
     parts = {"All unseen patients": evaluation} | (
         {"Complete cases": evaluation.within(complete)} if complete.any() else {}
     )
-    risk, event = evaluation.held.risk[ENSEMBLE], evaluation.outcome.event
+    risk = evaluation.held.risk[ENSEMBLE]
+    event = evaluation.outcome.event
     spread = {name: risk[rows] for name, rows in (("No event", ~event), ("Event", event)) if rows.any()}
     # Cross-validation tests everyone, and so has no two sets to compare.
     two_sets = {} if tested.all() else {"Training": ~tested, "Test": tested}

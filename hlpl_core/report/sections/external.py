@@ -21,7 +21,8 @@ def method(external: Validation) -> Text:
 
 def method_alone(external: Validation) -> Text:
     """For a report of the validation alone, which must say where the model came from."""
-    model, card = external.model, external.model.card
+    model = external.model
+    card = external.model.card
     said = {
         f"A model of the protocol '{card.protocol['name']}' was applied unchanged. {card.basis}": True,
         (
@@ -33,7 +34,8 @@ def method_alone(external: Validation) -> Text:
 
 
 def _how_judged(external: Validation) -> list[str]:
-    model, timed = external.model, external.cohort.settings.timed
+    model = external.model
+    timed = external.cohort.settings.timed
     gappy = [model.variables[p].label for p in model.used_variables if np.isnan(external.values[:, p]).any()]
     said = {
         methods_data.status_at(model.timeline.limit): not timed,
@@ -46,7 +48,8 @@ def _outside(external: Validation) -> list[str]:
     """The measurements that often lie beyond what the model has seen."""
     found = []
     for p in external.model.used_variables:
-        match, seen = external.matches[p], external.model.summaries[p].quantiles
+        match = external.matches[p]
+        seen = external.model.summaries[p].quantiles
         if seen and (share := float(np.mean((match.values < seen[0]) | (match.values > seen[-1])))) > _OFTEN_OUTSIDE:
             found.append(f"{match.variable.label} ({percent(share)} of patients)")
     return found
@@ -54,8 +57,11 @@ def _outside(external: Validation) -> list[str]:
 
 def limitations(external: Validation) -> list[str]:
     """Those that only setting the two cohorts side by side can show."""
-    evaluation, name, outside = external.evaluation, external.cohort.name, _outside(external)
-    months, declared = evaluation.main_horizon, sum(match.declared for match in external.matches)
+    evaluation = external.evaluation
+    name = external.cohort.name
+    outside = _outside(external)
+    months = evaluation.main_horizon
+    declared = sum(match.declared for match in external.matches)
     checks = [external.metrics.get(key) for key in ("observed_expected", "calibration_slope")]
     verdict = calibration_verdict(evaluation, months, survival_name(external.cohort)) if months else ""
     return those_that_apply(

@@ -17,4 +17,5 @@ _SECTIONS: dict[str, tuple[str, Callable[[Study], list[Block]]]] = {
 
 
 def of(study: Study) -> dict[str, Callable[[Study], list[Block]]]:
+    """The sections that the study's protocol asks for, by title."""
     return dict(_SECTIONS[name] for name in study.protocol.shows if name in _SECTIONS)

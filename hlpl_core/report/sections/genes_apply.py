@@ -95,7 +95,8 @@ def scores(result: Application) -> list[Block]:
 
 
 def _basis(result: Application) -> Text:
-    signature, reference = result.signature, result.signature.reference
+    signature = result.signature
+    reference = result.signature.reference
     if result.folds is not None:
         return note(
             "Each sample is scored and called by a signature and threshold that were found without its patient."
@@ -105,7 +106,11 @@ def _basis(result: Application) -> Text:
         if result.same_platform and reference
         else "Z-scores are taken within this cohort, so its mix of tissues shifts the scores against the threshold."
     )
-    ours = " The paper gives no threshold; 0, an even chance, is our choice." * (signature.weights == PUBLISHED.weights)
+    ours = (
+        " The paper gives no threshold; 0, an even chance, is our choice."
+        if signature.weights == PUBLISHED.weights
+        else ""
+    )
     return note(f"{basis}{ours}")
 
 
@@ -131,7 +136,8 @@ def diagnosis(result: Application) -> list[Block]:
             )
         ]
     name, first = next(iter(found.items()))
-    metrics, threshold = first.metrics, result.signature.threshold if result.folds is None else None
+    metrics = first.metrics
+    threshold = result.signature.threshold if result.folds is None else None
     curves = {_short(title): own.roc for title, own in found.items()}
     table = pd.DataFrame({_short(title): _measures(own) for title, own in found.items()}).reset_index(names="Measure")
     return [
@@ -200,7 +206,8 @@ def pairs(result: Application) -> list[Block]:
 
 def survival(result: Application, endpoint: str, cut: str = "median") -> list[Block]:
     own = result.prognosis(endpoint, cut)
-    ratio, timeline = own.hazard_ratio, fit_timeline(own.outcome, Classes())
+    ratio = own.hazard_ratio
+    timeline = fit_timeline(own.outcome, Classes())
     verdict = "differs" if own.test and own.test.p < 0.05 else "does not clearly differ"
     test = f" (log-rank {p_statement(own.test.p)})" if own.test else ""
     how = (
@@ -225,7 +232,8 @@ def survival(result: Application, endpoint: str, cut: str = "median") -> list[Bl
 
 def response(result: Application) -> list[Block]:
     own = result.response()
-    auc, groups = own.diagnosis.metrics["auc"], {"Responders": own.responders, "Non-responders": own.others}
+    auc = own.diagnosis.metrics["auc"]
+    groups = {"Responders": own.responders, "Non-responders": own.others}
     verdict = (
         "Responders do not clearly score differently"
         if own.p >= 0.05
@@ -247,9 +255,11 @@ def response(result: Application) -> list[Block]:
 
 
 def one_sample(result: Application, sample: str) -> list[Block]:
-    table, signature = result.explain(sample), result.signature
+    table = result.explain(sample)
+    signature = result.signature
     parts = table.set_index("gene")["contribution"]
-    score, bars = signature.intercept + parts.sum(), parts[:_MOST_BARS].copy()
+    score = signature.intercept + parts.sum()
+    bars = parts[:_MOST_BARS].copy()
     if len(parts) > len(bars):
         bars[count(len(parts) - len(bars), "other gene")] = parts[_MOST_BARS:].sum()
     return [
@@ -266,12 +276,13 @@ def one_sample(result: Application, sample: str) -> list[Block]:
 
 
 def cohorts(results: Sequence[Application]) -> list[Block]:
-    rows, aucs = [], {}
+    rows = []
+    aucs = {}
     # A signature's own source is listed, but is not pooled with fair tests of it.
     only_sources = all(result.own_source for result in results)
     for place, result in enumerate(results, 1):
         name = result.data.label + " (simulated)" * (result.simulated and "simulated" not in result.data.label)
-        name += " (held out)" * (result.folds is not None) + f" ({place})" * (name in aucs)
+        name += (" (held out)" if result.folds is not None else "") + (f" ({place})" if name in aucs else "")
         name += " (its own source)" * result.own_source
         if result.left_out.any():
             name += f" ({result.left_out.sum():,} left out)"
@@ -293,7 +304,8 @@ def cohorts(results: Sequence[Application]) -> list[Block]:
 
 
 def added(value: AddedValue) -> list[Block]:
-    studies, gain = {"With the gene score": value.combined, "Clinical alone": value.clinical}, value.c_index_gain
+    studies = {"With the gene score": value.combined, "Clinical alone": value.clinical}
+    gain = value.c_index_gain
     cohort = value.clinical.cohort
     verdict = (
         "improves" if gain and gain.low > 0 else "worsens" if gain and gain.high < 0 else "does not clearly improve"
@@ -317,7 +329,10 @@ def added(value: AddedValue) -> list[Block]:
         note(
             f"Both models use the protocol '{value.clinical.protocol.name}' and the same folds. Clinical predictors: "
             f"{listing((variable.label for variable in cohort.variables), 12)}. {cohort.outcome_account}"
-            + f" Left out for having no score: {count(value.unscored, 'patient')} ({percent(share)})."
-            * bool(share)
+            + (
+                f" Left out for having no score: {count(value.unscored, 'patient')} ({percent(share)})."
+                if share
+                else ""
+            )
         ),
     ]

@@ -16,7 +16,9 @@ _MOST_CORRELATED = 30
 
 
 def methods(discovery: Discovery) -> Text:
-    data, limits, followed = discovery.data, discovery.settings, discovery.survival
+    data = discovery.data
+    limits = discovery.settings
+    followed = discovery.survival
     unusable = len(data.genes) - len(discovery.screening.table)
     tests = [
         f"a moderated t-test (Benjamini-Hochberg p < {limits.alpha:g}, |log2 fold change| > {limits.fold_change:g})",
@@ -38,7 +40,8 @@ def methods(discovery: Discovery) -> Text:
 
 
 def warnings(discovery: Discovery) -> list[Text]:
-    data, found = discovery.data, discovery.found
+    data = discovery.data
+    found = discovery.found
     empty = int((found.folds["genes"] == 0).sum()) if found else 0
     sentences = {
         "No two samples share a patient in the sample sheet. If some do come from one patient, name the patient "
@@ -53,7 +56,8 @@ def warnings(discovery: Discovery) -> list[Text]:
 
 def screens(discovery: Discovery) -> list[Block]:
     screening = discovery.screening
-    table, passing = screening.table, screening.table[screening.candidates].sort_values("p")
+    table = screening.table
+    passing = screening.table[screening.candidates].sort_values("p")
     shown = pd.DataFrame(
         {
             "Gene": passing.index,
@@ -94,7 +98,8 @@ def correlations(found: Found) -> list[Block]:
         Plot("Correlations between the candidates", heat_maps.correlations(matrix.loc[order, order])),
         note(
             "Pearson's correlation over tumour and non-tumour samples together. Of genes that move together, the "
-            "LASSO may keep any one." + f" The {len(order)} with most weight are drawn." * (len(order) < len(matrix))
+            "LASSO may keep any one."
+            + (f" The {len(order)} with most weight are drawn." if len(order) < len(matrix) else "")
         ),
     ]
 
@@ -113,7 +118,8 @@ def lasso(found: Found) -> list[Block]:
 
 
 def nested(found: Found) -> list[Block]:
-    held, folds = found.held_out, found.folds
+    held = found.held_out
+    folds = found.folds
     result = held.diagnoses[MAIN]
     rows = [
         (label, interval(own, 3), f"{folds[name].mean():.3f} ± {folds[name].std():.3f}", f"{own.n:,}")

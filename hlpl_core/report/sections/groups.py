@@ -19,6 +19,7 @@ from hlpl_core.wording import count, number, p_statement, percent, ratio_with_in
 
 
 def difference(test: LogRank | None, between: str, measure: str) -> str:
+    """A log-rank test, in a sentence."""
     if test is None:
         return "There is only one group, so there is nothing to compare."
     verdict = f"{measure} differs" if test.p < 0.05 else f"There is no clear difference in {measure.lower()}"
@@ -62,7 +63,9 @@ def curve_blocks(
 
 
 def by_cluster(stages: Stages) -> list[Block]:
-    held, measure = cluster_survival(stages), survival_name(stages.cohort, stages.protocol)
+    """Survival by clusters that were found without each patient."""
+    held = cluster_survival(stages)
+    measure = survival_name(stages.cohort, stages.protocol)
     found = count(len(stages.clustering.centres), "cluster")
     return [
         finding(f"K-means finds {found}. {difference(held.test, 'them', measure)}"),
@@ -77,7 +80,9 @@ def by_cluster(stages: Stages) -> list[Block]:
 
 
 def cluster_traits(stages: Stages) -> list[Block]:
-    leading, labels = stages.screened.leading, stages.clustering(stages.prepared.design)
+    """The variables that set each cluster apart."""
+    leading = stages.screened.leading
+    labels = stages.clustering(stages.prepared.design)
     traits = clusters.profile([stages.cohort.variables[p] for p in leading], stages.prepared.raw[:, leading], labels)
     basis = "that the Cox steps picked out" if stages.screened.kept else "that came nearest to passing the Cox steps"
     return [
@@ -92,7 +97,9 @@ def cluster_traits(stages: Stages) -> list[Block]:
 
 
 def cluster_count(stages: Stages) -> list[Block]:
-    sweep, k = stages.sweep, len(stages.clustering.centres)
+    """The elbow and silhouette curves."""
+    sweep = stages.sweep
+    k = len(stages.clustering.centres)
     widths = clusters.silhouettes(sweep, stages.prepared.design)
     best = f"; the silhouette is highest at {max(widths, key=widths.__getitem__)}" if widths else ""
     table = (
@@ -119,7 +126,9 @@ def cluster_count(stages: Stages) -> list[Block]:
 
 
 def by_variable(cohort: Cohort, position: int, timeline: Timeline, protocol: Protocol | None = None) -> list[Block]:
-    variable, measure = cohort.variables[position], survival_name(cohort, protocol)
+    """Survival by the cohort's variable at `position`."""
+    variable = cohort.variables[position]
+    measure = survival_name(cohort, protocol)
     curves, test = survival_by(cohort.outcome, variable, cohort.values[:, position], variable.kind != "category")
     return [
         finding(difference(test, f"groups of {variable.label}", measure)),

@@ -45,7 +45,8 @@ def methods(study: Study) -> list[Block]:
 
 def data_limitations(cohort: Cohort, evaluation: Evaluation, model: Model, values: Floats) -> list[str]:
     """Of a cohort that tested `model`. `values` (n, p) are its patients', in the model's variables."""
-    outcome, events = cohort.outcome, evaluation.once.outcome.events
+    outcome = cohort.outcome
+    events = evaluation.once.outcome.events
     used = {p: model.variables[p] for p in model.used_variables}
     names = {variable.name for variable in used.values()}
     missing = np.isnan(values).mean(axis=0)
@@ -105,7 +106,8 @@ def _horizon_limit(study: Study) -> str:
 
 def limitations(study: Study, external: bool) -> list[Block]:
     """`external` says that the report also validates the model in another cohort."""
-    model, cohort = study.model, study.cohort
+    model = study.model
+    cohort = study.cohort
     needed = needed_patients(study.stages).patients
     changing = drifting(study.stages.screened.model) if cohort.settings.timed else []
     validated = external or any(evidence.external for evidence in model.card.evidence)

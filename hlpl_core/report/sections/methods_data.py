@@ -28,7 +28,8 @@ def _labels(study: Study, positions: list[int]) -> str:
 
 
 def _patients(study: Study) -> list[str]:
-    cohort, card = study.cohort, study.model.card
+    cohort = study.cohort
+    card = study.model.card
     summary = cohort.summary.replace("median follow-up", "with a median follow-up (reverse Kaplan-Meier) of")
     derived = [p for p, variable in enumerate(cohort.variables) if variable.derived_from]
     said = {
@@ -44,7 +45,8 @@ def _patients(study: Study) -> list[str]:
 
 
 def _left_out(study: Study, protocol: Protocol) -> list[str]:
-    settings, prepared = protocol.prepare, study.stages.prepared
+    settings = protocol.prepare
+    prepared = study.stages.prepared
     sparse = np.flatnonzero(~prepared.usable).tolist()
     missing = np.isnan(study.cohort.values[study.stages.rows][:, prepared.usable]).mean(axis=1)
     reasons = {
@@ -66,7 +68,8 @@ def _left_out(study: Study, protocol: Protocol) -> list[str]:
 
 def _coding(study: Study, protocol: Protocol) -> list[str]:
     """Of the variables that the model uses."""
-    model, settings = study.model, protocol.prepare
+    model = study.model
+    settings = protocol.prepare
     used = model.used_variables.tolist()
     numbers = {p: own for p in used if isinstance(own := model.preparation.encodings[p], NumberEncoding)}
     scored = [p for p in used if model.variables[p].kind == "ordered" and settings.keep_order]
@@ -101,7 +104,8 @@ def _has_rare_levels(study: Study, position: int, least: int) -> bool:
 
 
 def _gaps(study: Study, protocol: Protocol) -> list[str]:
-    settings, prepared = protocol.prepare, study.stages.prepared
+    settings = protocol.prepare
+    prepared = study.stages.prepared
     used = study.model.used_variables
     missing = np.isnan(study.cohort.values)
     if not missing.any():

@@ -20,7 +20,9 @@ def _pooling(model: CoxModel) -> str:
 
 def cox_steps(stages: Stages) -> Text:
     """The exploratory hazard ratios."""
-    screened, settings, prepared = stages.screened, stages.protocol.screen, stages.prepared
+    screened = stages.screened
+    settings = stages.protocol.screen
+    prepared = stages.prepared
     tested = [effect.position for effect in screened.univariable]
     entered = len(screened.model.effects)
     together = f"The multivariable model took {count(entered, 'variable')}"

@@ -8,7 +8,8 @@ from hlpl_core.wording import listing
 
 def sentences(evaluation: Evaluation, timed: bool) -> list[str]:
     """`timed` says that the cohort has follow-up times."""
-    metrics, yes_or_no = evaluation.metrics, evaluation.timeline.yes_or_no
+    metrics = evaluation.metrics
+    yes_or_no = evaluation.timeline.yes_or_no
     discrimination = {
         "Harrell's C": timed,
         "Uno's C": "uno_c" in metrics,

@@ -51,7 +51,8 @@ def _search(study: Study) -> list[str]:
 
 
 def _selection(study: Study, protocol: Protocol) -> list[str]:
-    screen, given = protocol.screen, given_variables(study)
+    screen = protocol.screen
+    given = given_variables(study)
     cox = screen.method == "cox"
     steps = {
         "the univariable Cox step": cox and screen.univariable,
@@ -76,7 +77,8 @@ def _second_step_decided(study: Study) -> bool:
 
 
 def _added_inputs(study: Study, protocol: Protocol) -> list[str]:
-    model, features = study.model, study.model.ensemble.features
+    model = study.model
+    features = study.model.ensemble.features
     said = []
     if study.stages.has_clusters:
         basis = "kept by" if study.stages.screened.kept else "that came nearest to passing"
@@ -95,7 +97,8 @@ def _added_inputs(study: Study, protocol: Protocol) -> list[str]:
 
 
 def _learners(study: Study, protocol: Protocol) -> list[str]:
-    ensemble, timeline = study.model.ensemble, study.model.timeline
+    ensemble = study.model.ensemble
+    timeline = study.model.timeline
     members = ensemble.members
     names = listing((in_sentence(member.label) for member in members), 10)
     share = f", with a share of {ensemble.alpha:.2f} for the machine learners" if study.alpha_scores else ""

@@ -7,7 +7,8 @@ from hlpl_core.wording import capitalised, duration, listing, percent
 
 
 def card_facts(model: Model) -> list[Block]:
-    card, text = model.card, model.card.text
+    card = model.card
+    text = model.card.text
     facts = {
         "Cohort.": (
             f"{card.basis} {card.events:,} of them had {'died' if card.event_phrase == 'death' else card.event_phrase}."
@@ -39,8 +40,10 @@ def card_blocks(model: Model) -> list[Block]:
 
 def _tested(model: Model, evidence: Evidence) -> Text:
     best = sorted(evidence.simple_scores.items(), key=lambda pair: -pair[1].value)[:4]
-    scores = f"; the best simple scores reach {listing(f'{score.value:.2f} ({name})' for name, score in best)}" * bool(
-        best
+    scores = (
+        f"; the best simple scores reach {listing(f'{score.value:.2f} ({name})' for name, score in best)}"
+        if best
+        else ""
     )
     # In its own cohort a model expects what is seen by construction, which is no evidence.
     shown = [seen for seen in evidence.survival if evidence.external and seen.months in model.timeline.landmarks]

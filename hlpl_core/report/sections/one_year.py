@@ -16,6 +16,7 @@ _MEASURES = {"auc": "AUC", "accuracy": "Accuracy", "precision": "Precision", "re
 
 
 def search(study: Study) -> list[Block]:
+    """Every combination that the search tried, and the one chosen."""
     results = study.search
     if results is None:
         return [finding("No search was run for this model.")]
@@ -35,7 +36,10 @@ def search(study: Study) -> list[Block]:
         for key in ("accuracy", "f1"):
             series = {
                 LABELS[name]: np.array(
-                    [own[key].value if key in (own := results.scores[way, s, name]) else np.nan for s in selectors]
+                    [
+                        scores[key].value if key in (scores := results.scores[way, s, name]) else np.nan
+                        for s in selectors
+                    ]
                 )
                 for name in learners
             }
@@ -47,8 +51,8 @@ def search(study: Study) -> list[Block]:
             )
     grid = [
         {"Imputation": IMPUTATIONS[way], "Selection": METHODS[method], "Classifier": LABELS[name]}
-        | {title: interval(own.get(key)) for key, title in _MEASURES.items()}
-        for (way, method, name), own in results.scores.items()
+        | {title: interval(scores.get(key)) for key, title in _MEASURES.items()}
+        for (way, method, name), scores in results.scores.items()
     ]
     kept = [
         (METHODS[method], len(chosen), listing((study.cohort.variables[p].label for p in chosen), 40))

@@ -8,7 +8,7 @@ import pandas as pd
 from hlpl_core.figures import forest, heat_maps, shap_plots, steps, style, validation
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note, those_that_apply
-from hlpl_core.select.selection import METHODS
+from hlpl_core.select.selection import METHODS, VIF_AFTER, VIF_BEFORE
 from hlpl_core.stats import description
 from hlpl_core.stats.hazard_ratios import CoxModel, effects_table
 from hlpl_core.stats.terms import Terms
@@ -22,8 +22,10 @@ _SHRUNK = "† The data give no finite ratio, as when a level has no events, so 
 
 def summary(stages: Stages) -> list[Block]:
     """A Cox step that is switched off lets everything through, so nothing is claimed for it."""
-    screened, settings = stages.screened, stages.protocol.screen
-    tested, passed = count(len(screened.univariable), "variable"), len(screened.passed)
+    screened = stages.screened
+    settings = stages.protocol.screen
+    tested = count(len(screened.univariable), "variable")
+    passed = len(screened.passed)
     if not passed:
         return [finding(f"None of the {tested} is linked to the outcome at p < {settings.alpha:g}.")]
     if not (settings.univariable or settings.multivariable):
@@ -43,17 +45,20 @@ def summary(stages: Stages) -> list[Block]:
 
 
 def selection(stages: Stages) -> list[Block]:
-    chosen, variables = stages.selection, stages.cohort.variables
-    kept, method = [variables[p].label for p in chosen.kept], METHODS[stages.protocol.screen.method]
+    """The variables that selection kept, and its measures."""
+    chosen = stages.selection
+    variables = stages.cohort.variables
+    kept = [variables[p].label for p in chosen.kept]
+    method = METHODS[stages.protocol.screen.method]
     limit = stages.protocol.screen.vif_limit
     how = f"{method}{f', then a VIF of at most {limit:g}' if limit else ''}"
-    said = f"{len(kept)} of {count(len(variables), 'variable')} are kept" + f": {listing(kept, 8)}" * (
-        len(kept) < len(variables)
+    said = f"{len(kept)} of {count(len(variables), 'variable')} are kept" + (
+        f": {listing(kept, 8)}" if len(kept) < len(variables) else ""
     )
     blocks: list[Block] = [Text(f"{said}." if kept else "None is kept, so the learners get all.", lead=f"{how}.")]
     for measure, sizes in chosen.measures.items():
         shown = {variables[p].label: size for p, size in sizes.dropna().nlargest(20).items()}
-        plot = steps.ranked_bars(shown, str(measure), kept, limit if "VIF" in str(measure) else None)
+        plot = steps.ranked_bars(shown, str(measure), kept, limit if measure in (VIF_BEFORE, VIF_AFTER) else None)
         blocks.append(Plot(f"Selection: {measure}", plot, half=True))
     if len(chosen.measures):
         table = chosen.measures.round(3).assign(Variable=[variables[p].label for p in chosen.measures.index])
@@ -110,10 +115,12 @@ def _printed(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def cox_step(stages: Stages, together: bool) -> list[Block]:
+    """The multivariable hazard ratios if `together`, else the univariable ones."""
     screened = stages.screened
     handling = stages.protocol.prepare.outliers if stages.prepared.outliers.any() else "keep"
     effects = sorted(screened.model.effects, key=lambda effect: effect.p) if together else screened.univariable
-    title, drawn = f"{'Multivariable' if together else 'Univariable'} Cox hazard ratios", forest.drawable(effects)
+    title = f"{'Multivariable' if together else 'Univariable'} Cox hazard ratios"
+    drawn = forest.drawable(effects)
     tested = {effect.position for effect in screened.univariable}
     untested = [variable.label for p, variable in enumerate(stages.cohort.variables) if p not in tested]
     said = {
@@ -139,11 +146,13 @@ def cox_step(stages: Stages, together: bool) -> list[Block]:
 
 
 def drifting(model: CoxModel) -> list[str]:
+    """The variables that fail the proportional-hazards test at p < 0.05."""
     tests = model.proportional_hazards[:-1]
     return list(tests.loc[tests["p"] < 0.05, "variable"])
 
 
 def proportional_hazards(model: CoxModel, title: str = "Check of proportional hazards") -> list[Block]:
+    """The test of Schoenfeld residuals for each variable."""
     tests = model.proportional_hazards
     shown = tests.assign(chi_square=tests["chi_square"].round(2), p=tests["p"].map(p_value))
     return [
@@ -159,6 +168,7 @@ def proportional_hazards(model: CoxModel, title: str = "Check of proportional ha
 
 
 def cox_shap(stages: Stages) -> list[Block]:
+    """Each variable's contributions to the Cox model's log hazard."""
     model = stages.screened.model
     used = [effect.position for effect in model.effects]
     variables = tuple(stages.cohort.variables[p] for p in used)
@@ -176,7 +186,9 @@ def cox_shap(stages: Stages) -> list[Block]:
 
 
 def correlations(stages: Stages, method: str = "Spearman") -> list[Block]:
-    cohort, ranked = stages.cohort, [effect.position for effect in stages.screened.univariable[:_MOST_CORRELATED]]
+    """Among the variables most linked to the outcome."""
+    cohort = stages.cohort
+    ranked = [effect.position for effect in stages.screened.univariable[:_MOST_CORRELATED]]
     matrix = description.correlations(
         [cohort.variables[p] for p in ranked], cohort.values[stages.rows][:, ranked], method.lower()
     )
@@ -193,7 +205,9 @@ def correlations(stages: Stages, method: str = "Spearman") -> list[Block]:
 
 
 def published(table: PublishedTable) -> list[Block]:
-    outcome, title = table.model.outcome, "Adjusted hazard ratios"
+    """The adjusted ratios of variables named beforehand, with any splines."""
+    outcome = table.model.outcome
+    title = "Adjusted hazard ratios"
     printed = _printed(table.pooled)
     if table.complete is not None:
         printed["Complete cases"] = _ratios(table.complete)
@@ -212,10 +226,8 @@ def published(table: PublishedTable) -> list[Block]:
         note(" ".join(those_that_apply(said))),
     ]
     for (name, curve), p in zip(table.curves.items(), table.pooled["curved_p"].dropna(), strict=True):
-        x, logged = (
-            curve["value"].to_numpy(),
-            curve["value"].iloc[-1] > 15 * curve["value"].median() and curve["value"].min() > 0,
-        )
+        x = curve["value"].to_numpy()
+        logged = curve["value"].iloc[-1] > 15 * curve["value"].median() and curve["value"].min() > 0
         xaxis = {"title": style.text(name)} | (steps.log_ticks(*np.log10(x[[0, -1]])) if logged else {})
         lines = {name: (np.log10(x) if logged else x, curve[["hazard_ratio", "low", "high"]].to_numpy().T)}
         plot = validation.banded_lines(

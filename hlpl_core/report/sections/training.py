@@ -54,7 +54,8 @@ def learner_scores(study: Study) -> pd.DataFrame:
 
 
 def how_tested(study: Study) -> str:
-    settings, unseen = study.protocol.evaluation, count(study.metrics["c_index"].n, "patient")
+    settings = study.protocol.evaluation
+    unseen = count(study.metrics["c_index"].n, "patient")
     fitting = "tuning" if study.protocol.tune else "calibration"
     staged = any(variable.concept in STAGING_SYSTEMS for variable in study.cohort.variables)
     repeated = f" and repeated {settings.repeats} times" if settings.repeats > 1 else ""
@@ -106,14 +107,15 @@ def classes(study: Study, learner: str = ENSEMBLE) -> list[Block]:
     if "accuracy" not in study.scores[learner]:
         return [Text("No test patient was followed into the last survival class, so the classes cannot be scored.")]
     ours, plain = (study.scores[name]["accuracy"].value for name in (learner, COMMONEST))
-    names, confusion = study.model.timeline.class_names, study.evaluation.confusion(learner)
+    names = study.model.timeline.class_names
+    confusion = study.evaluation.confusion(learner)
     return [
         Text(
             f"The model names the right one of {len(names)} survival classes for {percent(ours)} of patients; "
             "always naming the "
             f"commonest class would be right for {percent(plain)}."
         ),
-        Plot("Confusion matrix of survival classes", heat_maps.confusion(confusion, names)),
+        Plot("Confusion matrix of survival classes", heat_maps.confusion(confusion, study.model.timeline.class_spans)),
         Grid(
             "Confusion matrix",
             pd.DataFrame(confusion.round(1), names, names).reset_index(names="Observed"),
@@ -128,7 +130,8 @@ def classes(study: Study, learner: str = ENSEMBLE) -> list[Block]:
 
 
 def fusion(study: Study) -> list[Block]:
-    alpha, settings = study.model.ensemble.alpha, study.protocol.fusion
+    alpha = study.model.ensemble.alpha
+    settings = study.protocol.fusion
     how = "as set" if settings.alpha is not None else "chosen by cross-validation"
     how += " and pulled towards equal weights" * (settings.alpha is None and settings.pull_to_equal > 0)
     inputs = f"The model was given {given_variables(study)}."
@@ -154,11 +157,13 @@ def fusion(study: Study) -> list[Block]:
 
 def equation(written: Equation, measure: str = "") -> list[Block]:
     """`measure` names what the curves show. Without it, the card's words for a patient with no event are used."""
-    model, terms = written.model, written.terms()
+    model = written.model
+    terms = written.terms()
     measure = measure or capitalised(model.card.state)
     if model.card.competing_events:
         measure += " (net)"
-    horizons, link = model.timeline.horizons, model.ensemble.members[0].link
+    horizons = model.timeline.horizons
+    link = model.ensemble.members[0].link
     baseline = pd.DataFrame(
         {
             "Months": [f"{m:g}" for m in horizons],

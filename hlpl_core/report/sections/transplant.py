@@ -115,11 +115,14 @@ def _curves(comparison: CriteriaComparison, score: Score, measure: str) -> list[
 
 
 def centres(study: Study) -> list[Block]:
-    evaluation, column = study.evaluation.once, study.cohort.settings.centre
+    """Predicted risk in each centre's risk groups."""
+    evaluation = study.evaluation.once
+    column = study.cohort.settings.centre
     if not column or evaluation.main_horizon is None:
         return [finding("Name a centre column on the Cohort screen to see the scores by centre.")]
     levels = read_levels(study.cohort.roles[column].iloc[evaluation.held.rows])
-    risk, groups = evaluation.risk_at(evaluation.main_horizon), evaluation.held.risk_group
+    risk = evaluation.risk_at(evaluation.main_horizon)
+    groups = evaluation.held.risk_group
     scores = {
         f"{centre}, {name} risk": risk[members]
         for code, centre in sorted(enumerate(levels.labels[:10]), key=lambda pair: pair[1])

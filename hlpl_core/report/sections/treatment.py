@@ -18,6 +18,7 @@ _CHOSEN = "Unless treatment was randomised, this is an association, not an effec
 
 
 def by_treatment(cohort: Cohort, timeline: Timeline, protocol: Protocol | None = None) -> list[Block]:
+    """Crude survival in each treatment group."""
     assert cohort.treatment
     curves, test = survival_by(cohort.outcome, *cohort.treatment)
     measure = survival_name(cohort, protocol)
@@ -29,7 +30,10 @@ def by_treatment(cohort: Cohort, timeline: Timeline, protocol: Protocol | None =
 
 
 def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure: str = "Survival") -> list[Block]:
-    arms, landmark, horizon = comparison.adjusted, comparison.landmark, comparison.horizon
+    """Restricted mean survival, before and after overlap weighting."""
+    arms = comparison.adjusted
+    landmark = comparison.landmark
+    horizon = comparison.horizon
     gaps = [
         f"{abs(gap.value):.1f} months {'longer' if gap.value > 0 else 'shorter'} with '{arm.name}'"
         for arm in arms
@@ -103,13 +107,16 @@ def landmark_unanswered() -> Text:
 
 
 def balance_left(comparison: TreatmentComparison) -> str:
+    """How the groups still differ after weighting, in words."""
     apart = comparison.balance.loc[comparison.balance["after"] > TOLERATED, "variable"]
     if comparison.hardly_overlap:
         return "The groups hardly overlap: one is worth under ten patients after weighting. Adjust for fewer variables."
     if comparison.unbalanced:
         return f"After weighting, the groups still differ by more than chance in {listing(comparison.unbalanced)}."
     said = "After weighting, no variable differs by more than chance in its mean, its spread or jointly with another."
-    return said + f" Means still differ by over {TOLERATED} standard deviations in {listing(apart)}." * bool(len(apart))
+    return said + (
+        f" Means still differ by over {TOLERATED} standard deviations in {listing(apart)}." if len(apart) else ""
+    )
 
 
 def treatment_balance(comparison: TreatmentComparison) -> list[Block]:

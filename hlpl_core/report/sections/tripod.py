@@ -41,7 +41,8 @@ def _differences(study: Study, external: bool) -> str:
 
 def checklist(study: Study, external: bool) -> list[Block]:
     """`external` says that the report also validates the model in another cohort."""
-    cohort, model = study.cohort, study.model
+    cohort = study.cohort
+    model = study.model
     moment = f"Predicted {model.card.moment}. " if model.card.moment else ""
     limit = duration(model.timeline.limit)
     horizons = f"Horizons up to {limit}"

@@ -27,13 +27,15 @@ def _risk_name(evaluation: Evaluation, months: float) -> str:
 
 
 def calibration_verdict(evaluation: Evaluation, months: float, measure: str = "Survival") -> str:
+    """Predicted against observed risk by `months`, in words."""
     measures = evaluation.by_horizon[months]
     if not evaluation.tests_calibration:
         return (
             "The model is calibrated to this cohort, so these patients cannot test its calibration. That needs "
             "another cohort, centre or period."
         )
-    ratio, slope = measures["observed_expected"], measures.get("calibration_slope")
+    ratio = measures["observed_expected"]
+    slope = measures.get("calibration_slope")
     said = (
         f"The predicted {_risk_name(evaluation, months)} averages {percent(measures['expected_risk'].value)}, and "
         f"{percent(measures['observed_risk'].value)} was observed"
@@ -51,7 +53,9 @@ def calibration_verdict(evaluation: Evaluation, months: float, measure: str = "S
 def summary(
     evaluation: Evaluation, comparators: list[Comparator], simulated: bool, measure: str = "Survival"
 ) -> list[Block]:
-    metrics, main = evaluation.metrics, evaluation.main_horizon
+    """The headline, the main measures and those at each horizon."""
+    metrics = evaluation.metrics
+    main = evaluation.main_horizon
     if "c_index" not in metrics:
         return [finding(_TOO_FEW)]
     rows = [("Harrell's C", "c_index", "0.5 is chance, 1 is perfect")]
@@ -108,7 +112,7 @@ def _by_horizon(evaluation: Evaluation) -> list[Block]:
 def _over_time(evaluation: Evaluation, measure: str, title: str, **yaxis: object) -> list[Plot]:
     if len(evaluation.horizons) < 2:
         return []
-    found = {months: own[measure] for months, own in evaluation.by_horizon.items() if measure in own}
+    found = {months: measures[measure] for months, measures in evaluation.by_horizon.items() if measure in measures}
     line = np.array(list(found)), np.array([[e.value, e.low, e.high] for e in found.values()]).T
     xaxis = {"title": "Months", "tickvals": list(found)}
     return [
@@ -121,7 +125,9 @@ def _over_time(evaluation: Evaluation, measure: str, title: str, **yaxis: object
 
 
 def discrimination(evaluation: Evaluation, months: float) -> list[Block]:
-    once, auc = evaluation.once, evaluation.by_horizon[months].get("auc")
+    """The ROC curve at `months`, and the AUC over time."""
+    once = evaluation.once
+    auc = evaluation.by_horizon[months].get("auc")
     curves = {
         label: roc(once, once.risk_at(months, name), months)
         for name, label in evaluation.labels.items()
@@ -140,7 +146,9 @@ def discrimination(evaluation: Evaluation, months: float) -> list[Block]:
 def calibration(
     evaluation: Evaluation, months: float, over_time: bool = True, measure: str = "Survival"
 ) -> list[Block]:
-    groups, measures = evaluation.calibration(months), evaluation.by_horizon[months]
+    """The calibration plot at `months` and, with `over_time`, the scaled Brier score."""
+    groups = evaluation.calibration(months)
+    measures = evaluation.by_horizon[months]
     undrawn = len(evaluation.once.outcome) - groups["patients"].sum()
     overall = "The dots' level and slope were fitted, so only a bend away from the diagonal is evidence."
     if evaluation.tests_calibration:
@@ -155,8 +163,7 @@ def calibration(
         note(
             f"{overall} Dots are equal groups of patients, with 95% intervals; grey bars show where the "
             "predictions lie."
-            + f" Groups with no one followed this long ({count(undrawn, 'patient')}) have no dot."
-            * bool(undrawn)
+            + (f" Groups with no one followed this long ({count(undrawn, 'patient')}) have no dot." if undrawn else "")
         ),
     ]
 
@@ -192,7 +199,8 @@ def demographics(cohort: Cohort) -> list[tuple[Variable, Floats]]:
 
 def by_group(title: str, evaluations: dict[str, Evaluation], months: float | None) -> list[Block]:
     """The main measures within each subgroup, centre or period."""
-    rows, c_indices = [], dict[str, Estimate]()
+    rows = []
+    c_indices = dict[str, Estimate]()
     calibrated = all(part.tests_calibration for part in evaluations.values())
     titles = {"auc": "AUC"} | (_OF_CALIBRATION if calibrated else {})
     for name, part in evaluations.items():
@@ -202,8 +210,10 @@ def by_group(title: str, evaluations: dict[str, Evaluation], months: float | Non
         rows.append((name, len(part.once.outcome), part.once.outcome.events, *map(interval, figures)))
     table = pd.DataFrame(rows, columns=["Group", "Patients", "Events", "C-index", *titles.values()])
     when = f"{'AUC and calibration are' if calibrated else 'AUC is'} at {duration(months)}." if months else ""
-    skipped = f" {count(len(rows) - len(c_indices), 'group')} with under {LEAST_EVENTS} events cannot be measured." * (
-        len(rows) > len(c_indices)
+    skipped = (
+        f" {count(len(rows) - len(c_indices), 'group')} with under {LEAST_EVENTS} events cannot be measured."
+        if len(rows) > len(c_indices)
+        else ""
     )
     plots = [Plot(title, forest.estimates(c_indices, "C-index (0.5 is chance)", 0.5, lead=False))] if c_indices else []
     return [
