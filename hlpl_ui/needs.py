@@ -23,14 +23,16 @@ if TYPE_CHECKING:
 
 
 def open_demo(workspace: Workspace, name: str, train: bool = False) -> None:
-    file = OpenFile.read(DEMOS[name].file(), CohortSettings(), credit=DEMOS[name].credit)
+    file = OpenFile.read(DEMOS[name].file(), CohortSettings(**DEMOS[name].settings), credit=DEMOS[name].credit)
     workspace.revise(lambda _: Document(file, get_protocol(DEMOS[name].protocol)))
     if train:
         workspace.train()
 
 
 def offer_demos(workspace: Workspace, train: bool = False) -> None:
-    for column, (name, demo) in zip(st.columns(len(DEMOS), border=True), DEMOS.items(), strict=True):
+    cards = st.grid(3, min_column_width=240, border=True)
+    for name, demo in DEMOS.items():
+        column = cards.container()
         column.markdown(f"**{demo.title}**")
         column.caption(f"{demo.description} {demo.credit}")
         label = f"{'Train on' if train else 'Use'} the {name} demo"

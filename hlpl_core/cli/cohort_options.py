@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hlpl_core.cohort.cohort import Cohort
 
 _PANEL = "Reading the cohort"
+_OF_DEATH = {"death_time": "time", "death_unit": "time_unit", "death_event": "event", "death_value": "event_value"}
 
 
 def _one(metavar: str, text: str) -> Any:
@@ -28,7 +29,7 @@ def _switch(flags: str, text: str) -> Any:
     return Annotated[bool | None, Option(flags, help=text, rich_help_panel=_PANEL, show_default=False)]
 
 
-# By the name of the setting, but for the last two.
+# By the name of the setting, but for those in _OF_DEATH and the last two.
 _OPTIONS = {
     "time": _one("COLUMN", "Follow-up time."),
     "time_unit": _one("UNIT", "days, weeks, months or years."),
@@ -45,7 +46,15 @@ _OPTIONS = {
     "competing_value": _several("VALUE", "A status that means a competing event."),
     "censored_value": _several("VALUE", "A status that means neither."),
     "event_time_decides": _switch("--event-time-decides/--status-decides", "Where the two disagree."),
+    "death": _one("HOW", "Whether a death before recurrence, in other columns, competes or counts."),
+    "death_time": _one("COLUMN", "The time or date of that death."),
+    "death_unit": _one("UNIT", "Of that time."),
+    "death_event": _one("COLUMN", "Who died."),
+    "death_value": _several("VALUE", "A status there that means death."),
     "id": _one("COLUMN", "Patient ID."),
+    "visit": _one("COLUMN", "With a row for each visit: its time since baseline, or its date."),
+    "visit_unit": _one("UNIT", "Of that time, if it is not the follow-up's."),
+    "join": _one("FILE", "A second file, joined on the patient ID."),
     "repeated": _one("WHICH", "Of a patient's several rows, keep the first or the last."),
     "where": _several("TEST", "Keep only these rows: COLUMN=VALUE, or a limit such as 'age>=18'."),
     "accept": _several("DOUBT", "Go on despite a doubt that the reader has named."),
@@ -77,13 +86,20 @@ def with_cohort_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def open_cohort(file: Path, settings: Path | None, context: Context) -> "Cohort":
     from hlpl_core.cohort.reading import read_cohort
+    from hlpl_core.cohort.settings import CohortSettings
+    from hlpl_core.cohort.settings_file import load_settings
 
     given = {name: value for name in _OPTIONS if (value := context.params[name]) not in (None, (), [])}
     if given.pop("no_time", False):
         given["timed"] = False
+    if of_death := {key: given.pop(option) for option, key in _OF_DEATH.items() if option in given}:
+        given["death_outcome"] = of_death
     for text in given.pop("missing", ()):
         column, equals, code = text.rpartition("=")
         if not equals:
             raise InputError(f"--missing takes COLUMN=VALUE, not '{text}'.")
         given.setdefault("columns", {}).setdefault(column, {"missing": []})["missing"].append(code)
-    return read_cohort(file, settings=settings, **given)
+    saved = load_settings(settings).cohort if settings else CohortSettings()
+    if second := given.pop("join", None):  # as a setting, so that saved settings name it
+        saved = saved.changed(join=second)
+    return read_cohort(file, settings=saved, **given)

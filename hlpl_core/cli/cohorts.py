@@ -23,6 +23,10 @@ _AS_SETTING = {
     "no-time": "timed = false",
     "day-first": "day_first = true",
     "month-first": "day_first = false",
+    "death-time": "death_outcome.time",
+    "death-unit": "death_outcome.time_unit",
+    "death-event": "death_outcome.event",
+    "death-value": "death_outcome.event_value",
     "event-time-decides": "event_time_decides = true",
     "status-decides": "event_time_decides = false",
 }
@@ -76,7 +80,7 @@ def inspect(
             p["name"],
             p["kind"],
             p["missing"],
-            listing(p["levels"]) or f"median {p['median']:g} {p['unit']}",
+            listing(p["levels"]) or ("" if p["median"] is None else f"median {p['median']:g} {p['unit']}"),
             p["matched"] or "",
         )
         for p in described["predictors"]
@@ -98,6 +102,8 @@ def _described(cohort: "Cohort") -> dict[str, Any]:
     return {
         "patients": len(cohort),
         "events": cohort.outcome.events,
+        "competing_events": 0 if cohort.outcome.competing is None else int(cohort.outcome.competing.sum()),
+        "visits": None if cohort.visits is None else cohort.visits.recorded,
         "median_follow_up_months": median and round(median, 2),
         "simulated": cohort.simulated,
         "predictors": [
@@ -106,7 +112,8 @@ def _described(cohort: "Cohort") -> dict[str, Any]:
                 "kind": "optional" if variable.optional else variable.kind,
                 "levels": list(variable.levels),
                 "missing": int(np.isnan(values).sum()),
-                "median": None if variable.levels else float(f"{np.nanmedian(values):.6g}"),
+                "changes": cohort.visits is not None and variable.name in cohort.visits.values,
+                "median": None if variable.levels or np.isnan(values).all() else float(f"{np.nanmedian(values):.6g}"),
                 "label": variable.label,
                 "unit": variable.unit,
                 "matched": variable.concept,
@@ -123,7 +130,9 @@ def _described(cohort: "Cohort") -> dict[str, Any]:
 
 
 def demo(
-    name: Annotated[str, typer.Argument(help="resection (real), simulated or transplant (simulated).")] = "resection",
+    name: Annotated[
+        str, typer.Argument(help="resection (real); or simulated, transplant, competing or visits.")
+    ] = "resection",
     out: opt.CsvOut = None,
     patients: Annotated[int, typer.Option(help="Of a simulated cohort.")] = 673,
     fields: Annotated[int, typer.Option(help="Of a simulated cohort.")] = 127,
@@ -136,6 +145,8 @@ def demo(
     chosen = get_demo(name)
     content = (simulated_file(patients, fields, seed) if name == "simulated" else chosen.file()).content
     output.remark(chosen.credit or "Simulated data: these patients do not exist.")
+    if chosen.settings:
+        output.remark(f"Read it with {' '.join(f'--{key} {value}' for key, value in chosen.settings.items())}.")
     if out:
         write_whole(out, with_byte_order_mark(content))
     else:

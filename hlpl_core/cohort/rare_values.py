@@ -62,9 +62,10 @@ def _named_values(settings: CohortSettings) -> dict[str, list[str]]:
             *filter(None, [column.reference]),
         ]
         named.setdefault(name, []).extend(values)
-    if settings.event:
-        statuses = [value for key in _STATUS_LISTS for value in getattr(settings, key) if value != BLANK]
-        named.setdefault(settings.event, []).extend(statuses)
+    for outcome in (settings, settings.death_outcome) if settings.death else (settings,):
+        if outcome.event:
+            statuses = [value for key in _STATUS_LISTS for value in getattr(outcome, key) if value != BLANK]
+            named.setdefault(outcome.event, []).extend(statuses)
     return {name: list(dict.fromkeys(values)) for name, values in named.items() if values or name in settings.where}
 
 
@@ -74,7 +75,8 @@ def _holders(cohort: Cohort, file: Table, enrolled: Table, name: str, values: li
     forms = []
     if found := file.find(name):
         forms.append(read_levels(file.frame[found].loc[enrolled.frame.index]))
-        forms.append(status_levels(enrolled, found) if found == settings.event else read_levels(enrolled.frame[found]))
+        is_status = found in (settings.event, settings.death_outcome.event)
+        forms.append(status_levels(enrolled, found) if is_status else read_levels(enrolled.frame[found]))
     if (column := cohort.columns.get(name)) and column.variable and column.variable.levels:
         forms.append(read_levels(pd.Series(column.variable.cells(column.values))))
     holders = []
@@ -98,6 +100,8 @@ def withhold(written: dict[str, Any], settings: CohortSettings) -> bool:
     for name, rare in settings.rare_values.items():
         lists = [(written.get("where", {}), name)]
         lists += [(written, key) for key in _STATUS_LISTS if name == settings.event]
+        if name == settings.death_outcome.event:
+            lists += [(written.get("death_outcome", {}), key) for key in _STATUS_LISTS]
         for parent, key in lists:
             if key in parent:
                 parent[key] = list(dict.fromkeys(WITHHELD if value in rare else value for value in parent[key]))

@@ -9,13 +9,16 @@ import numpy as np
 from hlpl_core.cohort.cells import tidy, to_number
 from hlpl_core.cohort.checks import check
 from hlpl_core.cohort.cohort import SIMULATED_COLUMN, Cohort
+from hlpl_core.cohort.columns.changing import VisitLeakTest, read_changing
 from hlpl_core.cohort.columns.leaks import LeakTest
 from hlpl_core.cohort.columns.one_hot import with_proposed_sets, with_sets_combined
 from hlpl_core.cohort.columns.predictors import choose_predictors
 from hlpl_core.cohort.columns.score_inputs import derived_columns, find_inputs, read_inputs
 from hlpl_core.cohort.files.opening import Source, read_table
 from hlpl_core.cohort.files.portal import row_per_patient
+from hlpl_core.cohort.outcomes.clues import OVERALL
 from hlpl_core.cohort.outcomes.endpoints import NoTimeFound
+from hlpl_core.cohort.outcomes.names import endpoint_topic
 from hlpl_core.cohort.patients import rows
 from hlpl_core.cohort.patients.inclusion import enrol
 from hlpl_core.cohort.patients.repeats import propose_id
@@ -36,11 +39,12 @@ def read_cohort(
     """Read and check a cohort. What is not stated is proposed from the file, or asked.
 
     Args:
-        source: A path (CSV, Excel, ODS, SPSS, Stata, SAS or Parquet) or a DataFrame, with a row for each patient.
+        source: A path (CSV, Excel, ODS, SPSS, Stata, SAS or Parquet) or a DataFrame, with a row for each patient
+            or, given `visit`, for each visit.
         settings: Saved choices, or the path of a settings file.
-        join: A second table, whose columns are joined on the patient's ID.
+        join: A second table, whose columns are joined on the patient's ID. Either may be the one with the visits.
         **options: Fields of `CohortSettings`, which override `settings`: time, time_unit, event, event_value,
-            competing_value, id, where, treatment, exclude, include and so on.
+            competing_value, death, id, visit, where, treatment, exclude, include and so on.
 
     Returns:
         The cohort, with follow-up in months and each predictor in its own unit. Its `notices` list every change.
@@ -52,9 +56,11 @@ def read_cohort(
         settings = CohortSettings() if settings is None else load_settings(settings).cohort
     options = {name: value for name, value in options.items() if value is not None}
     if "where" in options and not isinstance(options["where"], dict):
-        options |= _filters(options["where"])
+        options |= _filters(options.pop("where"))
     if options.get("event", settings.event) != settings.event and settings.event:
         settings = settings.changed(**OUTCOME_SETTINGS)
+    if options.get("death") and not settings.death and endpoint_topic(settings) == OVERALL:
+        settings = settings.changed(**OUTCOME_SETTINGS)  # the saved endpoint is death itself
     # Another clock replaces the saved one.
     if options.keys() & {"time", "start", "end"} or options.get("timed") is False:
         unnamed = ("time", "time_unit") if "time" not in options else ("start", "end")
@@ -128,7 +134,12 @@ def _build(table: Table, settings: CohortSettings) -> Cohort:
     leaks = LeakTest(outcome, settings.timed)
     origins, _ = find_inputs(table, settings)
     inputs = read_inputs(table, origins)
-    choice = choose_predictors(table, settings, leaks, derived_columns(table, settings.derived, origins, inputs))
+    read = derived_columns(table, settings.derived, origins, inputs)
+    visits = None
+    if enrolment.visits:
+        changing, visits = read_changing(enrolment.table, enrolment.visits, settings, read)
+        read |= changing
+    choice = choose_predictors(table, settings, leaks, read, None if visits is None else VisitLeakTest(visits, outcome))
     settings = choice.settings
     frame = table.frame
     cohort = Cohort(
@@ -146,6 +157,7 @@ def _build(table: Table, settings: CohortSettings) -> Cohort:
         score_inputs=inputs,
         score_origins=origins,
         simulated=SIMULATED_COLUMN in frame,
+        visits=visits,
     )
     cohort = with_rare_values_marked(cohort, file, enrolment.table)
     return replace(cohort, notices=check(cohort, leaks, choice.leaking))

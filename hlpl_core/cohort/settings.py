@@ -22,6 +22,8 @@ Doubt = Literal[
     "typed-dates",
     "other-scale",
     "other-endpoint",
+    "changing-outcomes",
+    "late-visits",
 ]
 NO_CONCEPT = "none"
 
@@ -98,21 +100,7 @@ class ColumnSettings(_Settings):
         return concept
 
 
-class CohortSettings(_Settings):
-    sheet: str | None = None
-    header_row: int | None = Field(None, ge=0)  # counted from 1; 0 where the file has no header
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None  # of a text file, by any name that Python knows
-
-    join: str | None = None  # a second file, beside the settings file
-    join_on: str | None = None
-    join_sheet: str | None = None
-    where: dict[str, Texts] = {}
-    between: dict[str, Bounds] = {}
-    rows: dict[str, RowEdit] = {}  # by row number in the file
-    repeated: Literal["refuse", "first", "last"] = "refuse"
-    accept: tuple[Doubt, ...] = ()
-
+class OutcomeSettings(_Settings):
     timed: bool = True  # False for a yes/no outcome with no follow-up time
     time: str | None = None
     time_unit: TimeUnit | None = None
@@ -129,6 +117,29 @@ class CohortSettings(_Settings):
     event_value: Texts = ()
     competing_value: Texts = ()
     censored_value: Texts = ()  # once set, a status in none of the three lists is asked about
+
+
+class CohortSettings(OutcomeSettings):
+    sheet: str | None = None
+    header_row: int | None = Field(None, ge=0)  # counted from 1; 0 where the file has no header
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None  # of a text file, by any name that Python knows
+
+    join: str | None = None  # a second file, beside the settings file
+    join_on: str | None = None
+    join_sheet: str | None = None
+    where: dict[str, Texts] = {}
+    between: dict[str, Bounds] = {}
+    rows: dict[str, RowEdit] = {}  # by row number in the file
+    repeated: Literal["refuse", "first", "last"] = "refuse"
+    accept: tuple[Doubt, ...] = ()
+
+    # With death in columns of its own: whether, if it comes first, it competes with the event or counts as one.
+    death: Literal["competes", "counts"] | None = None
+    death_outcome: OutcomeSettings = OutcomeSettings()
+
+    visit: str | None = None  # in a file with a row for each visit: its time since baseline, or its date
+    visit_unit: TimeUnit | None = None  # by default what its header says, or else the follow-up's
 
     # An empty name says that there is no such column.
     id: str | None = None
@@ -197,9 +208,5 @@ class CohortSettings(_Settings):
 _UNSET = ColumnSettings()
 OUTCOME_SETTINGS = {
     name: CohortSettings.model_fields[name].default
-    for name in (
-        *("timed", "time", "time_unit", "start", "end", "day_first", "last_contact", "closed_on", "event_time_decides"),
-        *("event", "event_value", "competing_value", "censored_value"),
-        *("whole_years", "unit_column", "plus_censored"),
-    )
+    for name in (*OutcomeSettings.model_fields, "death", "death_outcome")
 }

@@ -156,7 +156,8 @@ class Document:
 
 
 def _endpoint(settings: CohortSettings) -> Endpoint:
-    return settings.time or settings.end or "", settings.event or "", *sorted(settings.event_value)
+    columns = (settings.time or settings.end or "", settings.event or "", *sorted(settings.event_value))
+    return (*columns, f"death {settings.death}") if settings.death else columns
 
 
 def _switched(protocol: Protocol, name: str) -> Protocol:

@@ -120,7 +120,7 @@ def read_survival(table: Table, rows: Ints, label: str, settings: CohortSettings
             raise
         # The commands for genes have none of a cohort's other options.
         raise Question(asked.message, "Correct the sample sheet.", asked.answers) from None
-    usable = ~np.any(list(follow_up.faults.values()), axis=0)
+    usable = follow_up.usable
     outcome = follow_up.outcome
     return Survival(label, rows[usable], Outcome(outcome.months, outcome.event)[usable], follow_up.settings)
 

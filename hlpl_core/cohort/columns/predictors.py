@@ -7,8 +7,10 @@ import numpy as np
 
 from hlpl_core.clinical.headers import readable
 from hlpl_core.cohort.columns import roles
+from hlpl_core.cohort.columns.changing import VisitLeakTest
 from hlpl_core.cohort.columns.column import Column, read_column
 from hlpl_core.cohort.columns.leaks import LeakTest
+from hlpl_core.cohort.outcomes.death import outcome_columns
 from hlpl_core.cohort.outcomes.endpoints import find_endpoints
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
@@ -26,12 +28,21 @@ class Choice:
     settings: CohortSettings
 
 
-def choose_predictors(table: Table, settings: CohortSettings, leaks: LeakTest, derived: dict[str, Column]) -> Choice:
-    outcome = {settings.time, settings.event, settings.start, settings.end, settings.last_contact, settings.unit_column}
+def choose_predictors(
+    table: Table, settings: CohortSettings, leaks: LeakTest, read: dict[str, Column], visits: VisitLeakTest | None
+) -> Choice:
+    """`read` are the columns that need no reading here: derived scores, and those that change between visits."""
+    if settings.visit in settings.include:
+        raise InputError(f"'{settings.visit}' times the visits, so it cannot be a predictor. Do not include it.")
+    outcome = {*outcome_columns(settings), settings.visit}
     if forced := outcome & set(settings.include):
         raise InputError(f"'{forced.pop()}' is part of the outcome, so it cannot be a predictor. Do not include it.")
-    columns = {name: read_column(table, name, settings.column(name)) for name in table.frame if name not in outcome}
-    columns |= derived
+    columns = {
+        name: read.get(name) or read_column(table, name, settings.column(name))
+        for name in table.frame
+        if name not in outcome
+    }
+    columns |= read
     for name, members in settings.one_hot.items():
         if members and (column := columns.get(name)) and column.variable:
             columns[name] = replace(column, variable=column.variable.model_copy(update={"one_hot": members}))
@@ -42,6 +53,10 @@ def choose_predictors(table: Table, settings: CohortSettings, leaks: LeakTest, d
     }
     # Another endpoint's time is tested even where its name gives it away, since it leads to that endpoint's status.
     leaking = {name: reason for name, column in columns.items() if (reason := leaks.restates(column))}
+    if visits:
+        leaking |= {
+            name: why for name, column in columns.items() if name not in leaking and (why := visits.restates(column))
+        }
     for age in (column for column in columns.values() if column.variable and column.variable.concept == "age"):
         aged = [name for name, column in columns.items() if leaks.is_age_at_end(column, age)]
         leaking |= dict.fromkeys(aged, "the age at the end of follow-up")
@@ -51,7 +66,7 @@ def choose_predictors(table: Table, settings: CohortSettings, leaks: LeakTest, d
     leaking |= {c.name: "the status of another endpoint" for c in plausible if leaks.is_other_status(c)}
     plausible = [column for column in plausible if column.name not in leaking]
     for name in _not_applicable(plausible):
-        if settings.column(name).kind is None and name not in derived:
+        if settings.column(name).kind is None and name not in read:
             columns[name] = read_column(table, name, settings.column(name).model_copy(update={"kind": "optional"}))
     by_data = {column.name: _doubt_from_data(column, leaks) for column in plausible}
     settings = _with_roles(settings, columns, by_name)
@@ -59,6 +74,8 @@ def choose_predictors(table: Table, settings: CohortSettings, leaks: LeakTest, d
     for name, column in columns.items():
         # What the data prove comes before what a name suggests.
         suspicion = by_name[name] if by_name[name] not in roles.DOUBTS else None
+        if visits:
+            column = visits.first_recorded(column)
         if reason := _reason(column, settings, suspicion or leaking.get(name), by_name[name] or by_data.get(name)):
             left_out[name] = reason
     leaking = {name: reason for name, reason in leaking.items() if left_out.get(name, reason) == reason}

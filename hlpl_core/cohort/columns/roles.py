@@ -21,11 +21,21 @@ MAY_BE_OUTCOME = "may be an outcome, by its name"
 MAY_BE_LATER = "may be recorded after the prediction is made, by its name"
 MAY_BE_RECORD = "may be about the record and not the patient, by its name"
 MAY_BE_IDENTIFIER = "may be an identifier"
+MAY_BE_SCHEDULE = "may tell the number or spacing of visits, by its name"
 MAY_BE_CENTRE = "may be the centre"
 GROWS = "rises with follow-up, so it may have been recorded later"
 TOO_TELLING = "has a level in which all patients have the same status"
 _UNITS = ("header.days", "header.weeks", "header.months")
-DOUBTS = (MAY_BE_OUTCOME, MAY_BE_LATER, MAY_BE_RECORD, MAY_BE_IDENTIFIER, MAY_BE_CENTRE, GROWS, TOO_TELLING)
+DOUBTS = (
+    MAY_BE_OUTCOME,
+    MAY_BE_LATER,
+    MAY_BE_RECORD,
+    MAY_BE_IDENTIFIER,
+    MAY_BE_CENTRE,
+    MAY_BE_SCHEDULE,
+    GROWS,
+    TOO_TELLING,
+)
 
 
 def is_in_dictionary(column: Column) -> bool:
@@ -53,6 +63,8 @@ def reason_by_name(column: Column, settings: CohortSettings) -> str | None:
         return MAY_BE_CENTRE if all(term.means("header.nominal") for term in parts) else CENTRE
     if said & {"identifier", "personal"}:
         return IDENTIFIER if column.variable is None else MAY_BE_IDENTIFIER
+    if "visit" in said and settings.visit and not (column.variable and column.variable.concept):
+        return MAY_BE_SCHEDULE
     if "record" in said:
         return MAY_BE_RECORD
     if "centre" in said and not any(term.means("header.nominal") for term in parts):

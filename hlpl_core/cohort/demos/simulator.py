@@ -96,6 +96,10 @@ class SimulatedPatients:
         self.random = np.random.default_rng(seed)
         self.traits = self.random.normal(size=(4, size))
 
+    @property
+    def ids(self) -> np.ndarray:
+        return np.array([f"SIM-{number + 1:04d}" for number in range(self.traits.shape[1])], object)
+
     def score(self, trait: int, correlation: float) -> Floats:
         noise = self.random.normal(size=self.traits.shape[1])
         return correlation * self.traits[trait] + np.sqrt(1 - correlation**2) * noise
@@ -142,7 +146,7 @@ def simulation(patients: int = 673, fields: int = 127, seed: int = 0) -> Simulat
         share = draw.random.choice([0, 0.02, 0.05] if name in core else [0, 0.02, 0.05, 0.1, 0.2])
         frame[name] = frame[name].mask(draw.random.random(patients) < share)
     outcome = {
-        SIMULATED_COLUMN: [f"SIM-{number:04d}" for number in range(1, patients + 1)],
+        SIMULATED_COLUMN: draw.ids,
         "os_months": np.minimum(death, last_seen).round(1),
         "os_status": np.where(death <= last_seen, "Dead", "Alive"),
     }

@@ -37,7 +37,7 @@ def transplants(patients: int = 466, seed: int = 0) -> pd.DataFrame:
     last_seen = random.uniform(14, 88, patients)
     frame = pd.DataFrame(
         {
-            SIMULATED_COLUMN: [f"SIM-{number:04d}" for number in range(1, patients + 1)],
+            SIMULATED_COLUMN: draw.ids,
             "centre": np.array(["Centre 1", "Centre 2", "Centre 3"], object)[draw.level(BURDEN, 0.1, 243, 154, 69)],
             "recurrence_months": np.minimum(recurrence, last_seen).round(1),
             "recurrence": words[(recurrence <= last_seen).astype(int)],

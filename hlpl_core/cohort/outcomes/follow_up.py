@@ -39,8 +39,13 @@ class FollowUp:
     settings: CohortSettings
     notices: tuple[Notice, ...]
 
+    @property
+    def usable(self) -> Bools:
+        return ~np.any(list(self.faults.values()), axis=0)
 
-def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
+
+def read_follow_up(table: Table, settings: CohortSettings, last_seen: Floats | None = None) -> FollowUp:
+    """`last_seen` (months) stands in for those without the event who have no time of their own."""
     clock = settings.time or settings.end
     if settings.event and settings.event in (clock, settings.last_contact):
         raise InputError(f"'{settings.event}' cannot be both the time and the status. Choose two different columns.")
@@ -66,7 +71,8 @@ def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
         if witness == clock:  # for someone who did not have the event, its time is a slip
             follow_up = np.where(status.event | np.isnan(times.last_contact), follow_up, times.last_contact)
     unusable = (times.unreadable & (np.isnan(follow_up) | ~status.known)) | (follow_up < 0)
-    _check_absent_times(table, np.isnan(follow_up), status)
+    stand_in = np.where(status.event | unusable, np.nan, np.nan if last_seen is None else last_seen)
+    _check_absent_times(table, np.isnan(follow_up) & np.isnan(stand_in), status)
     _check_unusable_times(table, unusable, status.settings)
     _check_absent_statuses(table, (follow_up >= 0) & ~unusable, status)
     if settings.end:
@@ -75,6 +81,7 @@ def read_follow_up(table: Table, settings: CohortSettings) -> FollowUp:
         unit = checked_unit(table, times, clock)
         months = follow_up * MONTHS_PER[unit]
         status = replace(status, settings=status.settings.changed(time_unit=unit))
+    months = np.where(np.isnan(months), stand_in, months)
     _check_zero_times(table, months, status)
     notices = (*times.notices, *status.notices, *_other_clocks(table, months, settings))
     months, placing = placed_in_years(months, status)

@@ -15,6 +15,11 @@ def endpoint_topic(settings: CohortSettings) -> str:
     return next((topic for name in named if (topic := topic_of(name or "")) != UNNAMED), UNNAMED)
 
 
+def relapse_name(settings: CohortSettings) -> str:
+    """The event that death may forestall, where death is read from columns of its own."""
+    return topic if (topic := endpoint_topic(settings)) in RELAPSES else "recurrence"
+
+
 def event_name(settings: CohortSettings) -> str:
     """'death' where the file says so, else 'event'."""
     named = [settings.event or "", settings.time or settings.end or "", *settings.event_value]
@@ -23,6 +28,10 @@ def event_name(settings: CohortSettings) -> str:
 
 def event_account(settings: CohortSettings) -> str:
     """What marks the event, such as "'status' is 'dead'". A rare wording could be one patient's story."""
+    if settings.death:
+        death = settings.changed(**settings.death_outcome.model_dump(), death=None)
+        role = "competes" if settings.death == "competes" else "counts too"
+        return f"{event_account(settings.changed(death=None))}; death before it ({event_account(death)}) {role}"
     if not settings.event and settings.plus_censored and settings.time:
         return f"'{settings.time}' has no '+'"
     if not settings.event:
@@ -40,6 +49,8 @@ def competing_name(settings: CohortSettings) -> str:
     death = f"death before {topic}" if topic in RELAPSES else "death from another cause"
     legend = legend_of(settings.event or "")
     names = set()
+    if settings.death == "competes":
+        names.add(death if topic in RELAPSES else "death before the event")
     for value in settings.competing_value:
         text = legend.get(level_key(value), value)
         if "dead" in status_meanings(text):

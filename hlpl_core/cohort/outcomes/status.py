@@ -8,7 +8,7 @@ import numpy as np
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.headers import candidates
-from hlpl_core.clinical.vocabulary import status_meanings
+from hlpl_core.clinical.vocabulary import meanings, status_meanings
 from hlpl_core.cohort.cells import YES_OR_NO, Levels, level_key, read_levels
 from hlpl_core.cohort.columns.ranks import association
 from hlpl_core.cohort.notice import Notice
@@ -113,8 +113,36 @@ def read_status(table: Table, name: str, settings: CohortSettings, times: Floats
             [Fix("Yes, blank means no event", {"event_value": events, "censored_value": [BLANK]})],
             shown,
         )
+    if not competing.any():
+        notices += _may_compete(name, rest, events, legend_of(clues_of(table)[name].header))
     resolved = settings.changed(event_value=events, competing_value=competing_values, censored_value=others or rest)
     return Status(event, competing, ~blank | (BLANK in others), resolved, tuple(notices))
+
+
+def _possible_competitors(labels: list[str], legend: dict[str, str]) -> list[str]:
+    """Of two or more statuses other than the event, those that do not plainly mean that nothing happened."""
+    found = []
+    for label in labels if len(labels) > 1 else ():
+        text = legend.get(level_key(label), label)
+        said = status_meanings(text)
+        is_nothing = level_key(text) in ("0", "no", *_FOR_UNKNOWN) or said & {"alive", "free", "censored"}
+        if not is_nothing or "dead" in said or "transplant" in meanings(text, in_cells=True):
+            found.append(label)
+    return found
+
+
+def _may_compete(name: str, censored: list[str], events: list[str], legend: dict[str, str]) -> list[Notice]:
+    if not (possible := _possible_competitors(censored, legend)):
+        return []
+    message = (
+        f"In '{name}', {quoted(censored, 4)} are read alike, as no event so far. A status after which the event can no "
+        "longer happen, such as a transplant, should compete with it instead."
+    )
+    fixes = [
+        Fix(f"'{label}' competes", {"event_value": events, "competing_value": [label], "censored_value": []})
+        for label in possible[:3]
+    ]
+    return [Notice("changed", "Competing event?", message, name, tuple(fixes))]
 
 
 def dates_an_event(column: Clues) -> bool:
@@ -272,6 +300,12 @@ def _answers(name: str, levels: Levels, settings: CohortSettings) -> list[Fix]:
         unrelated = [label for label in dead if label not in related]
         if related and unrelated:
             answers.append(answer(f"Only {quoted(related, 2)}; other deaths compete", related, unrelated))
+    if len(labels) == 3:
+        for event in dead or _possible_competitors(labels, {}):
+            rest = [label for label in labels if label != event]
+            for other in _possible_competitors(rest, {}):
+                if not (event in dead and other in dead):  # those are offered above
+                    answers.append(answer(f"'{event}' is the event; '{other}' competes", [event], [other]))
     living = [label for label in labels if label not in not_living]
     if living and len(not_living) > max(len(dead), 1):
         answers.append(answer(f"All but {quoted(living, 2)}", not_living, []))

@@ -9,18 +9,18 @@ import numpy as np
 from hlpl_core.arrays import Bools
 from hlpl_core.cohort.cells import recoded
 from hlpl_core.cohort.notice import Notice
-from hlpl_core.cohort.outcomes.endpoints import complete_endpoint
-from hlpl_core.cohort.outcomes.follow_up import read_follow_up
+from hlpl_core.cohort.outcomes.death import complete_outcome, offer, read_outcome
 from hlpl_core.cohort.outcomes.names import event_name
 from hlpl_core.cohort.patients import rows
-from hlpl_core.cohort.patients.repeats import repeated_rows
+from hlpl_core.cohort.patients.long_file import VisitCells, read_long_file
+from hlpl_core.cohort.patients.repeats import ask_if_visits, repeated_rows
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import Fix, InputError
 from hlpl_core.outcome import Outcome
 from hlpl_core.wording import count, listing, number
 
-_ROLES = ("time", "event", "start", "end", "last_contact", "unit_column", "id")
+_ROLES = ("time", "event", "start", "end", "last_contact", "unit_column", "id", "visit")
 
 
 @dataclass(eq=False)
@@ -30,6 +30,7 @@ class Enrolment:
     table: Table
     notices: list[Notice] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
+    visits: VisitCells | None = None
 
     def drop(self, faults: dict[str, Bools], fix: Fix | None = None) -> Bools:
         """Gives the rows kept."""
@@ -51,16 +52,33 @@ def enrol(table: Table, settings: CohortSettings) -> tuple[Enrolment, Outcome, C
     """One row for each patient, their outcome, and settings with every proposal filled in. Asks what is open."""
     named: dict[str, Any] = {role: table.require(name, role) for role in _ROLES if (name := getattr(settings, role))}
     table, settings, excluded, corrections = rows.edited(table, settings.changed(**named))
-    enrolment = Enrolment(_recoded(table, settings), [Notice("note", "Layout", note) for note in table.notes])
-    enrolment.notices += corrections
-    restore = {row: {"exclude": False} for row, edit in settings.rows.items() if edit.exclude}
+    table = _recoded(table, settings)
+    notices = [*(Notice("note", "Layout", note) for note in table.notes), *corrections]
+    long_file = read_long_file(table, excluded, settings) if settings.visit else None
+    if long_file:
+        table = long_file.baseline
+        excluded = long_file.excluded
+        settings = long_file.settings
+        notices += long_file.notices
+    enrolment = Enrolment(table, notices)
+    restore = {row: {"exclude": False} for row in table.frame.index[excluded]}
     enrolment.drop({"your choice": excluded}, Fix("Put them back", {"rows": restore}))
     enrolment.drop(rows.filtered_out(enrolment.table, settings), rows.NO_FILTERS)
-    follow_up = read_follow_up(enrolment.table, complete_endpoint(enrolment.table, settings))
-    enrolment.notices += follow_up.notices
+    if long_file:
+        notices += long_file.check_outcomes(enrolment.table.frame.index)
+    else:
+        ask_if_visits(enrolment.table, settings)
+        settings = complete_outcome(enrolment.table, settings)
+    follow_up = read_outcome(enrolment.table, settings)
+    settings = follow_up.settings
+    notices += [*follow_up.notices, *offer(enrolment.table, settings)]
     outcome = follow_up.outcome[enrolment.drop(follow_up.faults)]
-    surplus, settings, notices = repeated_rows(enrolment.table, outcome, follow_up.settings)
-    enrolment.notices += notices
+    if long_file:
+        enrolment.visits, of_visits = long_file.during(enrolment.table.frame.index, outcome)
+        notices += of_visits
+        return enrolment, outcome, settings
+    surplus, settings, of_repeats = repeated_rows(enrolment.table, outcome, settings)
+    notices += of_repeats
     return enrolment, outcome[enrolment.drop({"repeating a patient": surplus})], settings
 
 
@@ -86,6 +104,8 @@ def consequence(table: Table, settings: CohortSettings) -> str:
             _, outcome, read = enrol(table, settings.changed(time_unit=unit))
             died = event_name(read) == "death"
             said = f"{count(len(outcome), 'patient')}: {outcome.events:,} {'died' if died else 'had the event'}"
+            if outcome.competing is not None:
+                said += f", and {outcome.competing.sum():,} a competing event"
             halved = outcome.table.times[outcome.survival(outcome.table.times) <= 0.5]
             if read.timed and unit == settings.time_unit and outcome.competing is None:
                 median = f"{number(halved[0], 2)} months" if len(halved) else "not reached"

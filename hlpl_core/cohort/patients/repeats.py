@@ -10,6 +10,7 @@ from hlpl_core.cohort.columns.ranks import association
 from hlpl_core.cohort.notice import Notice, without_rows
 from hlpl_core.cohort.outcomes.clues import STATUS_WORDS, TIME_WORDS, Clues, clues_of
 from hlpl_core.cohort.outcomes.dates import looks_like_dates
+from hlpl_core.cohort.patients.visit_columns import visit_answers, visit_columns
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import Fix, Question
@@ -51,7 +52,7 @@ def names_the_patient(header: str) -> bool:
 def patient_keys(column: pd.Series) -> pd.Series:
     """Patient IDs for comparison; a blank matches nothing."""
     if column.dtype.kind in "fiu":
-        column = column.map(tidy)
+        column = column.map({cell: tidy(cell) for cell in column.unique()})
     keys = column.astype(str).str.strip().str.upper().mask(column.isna())
     return keys.mask(
         keys.isin([key for key in keys[keys.duplicated() | (keys == "")].dropna().unique() if is_missing(key)])
@@ -64,15 +65,26 @@ def surplus_rows(keys: pd.Series, name: str, table: Table, settings: CohortSetti
     if surplus.any() and settings.repeated == "refuse":
         rows = keys.index[keys == keys[surplus].iloc[0]]
         patients = keys[surplus].nunique()
+        timing = visit_columns(table, keys)
         raise Question(
             f"{count(patients, 'patient')} in '{name}' of {table.name} {'has' if patients == 1 else 'have'} more than "
-            f"one row (for one, rows {listing(rows, 4)}). Each patient must count once. Which row should be kept?",
-            'Give --repeated first or --repeated last, or choose rows with --where. If it is no ID, give --id "".',
-            [*_KEEP, Fix("It is not the patient ID", {"id": "", "accept": "alike-rows"})],
-            [name, *table.frame.columns[:8]],
+            f"one row (for one, rows {listing(rows, 4)}). Each patient must count once. "
+            "Are these visits, or should one row be kept?",
+            f"If they are visits, name their time or date with --visit{f' {timing[0]!r}' if timing else ''}. If not, "
+            'give --repeated first or --repeated last, or choose rows with --where. If it is no ID, give --id "".',
+            [*visit_answers(timing, name), *_KEEP, Fix("It is not the patient ID", {"id": "", "accept": "alike-rows"})],
+            [name, *timing, *table.frame.columns[:8]],
             rows,
         )
     return surplus
+
+
+def ask_if_visits(table: Table, settings: CohortSettings) -> None:
+    """Before the outcome is read: were it on each patient's last row, the others would be dropped for lacking one."""
+    if settings.id and settings.repeated == "refuse" and not table.frame[settings.id].is_unique:
+        keys = patient_keys(table.frame[settings.id])
+        if visit_columns(table, keys):
+            surplus_rows(keys, settings.id, table, settings)
 
 
 def repeated_rows(

@@ -28,7 +28,12 @@ _AS_NUMBERS = {"kind": "number", "cuts": (), "quantiles": None, "reference": Non
 
 
 def joined(table: Table, second: Table, settings: CohortSettings) -> Table:
-    """`table` with the columns of `second`. A patient whom `second` lacks keeps their row, with blanks."""
+    """`table` with the columns of `second`. A patient whom `second` lacks keeps their row, with blanks.
+
+    Where either is a file of visits, the result has its rows, and one more for each patient who has no visit.
+    """
+    if settings.visit and second.find(settings.visit) and not table.find(settings.visit):
+        return replace(joined(second, table, settings), name=table.name, sheet=table.sheet, sheets=table.sheets)
     shared = [name for name in table.frame if second.find(name)]
     on = settings.join_on or (settings.id if settings.id in shared else None)
     if on is None:
@@ -42,15 +47,26 @@ def joined(table: Table, second: Table, settings: CohortSettings) -> Table:
     on = table.require(on, "to join on")
     keys = patient_keys(table.frame[on])
     their_keys = patient_keys(second.frame[theirs])
+    if settings.visit and settings.repeated == "refuse" and their_keys.dropna().duplicated().any():
+        raise InputError(f"With visits in {table.name}, {second.name} must have one row for each patient. Correct it.")
     surplus = surplus_rows(their_keys, on, second, settings)
     added = second.frame.drop(columns=theirs).set_axis(their_keys)[~surplus & their_keys.notna().to_numpy()]
     matched = keys.isin(added.index)
     if not matched.any():
         raise InputError(f"No '{on}' of {table.name} is in {second.name}. Check that both write it the same way.")
     check_size(len(table.frame), table.frame.shape[1] + added.shape[1])
+    note = f"Joined {second.name} on '{on}': {int(matched.sum()):,} of {count(len(keys), 'row')} matched."
+    if settings.visit:
+        # Leaving out those who never came to a visit would leave out the earliest deaths.
+        unseen = their_keys.isin(added.index) & ~their_keys.isin(keys) & ~surplus
+        numbers = table.frame.index.max() + 1 + np.arange(unseen.sum())
+        frame = table.frame.reindex([*table.frame.index, *numbers]) if len(numbers) else table.frame.copy(deep=False)
+        frame[on] = np.concatenate([table.frame[on].to_numpy(), second.frame[theirs][unseen].to_numpy()])
+        table = replace(table, frame=frame)
+        keys = pd.concat([keys, their_keys[unseen]])
+        note += f" Rows are numbered as in {table.name}, and then come any patients who have no visit."
     added = added.reindex(keys).set_axis(table.frame.index)
     added = added.rename(columns={name: f"{name} ({second.name})" for name in added if name in table.frame})
-    note = f"Joined {second.name} on '{on}': {int(matched.sum()):,} of {count(len(keys), 'row')} matched."
     return replace(
         table,
         frame=pd.concat([table.frame, added], axis=1),
@@ -61,11 +77,13 @@ def joined(table: Table, second: Table, settings: CohortSettings) -> Table:
     )
 
 
-def filtered_out(table: Table, settings: CohortSettings) -> dict[str, Bools]:
-    """Rows that fail each filter, by reason."""
+def filtered_out(table: Table, settings: CohortSettings, of_visits: bool = False) -> dict[str, Bools]:
+    """Rows that fail each filter, by reason. Those on the time of a visit choose visits, and the rest patients."""
     failing = {}
     for name, values in settings.where.items():
         name = table.require(name, "a row filter")
+        if (name == settings.visit) != of_visits:
+            continue
         levels = read_levels(table.frame[name])
         chosen = levels.among(table.spelt_out(name, values))
         if not chosen.any():
@@ -77,6 +95,8 @@ def filtered_out(table: Table, settings: CohortSettings) -> dict[str, Bools]:
         failing[f"'{name}' other than {quoted(values, last='or')}"] = ~chosen
     for name, bounds in settings.between.items():
         name = table.require(name, "a row filter")
+        if (name == settings.visit) != of_visits:
+            continue
         limits = bounds.model_dump(exclude_none=True)
         numbers, edges = _comparable(table, name, list(limits.values()), settings)
         for (kind, limit), edge in zip(limits.items(), edges, strict=True):
@@ -114,32 +134,42 @@ def edited(table: Table, settings: CohortSettings) -> tuple[Table, CohortSetting
     frame = table.frame.copy(deep=False)
     edits = {}
     notices = []
+    naming = [name for name in (settings.id, settings.visit) if name] if settings.id else list(frame)
     for written, edit in settings.rows.items():
-        row = _find_row(table, written, edit.check, settings.id)
-        edits[str(row)] = edit.model_copy(update={"check": _digest(table.frame.loc[row], settings.id)})
+        row = _find_row(table, written, edit.check, naming)
+        edits[str(row)] = edit.model_copy(update={"check": _digest(table.frame.loc[row], naming)})
         excluded |= (frame.index == row) & edit.exclude
         for name, value in edit.values.items():
             name = table.require(name, f"corrected in row {row}")
             was = frame[name].loc[[row]]
-            frame[name] = frame[name].astype(object).mask(frame.index == row, value)
+            frame[name] = frame[name].astype(object).mask(_reach(table, row, name, settings), value)
             undo = Fix("Undo this row's changes", {"rows": {written: None}})
             notices.append(rows_notice("changed", "Corrected", was, f"'{value}' for '{tidy(was[row])}'", (undo,)))
     return replace(table, frame=frame), settings.model_copy(update={"rows": edits}), excluded, notices
 
 
-def _digest(row: pd.Series, id_column: str | None) -> str:
-    """Of the patient's ID or, with none, of the whole row."""
-    cells = [row[id_column]] if id_column else row.tolist()
+def _reach(table: Table, row: int, name: str, settings: CohortSettings) -> Bools:
+    """The rows that a correction changes. What is the same at all of anyone's visits is corrected at them all."""
+    frame = table.frame
+    if settings.visit and settings.id and name != settings.id:
+        keys = patient_keys(frame[settings.id])
+        if frame[name].groupby(keys).nunique().max() <= 1:
+            return (keys == keys[row]).to_numpy() | (frame.index == row)
+    return frame.index == row
+
+
+def _digest(row: pd.Series, naming: list[str]) -> str:
+    """Of the cells that name the row: the patient's ID and the time of any visit or, with no ID, all of them."""
+    cells = row[naming].tolist()
     return hashlib.sha256("\t".join(map(tidy, cells)).encode()).hexdigest()[:10]
 
 
-def _find_row(table: Table, written: str, check: str, id_column: str | None) -> int:
+def _find_row(table: Table, written: str, check: str, naming: list[str]) -> int:
     frame = table.frame
     row = int(written)
-    if row in frame.index and check in ("", _digest(frame.loc[row], id_column)):
+    if row in frame.index and check in ("", _digest(frame.loc[row], naming)):
         return row
-    searched = frame[[id_column]] if id_column else frame
-    found = [number for number, cells in searched.iterrows() if _digest(cells, id_column) == check] if check else []
+    found = [number for number, cells in frame[naming].iterrows() if _digest(cells, naming) == check] if check else []
     if len(found) != 1:
         raise Question(
             f"The settings change row {row}, but {table.name} has no such patient now. Should that change be dropped?",

@@ -19,6 +19,8 @@ def survival_name(cohort: Cohort, protocol: Protocol | None = None) -> str:
     for topic in topics:
         if topic in ("recurrence", "progression"):
             death_counts = any(_DEATH_COUNTS.search(words(clue)) for clue in clues)
+            if chosen.death:
+                death_counts = chosen.death == "counts"
             return f"{topic.capitalize()}-free survival" if death_counts else f"Freedom from {topic}"
         if topic == "disease-specific survival":
             return "Disease-specific survival"
