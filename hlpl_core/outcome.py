@@ -64,6 +64,39 @@ class Outcome:
         return self.event.astype(int) if self.competing is None else np.where(self.competing, 2, self.event)
 
     @cached_property
+    def net(self) -> "Outcome":
+        """With competing events as censoring: what a model of the cause-specific hazard learns from."""
+        return self if self.competing is None else Outcome(self.months, self.event, None, self.patient)
+
+    @property
+    def of_competing(self) -> "Outcome":
+        """Likewise for the competing event, with the event as censoring."""
+        return Outcome(self.months, self.cause == 2, None, self.patient)
+
+    @cached_property
+    def of_either(self) -> "Outcome":
+        """Whichever comes first."""
+        return self if self.competing is None else Outcome(self.months, self.cause > 0, None, self.patient)
+
+    @cached_property
+    def longest_rows(self) -> Ints:
+        """One row for each patient: the longest with the event, or else the longest."""
+        if self.patient is None:
+            return np.arange(len(self))
+        longest_first = np.lexsort((-self.months, ~self.event))
+        return np.sort(longest_first[np.unique(self.patient[longest_first], return_index=True)[1]])
+
+    @cached_property
+    def most_rows(self) -> int:
+        """Of any one patient. Ten times as many rows are sure to be those of ten patients."""
+        return 1 if self.patient is None else int(np.bincount(self.patient).max())
+
+    @property
+    def rows_per_event(self) -> float:
+        """How many times over the rows count each patient's event."""
+        return max(self.events / max(self.event[self.longest_rows].sum(), 1), 1.0)
+
+    @cached_property
     def fingerprint(self) -> str:
         parts = (self.months, self.cause, np.zeros(0) if self.patient is None else self.patient)
         return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:16]
@@ -82,17 +115,24 @@ class Outcome:
     @property
     def reach(self) -> float:
         """The last time with 20 patients at risk; with a tenth of a small cohort, but at least 5."""
-        return float(np.sort(self.months)[-min(int(np.clip(len(self) // 10, 5, 20)), len(self))])
+        months = np.sort(self.months[self.longest_rows])
+        return float(months[-min(int(np.clip(len(months) // 10, 5, 20)), len(months))])
 
     def until(self, horizon: float) -> "Outcome":
-        return Outcome(np.minimum(self.months, horizon), self.event_by(horizon))
+        """With follow-up closed at `horizon`."""
+        competing = None if self.competing is None else self.competing & (self.months <= horizon)
+        return Outcome(np.minimum(self.months, horizon), self.event_by(horizon), competing, self.patient)
 
     def at_risk(self, months: ArrayLike) -> Floats:
         return self.table.step(self.table.at_risk - self.table.leaving, len(self), months, before=True)
 
     def survival(self, months: ArrayLike) -> Floats:
-        """Kaplan-Meier."""
-        return self.table.step(np.cumprod(1 - self.table.events / self.table.at_risk), 1, months)
+        """The share who have not had the event: Kaplan-Meier, or 1 - Aalen-Johansen where events compete."""
+        table = self.table
+        free = np.cumprod(1 - self.of_either.table.events / table.at_risk)
+        if self.competing is not None:
+            free = 1 - np.cumsum(np.r_[1, free[:-1]] * table.events / table.at_risk)
+        return table.step(free, 1, months)
 
     def cumulative_hazard(self, months: ArrayLike, relative: Floats | None = None) -> Floats:
         """Nelson-Aalen; or Breslow's baseline, given each patient's relative hazard."""
@@ -130,8 +170,8 @@ class Outcome:
         return np.bincount(groups, self.event, count) / np.maximum(expected, 1e-9)
 
     def censoring_survival(self, months: ArrayLike, before: bool = False) -> Floats:
-        """Reverse Kaplan-Meier: the chance of not being censored. At a tie, the event comes first."""
-        table = self.table
+        """Reverse Kaplan-Meier: the chance of not being censored. At a tie, an event of any cause comes first."""
+        table = self.of_either.table
         censored = (table.leaving - table.events) / np.maximum(table.at_risk - table.events, 1)
         return table.step(np.cumprod(1 - censored), 1, months, before)
 
@@ -149,12 +189,14 @@ class Outcome:
     def censoring_weights(self, horizon: float) -> Floats:
         """Inverse-probability-of-censoring weights: those whose status at `horizon` is known stand in for the rest.
 
-        R's riskRegression counts as survivors only those followed beyond the horizon, and so does this. But where
-        follow-up was closed at the horizon, or is in whole years, that would leave a few to stand in for many, and
-        those last seen exactly then count too. Both forms are unbiased, since at a tie the event comes first.
+        A competing event is a known status. R's riskRegression counts as survivors only those followed beyond the
+        horizon, and so does this. But where follow-up was closed at the horizon, or is in whole years, that would leave
+        a few to stand in for many, and those last seen exactly then count too. Both forms are unbiased, since at a tie
+        the event comes first.
         """
-        had_event = self.event_by(horizon)
-        reached, beyond = ~had_event & (self.months >= horizon), self.months > horizon
+        had_event = self.of_either.event_by(horizon)
+        reached = ~had_event & (self.months >= horizon)
+        beyond = self.months > horizon
         closing = beyond.sum() <= _MOSTLY * reached.sum()
         survived = reached if closing else beyond
         followed = np.where(survived, self.censoring_survival(horizon, before=closing), self._followed_to_own_end)

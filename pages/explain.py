@@ -28,6 +28,8 @@ with screen("explain", then="report") as workspace:
     risk = f"risk of {model.card.event_phrase} within {duration(months)}"
     tab = tabs("Whole cohort", "One variable", "One patient", key="explain")
 
+    if study.evaluation.landmark:
+        st.caption(f"From what was known {duration(study.evaluation.landmark)} after baseline, or when last followed.")
     members = list(labels)[1:] if "combined_shap" in study.protocol.shows else []
 
     def in_cohort(name: str) -> Explanation:
@@ -37,7 +39,7 @@ with screen("explain", then="report") as workspace:
     if tab == "One patient":
         row = pick_patient(cohort)
         key = (study, "waterfall", row)
-        own = workspace.memory.remember(key, lambda: model.explanations(cohort.values[[row]], horizons, list(labels)))
+        own = workspace.memory.remember(key, lambda: model.explanations(study.values[[row]], horizons, list(labels)))
         one = own[learner, months]
         with top:
             display.finding(

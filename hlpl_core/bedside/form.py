@@ -1,5 +1,7 @@
 """What has been typed of one patient, and how it becomes a patient record."""
 
+import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,10 +19,27 @@ from hlpl_core.wording import significant
 
 
 @dataclass
+class Visit:
+    form: "Form"  # what was found then
+    month: str = ""  # since baseline, as typed
+    mark: str = field(default_factory=lambda: secrets.token_hex(4))  # so that its boxes never pass to another visit
+
+
+@dataclass
 class Form:
     values: dict[str, str] = field(default_factory=dict)  # by field, as typed
     units: dict[str, str] = field(default_factory=dict)
     example: bool = False  # begun from the made-up patient
+    visits: list[Visit] = field(default_factory=list)  # after baseline, for a model of visits
+    today: str = ""  # months since baseline, as typed; if empty, the last visit's
+
+    def add_visit(self) -> None:
+        """A double click adds one."""
+        if all(visit.month or visit.form.values for visit in self.visits):
+            self.visits.append(Visit(Form(units=self.units)))
+
+    def remove_visit(self, mark: str) -> None:
+        self.visits = [visit for visit in self.visits if visit.mark != mark]
 
     def set(self, concept: Concept, text: str | None) -> None:
         """An empty box means unknown."""
@@ -49,10 +68,18 @@ class Form:
 
     def record(self, fields: Fields | None = None) -> Records:
         """For a model or, with none, for the published scores."""
+        return self.records([self], fields)
+
+    def records(self, forms: Sequence["Form"], fields: Fields | None) -> Records:
+        """A row for each of `forms`, which are in this one's units."""
         every = INPUTS | ({concept.key: concept for concept in fields.every} if fields else {})
-        typed = {key: text for key, concept in every.items() if key in self.values and (text := self.typed(concept))}
-        sources = {key: Origin(column=key, unit=self.unit(every[key]).name) for key in typed}
-        return read_records(Table(pd.DataFrame(typed, index=[1], dtype=object)), sources, fields)
+        rows = [
+            {key: text for key, concept in every.items() if key in form.values and (text := form.typed(concept))}
+            for form in forms
+        ]
+        frame = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object)
+        sources = {key: Origin(column=key, unit=self.unit(every[key]).name) for key in frame}
+        return read_records(Table(frame), sources, fields)
 
     def fill_example(self, fields: Fields) -> None:
         """A made-up patient with the cohort's typical values."""

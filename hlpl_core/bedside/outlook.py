@@ -1,20 +1,24 @@
 """One patient's estimate, in words that need no statistics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Floats
+from hlpl_core.bedside.course import Course
 from hlpl_core.bedside.form import Form
+from hlpl_core.clinical.dictionary import Concept
 from hlpl_core.figures.shap_plots import rounded_steps
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.fields import Fields, Slot
+from hlpl_core.model.forecast import Forecast
 from hlpl_core.model.model import Model
 from hlpl_core.model.record import Records
-from hlpl_core.wording import count, duration, in_sentence, listing
+from hlpl_core.model.timeline import Timeline
+from hlpl_core.wording import capitalised, count, duration, in_sentence, listing
 
 DISCLAIMER = "HLPL is for research and teaching, and is not a medical device."
 EXAMPLE = "An example, not a real patient."
@@ -26,6 +30,12 @@ def out_of_100(share: float) -> int:
     return int(np.clip(round(100 * share), 1, 99))
 
 
+def _effect(points: int) -> str:
+    if not points:
+        return "makes little difference"
+    return f"{'raises' if points > 0 else 'lowers'} the risk by about {abs(points)} in 100"
+
+
 @dataclass(frozen=True)
 class Obstacle:
     """Why there is no estimate."""
@@ -33,6 +43,13 @@ class Obstacle:
     message: str
     ineligible: bool = False
     waiting: bool = False  # nothing is wrong; more is needed
+
+
+def timeline_from(model: Model, at: float) -> Timeline:
+    """As far ahead as follow-up supports from this month since baseline."""
+    if model.landmarks is None:
+        return model.timeline
+    return model.timeline.until(max(float(model.landmarks.limit_at(at)), model.timeline.grid[1]))
 
 
 def obstacle(record: Records) -> Obstacle | None:
@@ -49,6 +66,7 @@ class Outlook:
     form: Form
     record: Records  # of that form
     months: float  # the horizon in view
+    course: Course | None = None  # under a model of visits
 
     @property
     def model(self) -> Model:
@@ -58,49 +76,101 @@ class Outlook:
     def values(self) -> Floats:
         return self.record.values
 
-    @cached_property
-    def _design(self) -> Floats:
-        return self.model.preparation.design(self.values)
+    @property
+    def today(self) -> float:
+        """The month since baseline that horizons count from."""
+        return self.course.today if self.course else 0.0
 
     @cached_property
+    def timeline(self) -> Timeline:
+        return timeline_from(self.model, self.today)
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return Forecast(self.model, self.values)
+
+    @property
     def curve(self) -> Floats:
-        """(1, g)"""
-        return self.model.ensemble.curves(self.model.ensemble.scores(self._design))
+        """(1, g): the chance of not having had the event."""
+        return self.forecast.curves
 
-    def survival(self, months: Floats | list[float]) -> Floats:
-        """(3, months): the estimate, and the low and high ends of its range."""
-        return np.vstack(
-            [
-                self.model.timeline.at(self.curve, months),
-                *self.model.ranges(self.values, self._design, self.curve, months),
-            ]
-        )
+    @property
+    def competes(self) -> bool:
+        """If so, the headline figures are of those who have had the event; otherwise, of those who have not."""
+        return self.model.ensemble.competing is not None
+
+    @property
+    def verb(self) -> str:
+        """Completes "about 60 ..." for the headline figures."""
+        card = self.model.card
+        return card.having_had if self.competes else f"are {card.state}"
+
+    @property
+    def measure(self) -> str:
+        """The title of the headline figures."""
+        return capitalised(self.verb.partition(" ")[2])
+
+    def chances(self, months: Floats | list[float]) -> Floats:
+        """(3, months): the headline chance, and the low and high ends of its range."""
+        return (self.forecast.risk(months) if self.competes else self.forecast.survival(months))[:, 0]
+
+    def of_cohort(self, months: Floats | list[float]) -> Floats:
+        """The same chance in the model's whole cohort."""
+        free = self.model.timeline.at(self.model.cohort_survival[None], months)[0]
+        return 1 - free if self.competes else free
+
+    def other_outcomes(self, months: Floats | list[float]) -> dict[str, Floats]:
+        """Beside the event, where events compete: by title, the chance of a competing event first, and of neither."""
+        if not self.competes:
+            return {}
+        first = f"{capitalised(self.model.card.competing_name)} first"
+        return {first: self.forecast.competing(months)[0], "Neither": self.forecast.survival(months)[0, 0]}
 
     @cached_property
-    def living(self) -> list[int]:
+    def headline(self) -> list[int]:
         """Out of 100 at the horizon in view: the estimate, then its range."""
-        return list(map(out_of_100, self.survival([self.months])[:, 0]))
+        return list(map(out_of_100, self.chances([self.months])[:, 0]))
+
+    def hundred(self, months: float) -> list[int]:
+        """Where events compete, how 100 patients divide: the event, a competing event first, and neither."""
+        event = out_of_100(self.chances([months])[0, 0])
+        competing = min(round(100 * self.forecast.competing([months])[0, 0]), 100 - event)
+        return [event, competing, 100 - event - competing]
 
     def when(self, months: float) -> str:
+        if self.today:
+            return f"{duration(months)} from now"
         zero = self.model.card.text.time_zero
         return f"{duration(months)} after {zero}" if zero else f"after {duration(months)}"
 
     @property
     def sentence(self) -> str:
-        value, low, high = self.living
-        return (
-            f"Of 100 patients like this one, about {value} are {self.model.card.state} {self.when(self.months)} "
+        value, low, high = self.headline
+        card = self.model.card
+        since = f", {duration(self.today)} after {card.text.time_zero or 'baseline'}" if self.today else ""
+        said = (
+            f"Of 100 patients like this one{since}, about {value} {self.verb} {self.when(self.months)} "
             f"(likely range {low} to {high})."
         )
+        if not self.competes:
+            return said
+        _, competing, neither = self.hundred(self.months)
+        few = f"about {competing}" if competing else "under 1"
+        return f"{said} For {few}, {card.competing_name} comes first, and about {neither} have had neither."
 
     @property
     def elsewhere(self) -> list[str]:
         """What happened where the model was tested on other patients."""
         card = self.model.card
+        verb = card.having_had.replace("have", "had", 1) if self.competes else f"were {card.state}"
+
+        def headline(free: float) -> int:
+            return out_of_100(1 - free if self.competes else free)
+
         return [
-            f"In {tested.name}, of {tested.c_index.n:,} comparable patients, {out_of_100(seen.observed)} in 100 "
-            f"were {card.state} at "
-            f"{duration(self.months)}, where this model expected {out_of_100(seen.predicted)}."
+            f"In {tested.name}, of {tested.c_index.n:,} comparable patients{tested.starting}, "
+            f"{headline(seen.observed)} in 100 {verb} at {duration(self.months)}, "
+            f"where this model expected {headline(seen.predicted)}."
             for tested in card.evidence
             if tested.external
             for seen in tested.survival
@@ -108,30 +178,27 @@ class Outlook:
         ]
 
     def table(self) -> pd.DataFrame:
-        timeline = self.model.timeline
-        cohort = timeline.at(self.model.cohort_survival[None], timeline.horizons)[0]
-        rows = [
-            (
-                duration(months),
-                str(out_of_100(value)),
-                f"{out_of_100(low)} to {out_of_100(high)}",
-                str(out_of_100(average)),
-            )
-            for months, average, value, low, high in zip(
-                timeline.horizons, cohort, *self.survival(timeline.horizons), strict=True
-            )
-        ]
-        return pd.DataFrame(
-            rows, columns=["Time", f"{self.model.card.state.capitalize()}, of 100", "Likely range", "Whole cohort"]
-        )
+        horizons = self.timeline.horizons
+        value, low, high = ([str(out_of_100(share)) for share in row] for row in self.chances(horizons))
+        columns = {
+            "From now" if self.today else "Time": list(map(duration, horizons)),
+            f"{self.measure}, of 100": value,
+            "Likely range": [f"{least} to {most}" for least, most in zip(low, high, strict=True)],
+        }
+        if self.competes:
+            others = np.array(list(map(self.hundred, horizons)))[:, 1:].T.astype(str)
+            return pd.DataFrame(columns | dict(zip(self.other_outcomes(horizons), others.tolist(), strict=True)))
+        return pd.DataFrame(columns | {"Whole cohort": [str(out_of_100(share)) for share in self.of_cohort(horizons)]})
 
     def times(self) -> dict[str, str]:
-        """By when a quarter, a half and three quarters of such patients have had the event."""
-        if self.model.timeline.yes_or_no:
+        """By when a quarter, a half and three quarters of such patients have had the event, if all would in time."""
+        timeline = self.timeline
+        if timeline.yes_or_no or self.competes:
             return {}
-        timeline = self.model.timeline
         cases = {"Worse case": 0.75, "Typical": 0.5, "Better case": 0.25}
-        reached = {name: timeline.time_to(self.curve, share)[0] for name, share in cases.items()}
+        reached = {
+            name: timeline.time_to(self.curve[:, : len(timeline.grid)], share)[0] for name, share in cases.items()
+        }
         return {
             name: f"over {duration(timeline.limit)}" if np.isnan(t) else count(max(1, round(t)), "month")
             for name, t in reached.items()
@@ -143,7 +210,7 @@ class Outlook:
 
     @property
     def cluster(self) -> int:
-        return int(self.model.ensemble.features.clustering(self._design)[0]) + 1
+        return int(self.model.ensemble.features.clustering(self.forecast.design)[0]) + 1
 
     @cached_property
     def explanation(self) -> Explanation:
@@ -152,8 +219,12 @@ class Outlook:
     @cached_property
     def shown_values(self) -> dict[int, str]:
         """Each variable's value in the unit in which it was typed."""
-        shown = {p: self.model.variables[p].show(self.values[0, p]) for p in self.model.used_variables.tolist()}
-        return shown | {s.position: self.form.shown(s.field) for s in self.fields.slots if self.form.typed(s.field)}
+        shown = {p: self.model.variables[p].show(self.values[0, p]) for p in range(len(self.model.variables))}
+        forms = [(slot, self._latest(slot.field)) for slot in self.fields.slots]
+        return shown | {slot.position: form.shown(slot.field) for slot, form in forms if form.typed(slot.field)}
+
+    def _latest(self, concept: Concept) -> Form:
+        return self.course.latest(concept) if self.course else self.form
 
     def _points(self) -> dict[int, int]:
         """Each bar of the waterfall, by position, rounded as it is there."""
@@ -176,28 +247,48 @@ class Outlook:
         ]
         said = []
         for p, points in known[:3]:
-            effect = (
-                f"{'raises' if points > 0 else 'lowers'} the risk by about {abs(points)} in 100"
-                if points
-                else "makes little difference"
-            )
-            said.append(f"{explanation.variables[p].label} ({self.shown_values[p]}) {effect}.")
+            said.append(f"{explanation.variables[p].label} ({self.shown_values[p]}) {_effect(points)}.")
         return said
 
     def given(self, lived: float) -> dict[float, float]:
-        """Survival to each later horizon, for a patient who has reached `lived` months without the event."""
-        timeline = self.model.timeline
-        now, *later = timeline.at(self.curve, [lived, *timeline.horizons])[0]
+        """The headline chance at each later horizon, for a patient who has reached `lived` months with no event."""
+        later = [months for months in self.timeline.horizons if months > lived]
+        free = max(self.forecast.survival([lived])[0, 0, 0], 1e-12)
+        now, *risks = self.forecast.risk([lived, *later])[0, 0]
         return {
-            months: share / max(now, 1e-12)
-            for months, share in zip(timeline.horizons, later, strict=True)
-            if months > lived
+            months: (risk - now) / free if self.competes else 1 - (risk - now) / free
+            for months, risk in zip(later, risks, strict=True)
         }
+
+    def moves(self) -> list[str]:
+        """How the estimate has moved since the first visit that gave one, and which changes moved it."""
+        if self.course is None or len(times := (history := self.course.history(self.months))[0]) < 2:
+            return []
+        risk_then = history[1][0, 0]
+        then = out_of_100(risk_then if self.competes else 1 - risk_then)
+        start = f"At {duration(times[0])}" if times[0] else "At baseline"
+        said = [
+            f"{start} the figure for the next {duration(self.months)} was {then} of 100. It is now {self.headline[0]}."
+        ]
+        changes, of_time = self.course.changes(times[0], self.months)
+        earlier = replace(self, record=self.course.record(times[0]), course=None).shown_values
+        largest_first = sorted(changes, key=lambda p: -abs(changes[p]))
+        steps = [changes[p] for p in largest_first]
+        names = [
+            f"{self.model.variables[p].label}, from {earlier[p]} to {self.shown_values[p]}," for p in largest_first
+        ]
+        for name, step in zip([*names, "Having come this far"], [*steps, of_time], strict=True):
+            if points := round(100 * step):
+                said.append(f"{name} {_effect(points)}.")
+        return said
 
     @property
     def cautions(self) -> list[str]:
         """What was doubted or read in a special way, and yet gave an estimate."""
-        return self.record.said(0, "remark")
+        said = self.record.said(0, "remark")
+        if (competing := self.model.ensemble.competing) and competing.is_plain:
+            said.append(f"Too few had {self.model.card.competing_name} to model it, so its rate is the whole cohort's.")
+        return said
 
     @property
     def marks(self) -> list[str]:
@@ -208,13 +299,12 @@ class Outlook:
     def entered(self) -> list[tuple[str, str]]:
         """Each known value, with its label."""
         typed = [
-            (
-                concept.label,
-                self.form.shown(concept) + (" (rare)" if self.record.said(0, "rare", key=concept.key) else ""),
-            )
+            (concept.label, form.shown(concept) + (" (rare)" if self.record.said(0, "rare", key=concept.key) else ""))
             for concept in self.fields.every
-            if self.form.typed(concept)
+            if (form := self._latest(concept)).typed(concept)
         ]
+        if self.course and len(self.course.months) > 1:
+            typed.append(("Last visit", f"at {duration(self.course.months[-1])}"))
         return typed + [
             (slot.field.label, f"{self.shown_values[slot.position]} (worked out)") for slot in self.worked_out
         ]
@@ -222,25 +312,28 @@ class Outlook:
     @property
     def worked_out(self) -> list[Slot]:
         """Not typed, but settled by other values."""
-        blank = [slot for slot in self.fields.slots if not self.form.typed(slot.field) and not slot.variable.optional]
+        blank = [
+            slot
+            for slot in self.fields.slots
+            if not self._latest(slot.field).typed(slot.field) and not slot.variable.optional
+        ]
         return [slot for slot in blank if not np.isnan(self.values[0, slot.position])]
 
     @property
     def unknown(self) -> list[str]:
-        return [
-            in_sentence(self.model.variables[p].label) for p in self.model.used_variables if np.isnan(self.values[0, p])
-        ]
+        return [in_sentence(self.model.variables[p].label) for p in self.model.inputs if np.isnan(self.values[0, p])]
 
     @property
     def for_notes(self) -> str:
         card = self.model.card
         entered = [f"{in_sentence(label)} {value}" for label, value in self.entered]
         estimates = ", ".join(
-            f"{value}% ({spread}) at {time}" for time, value, spread, _ in self.table().itertuples(index=False)
+            f"{value}% ({spread}) at {time}" for time, value, spread, *_ in self.table().itertuples(index=False)
         )
+        start = f" from {duration(self.today)} after baseline" if self.today else ""
         parts = [
             *self.marks,
-            f"HLPL estimate, {card.title}: {card.state} {estimates}; {self.risk_group} risk.",
+            f"HLPL estimate{start}, {card.title}: {in_sentence(self.measure)} {estimates}; {self.risk_group} risk.",
             f"Values: {listing(entered, 12)}.",
             *([f"Unknown: {listing(self.unknown)}."] if self.unknown else []),
         ]

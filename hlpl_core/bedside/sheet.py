@@ -21,32 +21,36 @@ _TEMPLATES = jinja2.Environment(
 
 
 def icon_array(outlook: Outlook) -> str:
-    """A hundred figures. Shape tells the two kinds apart as well as colour."""
+    """A hundred figures. Shape tells the kinds apart as well as colour."""
     card = outlook.model.card
-    others = "have died" if card.state == "alive" else f"have had {card.event_phrase}"
-    return _TEMPLATES.get_template("icons.html").render(living=outlook.living[0], state=card.state, others=others)
+    value = outlook.headline[0]
+    groups = [("well", value, card.state), ("", 100 - value, card.having_had)]
+    if outlook.competes:
+        event, competing, neither = outlook.hundred(outlook.months)
+        first = f"{card.competing_name} first"
+        groups = [("well", neither, "neither"), ("competing", competing, first), ("", event, card.having_had)]
+    return _TEMPLATES.get_template("icons.html").render(groups=groups, summary=f"{value} of 100 {outlook.verb}")
 
 
 def sheet(outlook: Outlook) -> str:
-    model = outlook.model
     known = outlook.entered
-    grid = model.timeline.grid
-    limit = model.timeline.limit
-    value, low, high = outlook.survival(grid)
+    grid = outlook.timeline.grid
+    limit = outlook.timeline.limit
+    value, low, high = outlook.chances(grid)
 
     def points(months: Floats, shares: Floats) -> str:
         return " ".join(f"{40 + 330 * t / limit:.1f},{210 - 200 * s:.1f}" for t, s in zip(months, shares, strict=True))
 
     return _TEMPLATES.get_template("sheet.html").render(
         outlook=outlook,
-        card=model.card,
+        card=outlook.model.card,
         values=known[:_MOST_VALUES],
         more=max(0, len(known) - _MOST_VALUES),
         unknown=listing(outlook.unknown),
         icons=Markup(icon_array(outlook)),
         line=points(grid, value),
         band=points(np.r_[grid, grid[::-1]], np.r_[low, high[::-1]]),
-        cohort=points(grid, model.cohort_survival),
+        dashed=points(grid, outlook.forecast.competing(grid)[0] if outlook.competes else outlook.of_cohort(grid)),
         ticks=[(f"{t:g}", 40 + 330 * t / limit) for t in np.arange(0, limit + 1e-9, month_step(limit))],
         today=datetime.date.today().isoformat(),
         disclaimer=DISCLAIMER,

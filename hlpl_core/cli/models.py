@@ -131,16 +131,22 @@ def train(
             write_report(study, *report, external=tested, experiments=trials)
     if as_json:
         document = output.metrics_json(study.metrics)
+        if study.by_landmark:
+            document["landmarks"] = {
+                f"{at:g}": output.metrics_json(part.metrics) for at, part in study.by_landmark.items()
+            }
         if tested:
             document["external"] = output.metrics_json(tested.metrics)
         return output.print_json(document)
 
     from hlpl_core.report.blocks import Grid, Text
-    from hlpl_core.report.sections import training, validation
+    from hlpl_core.report.sections import landmarks, training, validation
     from hlpl_core.report.sections.endpoint import survival_name
 
     summary = validation.summary(study.evaluation, study.comparators, cohort.simulated, survival_name(cohort, chosen))
     blocks = [*summary, Grid(training.how_tested(study), training.learner_scores(study))]
+    if study.by_landmark:
+        blocks += landmarks.by_landmark(study.by_landmark)
     if tested:
         blocks.insert(0, Text(f"Internal validation, in {cohort.name}"))
         blocks.append(Text(f"External validation, in {tested.cohort.name}"))
@@ -222,6 +228,13 @@ def predict(
     model: opt.ModelFile,
     file: opt.File,
     months: Annotated[str | None, typer.Option(metavar="12,24", help="Horizons; by default, those supported.")] = None,
+    at: Annotated[
+        float | None,
+        typer.Option(metavar="MONTHS", help="With visits: predict from this month; by default, from the last visit."),
+    ] = None,
+    visit: Annotated[str | None, typer.Option(metavar="COLUMN", help="With visits: the time or date of each.")] = None,
+    visit_unit: Annotated[str | None, typer.Option(metavar="UNIT", help="days, weeks, months or years.")] = None,
+    id: Annotated[str | None, typer.Option(metavar="COLUMN", help="With visits: whose each is.")] = None,
     out: opt.CsvOut = None,
     match: Annotated[
         list[str] | None, typer.Option(metavar="VARIABLE=COLUMN", help="Where a variable is in the file. Repeatable.")
@@ -234,10 +247,10 @@ def predict(
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
-    """Predict survival for each row of a file."""
+    """Predict survival for each patient of a file."""
     from hlpl_core.cohort.settings import CohortSettings
     from hlpl_core.model.file import load_model
-    from hlpl_core.model.prediction import batch
+    from hlpl_core.model.prediction import batch, supported_horizons
 
     loaded = load_model(model)
     try:
@@ -246,6 +259,8 @@ def predict(
         raise InputError(f"--months takes numbers separated by commas, such as 12,24, not '{months}'.") from None
     for warning in loaded.card.warnings:
         output.remark(warning)
-    reading = CohortSettings().changed(sheet=sheet, encoding=encoding, accept=accept or ())
-    supported = loaded.timeline.supported(horizons or loaded.timeline.horizons)
-    output.emit_parts(batch(loaded, file, supported, reading, _matching(match, None)[0]), out, as_json)
+    reading = CohortSettings().changed(
+        sheet=sheet, encoding=encoding, accept=accept or (), id=id, visit=visit, visit_unit=visit_unit
+    )
+    supported = supported_horizons(loaded, horizons, at)
+    output.emit_parts(batch(loaded, file, supported, reading, _matching(match, None)[0], at), out, as_json)

@@ -24,6 +24,7 @@ Doubt = Literal[
     "other-endpoint",
     "changing-outcomes",
     "late-visits",
+    "no-competing",
 ]
 NO_CONCEPT = "none"
 

@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from hlpl_core.cohort.variable import Variable
+from hlpl_core.cohort.visits import Visits
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.timeline import Timeline
@@ -33,6 +34,7 @@ _KINDS: dict[str, Any] = {
     "SearchResults": SearchResults,
     "Timeline": Timeline,
     "Variable": Variable,
+    "Visits": Visits,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 

@@ -33,7 +33,7 @@ FORMAT = 1
 _INDEX = "study.json"
 _NOTICE = b"This HLPL study holds PATIENT DATA: every row and column of its cohort files. Keep it as you keep those.\n"
 _MOST_BYTES = 4 * 10**9  # unpacked
-_RESULTS = ("evaluation", "fold_names", "validation", "alpha_scores", "selected_only", "search")
+_RESULTS = ("evaluation", "fold_names", "validation", "alpha_scores", "selected_only", "search", "by_landmark")
 
 Read = Callable[[str], bytes]
 
@@ -166,6 +166,7 @@ def _trained_json(trained: Trained, members: dict[str, bytes]) -> dict[str, Any]
         "results": pack(results, members),
         "explained": pack(vars(study).get("explained"), members),
         "patients": pack(patients, members),
+        "visits": pack(cohort.visits, members),
         "training_rows": pack(study.stages.rows, members),
         "read_as": cohort.settings.model_dump(mode="json", exclude_defaults=True),
     }
@@ -199,6 +200,7 @@ def _as_trained(entry: dict[str, Any], document: Document, simulated: bool, read
     }
     settings = CohortSettings.model_validate(entry["read_as"])
     then = Cohort(document.file.upload.name, outcome, columns, tuple(columns), rows, settings)
+    then = replace(then, visits=unpack(entry.get("visits"), read))
     if (now := document.cohort) and now.fingerprint == then.fingerprint and np.array_equal(now.rows, rows):
         return now
     return replace(then, simulated=simulated, credit=document.file.credit)

@@ -38,6 +38,15 @@ class Training:
     def binned(self) -> Floats:
         return self.bins.codes(self.features)
 
+    def rows_of(self, patients: int = LEAST_LEAF) -> int:
+        """Enough rows to be sure of this many patients, as a leaf must be."""
+        return patients * self.outcome.most_rows
+
+    @property
+    def events(self) -> float:
+        """Of distinct patients, which is what the evidence amounts to."""
+        return self.outcome.events / self.outcome.rows_per_event
+
     def sample(self, most: int) -> Ints:
         """The numbers of at most `most` random rows, in order."""
         return np.sort(np.random.default_rng(self.seed).permutation(len(self.features))[:most])

@@ -22,7 +22,7 @@ def fit_plain(training: Training) -> Linear:
     """The log hazard ratio against the average patient, with coefficients averaged over any multiple imputations."""
     width = training.features.shape[1]
     # With more terms than events there is no plain fit to be had, and the penalty has to become a real one.
-    penalty = min(_SLIGHT_PENALTY * max(1.0, 2 * width / training.outcome.events) ** 4, width)
+    penalty = min(_SLIGHT_PENALTY * max(1.0, 2 * width / training.events) ** 4, width)
     designs = training.imputed() if training.imputed else [training.linear_features]
     basis = row_space(training.linear_features)
     beta = np.mean([fit_cox(design @ basis, training.outcome, penalty).coefficients for design in designs], axis=0)
@@ -36,14 +36,15 @@ def empirical_bayes_penalty(design: Floats, outcome: Outcome, prior: Floats) -> 
     The partial likelihood is taken as normal, so the scores along the information's eigenvectors are independent
     normals. No inner cross-validation is needed.
     """
-    score, information = null_derivatives(design, outcome)
+    repeats = outcome.rows_per_event  # with visits, each patient's evidence is in several rows
+    score, information = (part / repeats for part in null_derivatives(design, outcome))
     eigenvalues, eigenvectors = np.linalg.eigh(information)
     identified = eigenvalues > 1e-8
     residuals = ((score - information @ prior) @ eigenvectors)[identified]
     variances = eigenvalues[identified] + np.outer(_PRIOR_SDS**2, eigenvalues[identified] ** 2)
     deviance = (residuals**2 / variances + np.log(variances)).sum(axis=1)
     deviance += (np.log(_PRIOR_SDS / _HYPERPRIOR_MEDIAN) / _HYPERPRIOR_LOG_SD) ** 2
-    return float(_PRIOR_SDS[deviance.argmin()] ** -2)
+    return float(repeats * _PRIOR_SDS[deviance.argmin()] ** -2)
 
 
 def fit_ridge(training: Training, penalty: float | None = None) -> Linear:

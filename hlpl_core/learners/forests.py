@@ -38,7 +38,7 @@ def fit_random_forest(training: Training, leaf: int) -> Trees:
     """Log probabilities (n, classes). A regression tree of class indicators splits as the Gini criterion does."""
     known = labelled(training)
     tree = DecisionTreeRegressor(
-        min_samples_leaf=max(leaf, min(len(known.rows), MOST_DRAWS) // 200),
+        min_samples_leaf=max(training.rows_of(leaf), min(len(known.rows), MOST_DRAWS) // 200),
         max_features="sqrt",
         random_state=np.random.RandomState(training.seed),
     )
@@ -59,7 +59,7 @@ def fit_survival_forest(training: Training, leaf: int = LEAST_LEAF, share: float
     ratios = training.outcome.event[rows] / expected
     tree = ExtraTreeRegressor(
         criterion="poisson",
-        min_samples_leaf=max(leaf, int(np.sqrt(len(rows)) / 2)),
+        min_samples_leaf=max(training.rows_of(leaf), int(np.sqrt(len(rows)) / 2)),
         max_depth=10,
         max_features=min(1.0, max(share, 3 / features.shape[1])),
         random_state=np.random.RandomState(training.seed),

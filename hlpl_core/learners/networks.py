@@ -32,7 +32,7 @@ def cox_loss(outcome: Outcome) -> Loss:
 
 def fit_cox_network(training: Training, settings: Settings | None = None) -> Network:
     """Log hazard ratios (n, 1) against the average patient. By default, the input noise falls as events rise."""
-    settings = settings or Settings(noise=np.sqrt(_PENALTY / training.outcome.events))
+    settings = settings or Settings(noise=np.sqrt(_PENALTY / training.events))
     network = train_networks(training.features, 1, cox_loss(training.outcome), training.seed, settings).export()
     # The partial likelihood leaves the offset free; folds are comparable only once it is fixed.
     offset = network(training.features[training.sample(MOST_DRAWS)]).mean()

@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from hlpl_core.arrays import Floats
-from hlpl_core.learners.base import LEAST_LEAF, MOST_DRAWS, Learner, Training
+from hlpl_core.learners.base import MOST_DRAWS, Learner, Training
 from hlpl_core.learners.classifier import labelled
 from hlpl_core.learners.export import export_trees, from_sklearn
 from hlpl_core.model.scorers import Linear, Scorer
@@ -52,7 +52,7 @@ def fit_svm(training: Training, cost: float) -> Scorer:
 
 
 def fit_tree(training: Training) -> Scorer:
-    tree = DecisionTreeClassifier(max_depth=9, min_samples_leaf=LEAST_LEAF, random_state=training.seed)
+    tree = DecisionTreeClassifier(max_depth=9, min_samples_leaf=training.rows_of(), random_state=training.seed)
     return fit_classifier(tree, training, trees=True)
 
 
@@ -62,7 +62,7 @@ def fit_boosting(training: Training, depth: int) -> Scorer:
     boosting = GradientBoostingClassifier(
         n_estimators=25,
         max_depth=depth,
-        min_samples_leaf=LEAST_LEAF,
+        min_samples_leaf=training.rows_of(),
         subsample=min(1.0, MOST_DRAWS / len(training.features)),
         init="zero",
         random_state=training.seed,

@@ -24,6 +24,7 @@ class TreeGrower:
     bins: int  # more than any code
     monotone: Ints  # (f,): 1 where the fit may only rise with the feature, -1 where it may only fall, else 0
     random: np.random.Generator
+    least_leaf: int = LEAST_LEAF  # rows
     depth: int = 2
     feature_share: float = 0.3  # drawn for each split
     penalty: float = 20  # a leaf's value is its sum of residuals over (its rows + penalty)
@@ -76,7 +77,7 @@ class TreeGrower:
         side_gains = values * (2 * sums - (counts + self.penalty) * values)
         unsplit = side_gains[0, 0, -1]  # the left side, when it has every row
         gains = side_gains.sum(axis=0)
-        gains[counts.min(axis=0) < LEAST_LEAF] = -np.inf
+        gains[counts.min(axis=0) < self.least_leaf] = -np.inf
         gains[self.monotone[features, None] * (values[1] - values[0]) < 0] = -np.inf
         place, last_left = divmod(gains.argmax(), self.bins)
         if gains[place, last_left] <= unsplit + 1e-6:
@@ -90,10 +91,10 @@ def fit(training: Training) -> Trees:
     random = np.random.default_rng(training.seed)
     codes = training.binned.astype(np.int16, order="C")
     monotone = np.where(np.abs(training.directions) >= 0.5, np.sign(training.directions), 0).astype(int)
-    grower = TreeGrower(codes, int(codes.max()) + 1, monotone, random)
+    grower = TreeGrower(codes, int(codes.max()) + 1, monotone, random, training.rows_of())
     # The likelihood's mean curvature is the share of patients with an event.
     learning_rate = 0.03 / max(outcome.event.mean(), 0.02)
-    rounds = int(100 * np.clip(np.sqrt(outcome.events / 200), 0.6, 3))
+    rounds = int(100 * np.clip(np.sqrt(training.events / 200), 0.6, 3))
     draws = min(int(_ROW_SHARE * len(outcome)), MOST_DRAWS)
     scores = np.zeros(len(outcome))
     trees = []

@@ -1,7 +1,8 @@
 """Harrell's C, Uno's C and AUC(t): the weighted share of pairs that a risk score puts in the right order.
 
 Pairs are counted in O(n log n). With `folds`, only patients scored by the same model are compared, since pooling
-the scores of different models biases C downwards.
+the scores of different models biases C downwards. A patient who had a competing event never has the event, and so stays
+comparable with everyone who does (Wolbers and others, 2009 and 2014).
 """
 
 import numpy as np
@@ -13,13 +14,20 @@ from hlpl_core.outcome import Outcome
 
 def harrell_pairs(outcome: Outcome, risk: Floats, folds: Ints | None = None) -> Floats:
     """(n, 2): each patient's concordant and comparable pairs, where higher `risk` is worse (Harrell, 1982)."""
-    return _pairs(_time_order(outcome), risk, outcome.event.astype(float), np.ones(len(risk)), folds)
+    order = _time_order(outcome)
+    order[outcome.cause == 2] = order.max() + 1
+    return _pairs(order, risk, outcome.event.astype(float), np.ones(len(risk)), folds)
 
 
 def uno_pairs(outcome: Outcome, risk: Floats, horizon: float, folds: Ints | None = None) -> Floats:
     """As `harrell_pairs`, for events by `horizon` months, weighted for censoring (Uno and others, 2011)."""
-    weights = np.where(outcome.event_by(horizon), outcome.censoring_weights(horizon) ** 2, 0)
-    return _pairs(_time_order(outcome), risk, weights, np.ones(len(risk)), folds)
+    weights = outcome.censoring_weights(horizon)
+    of_cases = np.where(outcome.event_by(horizon), weights, 0)
+    pairs = _pairs(_time_order(outcome), risk, of_cases**2, np.ones(len(risk)), folds)
+    if outcome.competing is not None:  # those whose competing event came before the case's event
+        latest_first = outcome.table.position.max() - outcome.table.position
+        pairs += _pairs(latest_first, risk, of_cases, np.where(outcome.competing, weights, 0), folds)
+    return pairs
 
 
 def auc_pairs(outcome: Outcome, risk: Floats, horizon: float, folds: Ints | None = None) -> Floats:

@@ -45,6 +45,12 @@ class Evidence(Part):
     c_index: Estimate
     simple_scores: dict[str, Estimate]
     survival: tuple[Observed, ...]
+    landmark: float | None = None  # of a model of visits: the month that these figures start from
+
+    @property
+    def starting(self) -> str:
+        """Follows "patients"."""
+        return f" followed from month {self.landmark:g}" if self.landmark else ""
 
 
 class CardText(BaseModel):
@@ -81,7 +87,6 @@ class Origin(Part):
 class Card(Part):
     patients: int
     events: int
-    competing_events: bool  # if so, they were treated as censoring
     protocol: dict[str, Any]
     seed: int
     version: str
@@ -91,8 +96,12 @@ class Card(Part):
     simulated: bool = False
     id_column: str | None = None
     treatment_column: str | None = None
+    visit_column: str | None = None  # of a model of visits
+    visit_unit: str | None = None  # of that column
     moment: str | None = None
     fingerprint: str = ""
+    competing_name: str = ""  # of the competing event that the predictions allow for
+    competing_events: bool = False  # only in format 1: they were treated as censoring
     endpoint: str = ""  # as the cohort's names had it
     sketch: tuple[int, ...] = ()  # tells whether another cohort is largely the same patients, but not which
     other_columns: tuple[str, ...] = ()  # of the cohort, which an eligibility test may name
@@ -109,6 +118,11 @@ class Card(Part):
     def state(self) -> str:
         """Of a patient who has not had the event."""
         return "alive" if self.event_phrase == "death" else f"free of {self.event_phrase}"
+
+    @property
+    def having_had(self) -> str:
+        """Of patients who have."""
+        return "have died" if self.event_phrase == "death" else f"have had {self.event_phrase}"
 
     @property
     def title(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import PositiveFloat, model_validator
 
 from hlpl_core.arrays import Floats, Ints
+from hlpl_core.model.competing import CompetingHazard, cumulative_incidence, interval_hazards
 from hlpl_core.model.links import WHOLE_GRID, Link, Positions, SoftmaxLink
 from hlpl_core.model.part import Indices, Matrix, Part, Vector, require
 from hlpl_core.model.scorers import Scorer, Trees
@@ -115,7 +116,7 @@ class Update(Part):
 
 def log_interval_hazards(survival: Floats) -> Floats:
     """(n, g) to (n, g - 1): the log of the hazard gathered in each interval of the grid."""
-    return np.log(np.maximum(-np.diff(np.log(survival.clip(1e-300)), axis=1), 1e-12))
+    return np.log(np.maximum(interval_hazards(survival), 1e-12))
 
 
 class Member(Part):
@@ -131,6 +132,7 @@ class Ensemble(Part):
     members: tuple[Member, ...]
     combiner: Combiner
     update: Update | None = None
+    competing: CompetingHazard | None = None
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -152,11 +154,25 @@ class Ensemble(Part):
         return {ENSEMBLE: "Ensemble"} | {member.name: member.label for member in self.members}
 
     def scores(self, design: Floats) -> list[Floats]:
+        """(n, outputs) for each learner, and then for any competing event."""
         features = self.features(design)
-        return [member.scorer(features) for member in self.members]
+        scores = [member.scorer(features) for member in self.members]
+        return [*scores, self.competing.score(design)] if self.competing else scores
 
     def curves(self, scores: Sequence[Floats], positions: Positions = WHOLE_GRID, of: str = ENSEMBLE) -> Floats:
-        """Survival according to the ensemble, or to one of its learners."""
+        """(n, positions): the real-world chance of not having had the event, by the ensemble or by one learner."""
+        if self.competing is None:
+            return self.cause_specific(scores, positions, of)
+        return 1 - cumulative_incidence(*self.hazards(scores, of))[:, positions]
+
+    def hazards(self, scores: Sequence[Floats], of: str = ENSEMBLE) -> tuple[Floats, Floats]:
+        """(n, g - 1) for the event and for the competing event: the hazard gathered in each interval."""
+        hazards = interval_hazards(self.cause_specific(scores, of=of))
+        return hazards, self.competing.hazards(scores[-1]) if self.competing else np.zeros_like(hazards)
+
+    def cause_specific(self, scores: Sequence[Floats], positions: Positions = WHOLE_GRID, of: str = ENSEMBLE) -> Floats:
+        """exp(-the event's cumulative hazard). Where events compete, this is no one's chance of anything."""
+        scores = scores[: len(self.members)]
         links = [member.link for member in self.members]
         span = np.arange(len(self.update.log_factors) + 1) if self.update else None
         if of != ENSEMBLE:

@@ -50,6 +50,12 @@ class Equation:
             offset = update.power * offset
         return cls(model, weights, float(offset), hazard)
 
+    def of_competing(self) -> "Equation":
+        """That of the competing event's hazard, in a model that has one."""
+        competing = self.model.ensemble.competing
+        assert competing
+        return Equation(self.model, competing.weights, 0.0, competing.baseline)
+
     def contribution(self, position: int, values: Floats) -> Floats:
         """What each of one variable's `values` (n,) adds to the log hazard."""
         preparation = self.model.preparation

@@ -53,7 +53,7 @@ class Fields:
 
     def __init__(self, model: "Model") -> None:
         self.model = model
-        used = sorted(model.used_variables.tolist(), key=lambda p: -model.importance[p])
+        used = sorted(model.inputs.tolist(), key=lambda p: -model.importance[p])
         concepts = [model.variables[p].concept for p in used]
         self.derived = [p for p in used if model.variables[p].derived_from]
         self.slots = [
@@ -61,6 +61,9 @@ class Fields:
             for p in used
             if p not in self.derived
         ]
+        varying = model.landmarks.varying.tolist() if model.landmarks else []
+        self.slots = [_at_any_visit(slot) if slot.position in varying else slot for slot in self.slots]
+        self.changing = [slot.field for slot in self.slots if slot.position in varying]  # asked at each later visit
         self.treatment = next((slot for slot in self.slots if slot.variable.name == model.card.treatment_column), None)
         inputs = {field.key: field for p in self.derived for field in self.of_variable(p)}
         # All but the treatment, which a form sets apart.
@@ -73,6 +76,12 @@ class Fields:
         """Those that fill the model's variable at `place`."""
         inputs = [INPUTS[key] for key in self.model.variables[place].derived_from if place in self.derived]
         return inputs or [slot.field for slot in self.slots if slot.position == place]
+
+
+def _at_any_visit(slot: Slot) -> Slot:
+    """After treatment it is usual to have none of what everyone had at baseline."""
+    field = slot.field
+    return replace(slot, field=replace(field, usual=(0, field.usual[1]))) if field.possible[0] == 0 else slot
 
 
 def beyond_bedside_limits(variable: Variable, values: Floats) -> bool:

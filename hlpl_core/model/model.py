@@ -17,11 +17,12 @@ from hlpl_core.model.card import Card
 from hlpl_core.model.eligibility import refuse_unknown_names
 from hlpl_core.model.ensemble import ENSEMBLE, Ensemble
 from hlpl_core.model.explanation import Explanation
+from hlpl_core.model.landmarks import Landmarks
 from hlpl_core.model.part import Part, Vector
-from hlpl_core.model.prediction import PatientSource, estimates, records_in_parts
+from hlpl_core.model.prediction import PatientSource, batches, estimates, supported_horizons
 from hlpl_core.model.preparation import Preparation
 from hlpl_core.model.shapley import shapley_values
-from hlpl_core.model.summary import Summary, blurred_quantiles
+from hlpl_core.model.summary import Summary
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.model.uncertainty import Uncertainty
 from hlpl_core.storage import FilePath, read_bytes, write_whole
@@ -38,10 +39,6 @@ class Grouping(Part):
 
     risk_cuts: Vector
     class_weights: Vector
-
-    @staticmethod
-    def cuts(risk: Floats, shares: Sequence[float] = (1 / 3, 2 / 3)) -> Floats:
-        return np.array(blurred_quantiles(risk, shares))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -64,6 +61,7 @@ class Model(Part):
     ensemble: Ensemble
     grouping: Grouping
     uncertainty: Uncertainty
+    landmarks: Landmarks | None = None  # of a model of visits
 
     def __repr__(self) -> str:
         return f"<Model {self.card.protocol.get('name')} of {self.card.cohort}: {len(self.variables)} variables>"
@@ -75,43 +73,47 @@ class Model(Part):
             "Caution": " ".join(self.card.warnings),
             "Cohort": self.card.basis,
             "Predicts": f"{self.card.event_phrase}, up to {self.timeline.limit:g} months",
-            "Uses": listing((self.variables[p].name for p in self.used_variables), 15),
+            "Uses": listing((self.variables[p].name for p in self.inputs), 15),
             "Only for": "; ".join(rule.statement for rule in self.card.text.eligibility),
             "C-index": self.card.metrics.get("c_index"),
         }
         return facts_html(self.card.title, facts)
 
     def curves(self, values: Floats) -> Floats:
-        """Survival on the grid, (n, g), from values (n, p)."""
+        """(n, g): the chance of not having had the event by each time of the grid, from values (n, p)."""
         return self.ensemble.curves(self.ensemble.scores(self.preparation.design(values)))
 
-    def predict(self, patients: PatientSource, months: ArrayLike | None = None, **options: Any) -> pd.DataFrame:
-        """A row for each patient, in order. `months` defaults to the round horizons that follow-up supports.
+    def predict(
+        self, patients: PatientSource, months: ArrayLike | None = None, *, at: float | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """A row of estimates for each patient, in order.
 
-        `options` say how to read a file (sheet, encoding, decimal, accept), as for a cohort.
+        Args:
+            patients: A file, a DataFrame or a dict. For a model of visits, its rows may be visits.
+            months: The horizons; by default, the round ones that follow-up supports.
+            at: For a model of visits, the month since baseline that the horizons count from. Only visits up to then
+                are used. By default it is each patient's last visit.
+            options: How to read a file (sheet, encoding, decimal, accept, id, visit), as for a cohort.
         """
-        table = pd.concat(self.predict_in_parts(patients, months, **options), ignore_index=True)
-        return table.set_axis(patients.index, copy=False) if isinstance(patients, pd.DataFrame) else table
+        table = pd.concat(self.predict_in_parts(patients, months, at=at, **options), ignore_index=True)
+        if isinstance(patients, pd.DataFrame) and "last_visit" not in table:
+            return table.set_axis(patients.index, copy=False)
+        return table
 
     def predict_in_parts(
-        self, patients: PatientSource, months: ArrayLike | None = None, **options: Any
+        self, patients: PatientSource, months: ArrayLike | None = None, *, at: float | None = None, **options: Any
     ) -> Iterator[pd.DataFrame]:
         """`predict`, a few thousand rows at a time."""
-        horizons = self.timeline.supported(self.timeline.horizons if months is None else months)
-        for _, records in records_in_parts(self, patients, CohortSettings().changed(**options)):
-            yield estimates(self, records, horizons)
+        horizons = supported_horizons(self, months, at)
+        for part in batches(self, patients, CohortSettings().changed(**options), at=at):
+            table = estimates(self, part.records, horizons)
+            yield table if part.of_visits is None else pd.concat([part.of_visits, table], axis=1)
 
     @cached_property
     def importance(self) -> Floats:
         """Each variable's share of what moves the prediction."""
         spreads = self.uncertainty.spreads + 1e-9 * np.isin(np.arange(len(self.variables)), self.used_variables)
         return spreads / spreads.sum()
-
-    def ranges(self, values: Floats, design: Floats, curves: Floats, months: ArrayLike) -> tuple[Floats, Floats]:
-        """The low and high ends of the 95% range of survival at `months`."""
-        positions, blend = self.timeline.blend(months)
-        low, high = self.uncertainty.bounds(curves[:, positions], positions, design, np.isnan(values))
-        return low @ blend, high @ blend
 
     def described(self, **text: Any) -> "Model":
         """With changes to the card's wording or eligibility rules; see `CardText`."""
@@ -123,40 +125,18 @@ class Model(Part):
     def with_card(self, **changes: Any) -> "Model":
         return self.model_copy(update={"card": self.card.model_copy(update=changes)})
 
-    def estimates(self, values: Floats, horizons: Floats) -> pd.DataFrame:
-        """From checked values, (n, p)."""
-        design = self.preparation.design(values)
-        curves = self.ensemble.curves(self.ensemble.scores(design))
-        risk, classes = self.timeline.risk(curves), self.timeline.class_probabilities(curves)
-        survival = self.timeline.at(curves, horizons), *self.ranges(values, design, curves, horizons)
-        return pd.DataFrame(
-            {
-                "risk_score": risk,
-                "risk_group": np.array(self.grouping.names, object)[self.grouping.risk_group(risk)],
-                "cluster": self.ensemble.features.clustering(design) + 1,
-                "survival_class": self.grouping.survival_class(classes) + 1,
-                **{f"p_class_{number}": column for number, column in enumerate(classes.T, 1)},
-                "median_months": self.timeline.time_to(curves),
-                **{
-                    f"survival_{months:g}{end}": columns[:, place]
-                    for place, months in enumerate(horizons)
-                    for end, columns in zip(("", "_low", "_high"), survival, strict=True)
-                },
-            }
-        )
-
     def explain(
-        self, patients: PatientSource, months: float | None = None, learner: str = ENSEMBLE
+        self, patients: PatientSource, months: float | None = None, learner: str = ENSEMBLE, *, at: float | None = None
     ) -> "shap.Explanation":
-        """Shapley values of the risk (1 - survival) at `months`, one for each variable; NaN if `predict` refuses."""
-        horizons = self.timeline.supported(self.timeline.main_horizon if months is None else months)
+        """Shapley values of the risk of the event by `months`, one for each variable; NaN if `predict` refuses."""
+        horizons = supported_horizons(self, self.timeline.main_horizon if months is None else months, at)
         if len(horizons) != 1:
             raise InputError("Explain one horizon at a time, such as months=24.")
         if learner not in self.ensemble.labels:
             raise InputError(
                 f"This model has no learner '{learner}'. Choose {quoted(self.ensemble.labels, last='or')}."
             )
-        parts = [records for _, records in records_in_parts(self, patients, CohortSettings())]
+        parts = [part.records for part in batches(self, patients, CohortSettings(), at=at)]
         explanation = self.explanations(np.vstack([own.values for own in parts]), horizons.tolist(), [learner])
         (found,) = explanation.values()
         found.contributions[np.concatenate([own.refused for own in parts])] = np.nan
@@ -172,10 +152,12 @@ class Model(Part):
             scores = self.ensemble.scores(design)
             return 1 - np.hstack([self.ensemble.curves(scores, positions, name) @ blend for name in learners])
 
-        donors, players = self.preparation.donors, self.used_variables
+        donors = self.preparation.donors
+        players = self.used_variables
         rounds = max(1, _WATERFALL_ROWS // (2 * len(donors) * (len(players) + 1)))
         if rough:
-            donors, rounds = self._spread_of_donors(max(3, 250 // len(players))), 1
+            donors = self._spread_of_donors(max(3, 250 // len(players)))
+            rounds = 1
         design = self.preparation.design(values)
         shares, bases = shapley_values(risks, design, donors, self.preparation.owners, players, rounds)
         outputs = [(name, horizon) for name in learners for horizon in months]
@@ -194,6 +176,26 @@ class Model(Part):
     def used_variables(self) -> Ints:
         features = self.ensemble.features
         return np.unique(self.preparation.owners[np.r_[features.columns, features.clustering.columns]])
+
+    @property
+    def recorded_variables(self) -> tuple[Variable, ...]:
+        """Those that a file holds. A model of visits works out the rest from them."""
+        return self.variables[: self.landmarks.recorded] if self.landmarks else self.variables
+
+    @cached_property
+    def inputs(self) -> Ints:
+        """The recorded variables that a prediction rests on."""
+        if self.landmarks is None:
+            return self.used_variables
+        sources = self.landmarks.sources
+        return np.unique(sources[self.used_variables[self.used_variables < len(sources)]])
+
+    def at_baseline(self, values: Floats) -> Floats:
+        """(n, p), from the recorded variables' values at one visit."""
+        if self.landmarks is None:
+            return values
+        recorded = values[:, : self.landmarks.recorded]
+        return self.landmarks.values(self.variables, recorded, recorded, np.zeros(len(values)))
 
     def save(self, path: FilePath, overwrite: bool = False) -> None:
         from hlpl_core.model.file import model_bytes

@@ -9,7 +9,9 @@ _CACHED_CELLS = 1 << 18  # rows x pool rows that are compared at once
 
 def fill_from_nearest(design: Floats, pool: Floats, neighbours: int) -> Floats:
     """Each gap gets its column's mean over the nearest rows of `pool` that have it."""
-    filled, known, values = design.copy(), ~np.isnan(pool), np.nan_to_num(pool)
+    filled = design.copy()
+    known = ~np.isnan(pool)
+    values = np.nan_to_num(pool)
     means = values.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
     present = known.T.astype(float)
     factors = np.vstack([present, -2 * values.T, values.T**2])
@@ -33,8 +35,10 @@ def fill_from_nearest(design: Floats, pool: Floats, neighbours: int) -> Floats:
 
 def _distances(design: Floats, present: Floats, factors: Floats) -> Floats:
     """(n, pool): in order of the mean squared difference over the columns that both rows have."""
-    values, known = np.nan_to_num(design), 1.0 * ~np.isnan(design)
-    distances, shared = np.hstack([values**2, values, known]) @ factors, known @ present
+    values = np.nan_to_num(design)
+    known = 1.0 * ~np.isnan(design)
+    distances = np.hstack([values**2, values, known]) @ factors
+    shared = known @ present
     if not shared.all():
         distances[shared == 0], shared = 1e3, np.maximum(shared, 1)
     # Rounded, and with ties broken by position, so that a patient's result never depends on the rest of the batch.

@@ -160,13 +160,18 @@ def _for_model(records: Records, fields: Fields, table: Table, bounds: tuple[Flo
         else:
             inputs = {key: records.inputs.get(key, blank) for key in variable.derived_from}
             values[:, p] = SCORES[variable.name].compute(inputs).value
-    findings.append(Finding("remark", ROUGH, np.isnan(values) @ model.importance > 0.5, lambda row: ROUGH))
+    values = model.at_baseline(values)
+    findings.append(roughness(model, values))
     rules = model.card.text.eligibility
     verdicts: Floats = np.zeros((records.patients, 0))
     if rules:
         verdicts = judge(rules, _everything_known(records, fields, values, table), {"child_pugh_score": bounds})
     findings = [finding for finding in findings if finding.rows.any()]
     return replace(records, findings=findings, fields=fields, values=values, verdicts=verdicts)
+
+
+def roughness(model: "Model", values: Floats) -> Finding:
+    return Finding("remark", ROUGH, np.isnan(values) @ model.importance > 0.5, lambda row: ROUGH)
 
 
 def _unseen(concept: Concept, known: Floats) -> Callable[[int], str]:
@@ -179,7 +184,7 @@ def _everything_known(records: Records, fields: Fields, values: Floats, table: T
     for key, known in records.inputs.items():
         levels = INPUTS[key].levels
         cells[key] = named_levels(levels, known) if levels and key != "ecog" else known
-    for p in fields.model.used_variables:
+    for p in fields.model.inputs:
         variable = fields.model.variables[p]
         if not (variable.cuts and variable.name in table.frame):  # a rule may compare the number behind a band
             written = variable.cells(values[:, p])

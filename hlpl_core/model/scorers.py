@@ -48,9 +48,11 @@ class Trees(Part):
 
     @cached_property
     def _depth(self) -> int:
-        level, depth = self.roots, 0
+        level = self.roots
+        depth = 0
         while len(level := np.unique(self.child[level][self.child[level] != level])) and depth <= 64:
-            level, depth = np.r_[level, level + 1], depth + 1
+            level = np.r_[level, level + 1]
+            depth = depth + 1
         return depth
 
     @cached_property
@@ -59,7 +61,8 @@ class Trees(Part):
 
     def leaves(self, features: Floats) -> Ints:
         """(n, trees)"""
-        flat, starts = features.ravel(), np.arange(len(features))[:, None] * features.shape[1]
+        flat = features.ravel()
+        starts = np.arange(len(features))[:, None] * features.shape[1]
         roots = self.roots
         node = self.child[roots] + (features[:, self.feature[roots]] > self._stops[roots])
         for _ in range(self._depth - 1):

@@ -11,13 +11,14 @@ from hlpl_core.model.part import Part
 from hlpl_core.wording import number, significant
 
 
-def blurred_quantiles(values: Floats, shares: Sequence[float]) -> list[float]:
-    """Each the mean of ten neighbouring values, so that it is no one patient's. The most extreme carry no weight."""
+def blurred_quantiles(values: Floats, shares: Sequence[float], most_rows: int = 1) -> list[float]:
+    """Each the mean over ten patients, who have `most_rows` values at most. The most extreme carry no weight."""
     ordered = np.sort(values)
-    if len(ordered) >= 10:
-        ordered = ordered.clip(ordered[FEWEST_SHOWN - 1], ordered[-FEWEST_SHOWN])
-    starts = (np.array(shares) * len(ordered) - 5).astype(int).clip(0, max(0, len(ordered) - 10))
-    return [float(ordered[start : start + 10].mean()) for start in starts]
+    width = 10 * most_rows
+    if len(ordered) >= width:
+        ordered = ordered.clip(ordered[FEWEST_SHOWN * most_rows - 1], ordered[-FEWEST_SHOWN * most_rows])
+    starts = (np.array(shares) * len(ordered) - width / 2).astype(int).clip(0, max(0, len(ordered) - width))
+    return [float(ordered[start : start + width].mean()) for start in starts]
 
 
 class Summary(Part):
@@ -28,7 +29,8 @@ class Summary(Part):
 
     @classmethod
     def of(cls, variable: Variable, values: Floats) -> "Summary":
-        present, missing = values[~np.isnan(values)], round(float(np.isnan(values).mean()), 2)
+        present = values[~np.isnan(values)]
+        missing = round(float(np.isnan(values).mean()), 2)
         if variable.levels:
             counts = np.bincount(present.astype(int), minlength=len(variable.levels))
             return cls(missing=missing, shares=tuple((counts / max(len(present), 1)).round(2).tolist()))

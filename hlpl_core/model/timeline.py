@@ -98,8 +98,10 @@ class Timeline(Part):
 
     def time_to(self, curves: Floats, survival: float = 0.5) -> Floats:
         """When each curve falls to `survival`; NaN if not within the grid."""
-        rows, after = np.arange(len(curves)), np.maximum((curves <= survival).argmax(axis=1), 1)
-        high, low = curves[rows, after - 1], curves[rows, after]
+        rows = np.arange(len(curves))
+        after = np.maximum((curves <= survival).argmax(axis=1), 1)
+        high = curves[rows, after - 1]
+        low = curves[rows, after]
         share = (high - survival) / np.maximum(high - low, 1e-300)
         return np.where(
             (curves[:, -1] <= survival) & (not self.yes_or_no),

@@ -27,10 +27,14 @@ class Uncertainty(Part):
             typical=flat, level=flat, slope=flat, shape=0, leverage=np.zeros(columns), spreads=np.zeros(variables)
         )
 
-    def bounds(self, survival: Floats, positions: Ints, design: Floats, unknown: Bools) -> tuple[Floats, Floats]:
-        """Of `survival` (n, positions)."""
+    def variance(self, survival: Floats, positions: Ints, design: Floats, unknown: Bools) -> Floats:
+        """Of the log cumulative hazard behind `survival` (n, positions). `unknown` is (n, p)."""
         distance = log_hazard(survival) - self.typical[positions]
-        own = self.shape + design**2 @ self.leverage + unknown @ self.spreads**2
-        variance = self.level[positions] + self.slope[positions] * distance**2 + own[:, None]
-        stretch = np.exp(1.96 * np.sqrt(variance.clip(0, 50)))
-        return survival**stretch, survival ** (1 / stretch)
+        of_patient = self.shape + design**2 @ self.leverage + unknown @ self.spreads**2
+        return self.level[positions] + self.slope[positions] * distance**2 + of_patient[:, None]
+
+
+def bounds(survival: Floats, variance: Floats) -> Floats:
+    """`survival`, stacked on the low and high ends of its 95% range, given the variance of log(-log(survival))."""
+    stretch = np.exp(1.96 * np.sqrt(variance.clip(0, 50)))
+    return np.array([survival, survival**stretch, survival ** (1 / stretch)])

@@ -19,14 +19,16 @@ from hlpl_core.stats.multinomial import fit_multinomial, level_chances
 
 FEWEST_IMPUTATIONS = 5
 # One chain gives every copy. Each equation is fitted to recorded values, so the chain forgets its state quickly.
-_FIRST_SWEEPS, _SWEEPS_BETWEEN = 4, 2
+_FIRST_SWEEPS = 4
+_SWEEPS_BETWEEN = 2
 _MATCHES = 5
 _MOST_PREDICTORS = 20
 _MOST_COEFFICIENTS = 120  # of a multinomial model, beyond those of the outcome
 _RARE_LEVEL = 10
 _WEAK_PRIOR = 1 / 2.5**2  # on a log odds ratio for one standard deviation; it keeps a separated level finite
 # In a large cohort, each step finds its matches among a fresh sample. The regressions always use everyone.
-_LEAST_CANDIDATES, _CANDIDATES_FOR_EACH_GAP = 2000, 4
+_LEAST_CANDIDATES = 2000
+_CANDIDATES_FOR_EACH_GAP = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,16 +81,20 @@ def chained_imputations(
     fixed = _always_used(outcome, arm)
     design = np.ascontiguousarray(np.hstack([fixed, *blocks]))
     owners = np.r_[[-1] * fixed.shape[1], np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])]
-    products, equations = design.T @ design, []
+    products = design.T @ design
+    equations = []
     for p in gappy:
-        own, seen = np.flatnonzero(owners == p), np.flatnonzero(~missing[:, p])
+        own = np.flatnonzero(owners == p)
+        seen = np.flatnonzero(~missing[:, p])
         likeness = np.abs(products[:, own]).max(axis=1)
         others = np.flatnonzero((owners != -1) & (owners != p))
         most = min(_MOST_PREDICTORS, len(seen) // 5 // len(own), _MOST_COEFFICIENTS // len(own))
         used = np.r_[np.arange(fixed.shape[1]), others[np.argsort(-likeness[others], kind="stable")[:most]]]
         groups = np.nan_to_num(codes[p][seen]).astype(int) if len(own) > 1 else np.zeros(0, int)
         equations.append(_Equation(p, own, used, seen, np.flatnonzero(missing[:, p]), groups))
-    chain, filled, fills = _chain(design, equations, np.random.default_rng(seed)), values.copy(), []
+    chain = _chain(design, equations, np.random.default_rng(seed))
+    filled = values.copy()
+    fills = []
     for _ in range(copies):
         for equation, picks in next(chain).items():
             filled[equation.needy, equation.position] = values[picks, equation.position]
@@ -97,12 +103,11 @@ def chained_imputations(
 
 
 def _always_used(outcome: Outcome, arm: Ints | None) -> Floats:
-    """An intercept and the outcome, cause by cause; with treatment groups, the same again within each."""
-    columns = [np.ones(len(outcome))]
-    for ended in (outcome.event,) if outcome.competing is None else (outcome.event, outcome.competing):
-        hazard = Outcome(outcome.months, ended).cumulative_hazard(outcome.months)
-        columns += [ended.astype(float), (hazard - hazard.mean()) / (hazard.std() or 1)]
-    shared = np.column_stack(columns)
+    """An intercept and the outcome, of each cause; with treatment groups, the same again within each."""
+    shared = np.ones((len(outcome), 1))
+    for cause in (outcome,) if outcome.competing is None else (outcome, outcome.of_competing):
+        hazard = cause.cumulative_hazard(cause.months)
+        shared = np.column_stack([shared, cause.event, (hazard - hazard.mean()) / (hazard.std() or 1)])
     if arm is None:
         return shared
     return np.hstack([shared, *(shared * (arm == group)[:, None] for group in range(1, arm.max() + 1))])
@@ -137,7 +142,8 @@ def _chain(design: Floats, equations: list[_Equation], random: np.random.Generat
     sweeps = _FIRST_SWEEPS
     while True:
         for equation in equations * (sweeps if len(equations) > 1 else 1):
-            own, before = equation.own, design[equation.needy]
+            own = equation.own
+            before = design[equation.needy]
             if len(own) > 1:
                 rows = _draw_levels(equation, design, before, random)
             else:
@@ -153,7 +159,8 @@ def _chain(design: Floats, equations: list[_Equation], random: np.random.Generat
 
 def _draw_levels(equation: _Equation, design: Floats, needy: Floats, random: np.random.Generator) -> Ints:
     """For each needy row, a seen row from a group that is drawn from its chances, under freshly drawn coefficients."""
-    groups, used = equation.groups, equation.used
+    groups = equation.groups
+    used = equation.used
     levels = len(equation.own) + 1
     penalty = np.r_[1e-3, np.full(len(used) - 1, _WEAK_PRIOR)]
     # The last step of the fit is taken in any case, and leaves an error far below the coefficients' own.
@@ -168,7 +175,9 @@ def _draw_levels(equation: _Equation, design: Floats, needy: Floats, random: np.
 
 def _match(equation: _Equation, design: Floats, products: Floats, needy: Floats, random: np.random.Generator) -> Ints:
     """For each needy row, one of the seen rows with the nearest prediction, under freshly drawn coefficients."""
-    seen, used, width = equation.seen, equation.used, len(equation.used)
+    seen = equation.seen
+    used = equation.used
+    width = len(equation.used)
     both = np.concatenate([used, equation.own])
     needy = needy[:, both]
     sums = products[both[:, None], both] - needy.T @ needy  # over the seen rows

@@ -8,9 +8,10 @@ LEAST_PATIENTS = 10
 _MOST_DONORS = 32
 
 
-def average_donors(design: Floats) -> Floats:
-    """Groups of equal size, made by halving along the direction of most spread."""
-    groups = _split(design, np.arange(len(design)), min(_MOST_DONORS, max(1, len(design) // LEAST_PATIENTS)))
+def average_donors(design: Floats, most_rows: int = 1) -> Floats:
+    """Groups of equal size, made by halving along the direction of most spread. A patient has `most_rows` at most."""
+    room = len(design) // (LEAST_PATIENTS * most_rows)
+    groups = _split(design, np.arange(len(design)), int(np.clip(room, 1, _MOST_DONORS)))
     return np.array([design[group].mean(axis=0) for group in groups])
 
 

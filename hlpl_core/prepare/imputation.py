@@ -28,7 +28,8 @@ def impute(
 
 
 def _typical(gappy: Floats, encodings: Sequence[NumberEncoding | LevelEncoding]) -> Floats:
-    typical, start = np.nansum(gappy, axis=0) / np.maximum((~np.isnan(gappy)).sum(axis=0), 1), 0
+    typical = np.nansum(gappy, axis=0) / np.maximum((~np.isnan(gappy)).sum(axis=0), 1)
+    start = 0
     for encoding in encodings:
         span = slice(start, start := start + encoding.width)
         if isinstance(encoding, LevelEncoding):

@@ -16,10 +16,12 @@ def scattered(filled: Floats, gaps: Bools, owners: Ints, seed: int) -> Floats:
     """
     if not gaps.any():
         return filled
-    design, random = filled.copy(), np.random.default_rng(seed)
+    design = filled.copy()
+    random = np.random.default_rng(seed)
     for variable in np.unique(owners[gaps.any(axis=0)]):
         columns = np.flatnonzero(owners == variable)
-        needy, recorded = np.flatnonzero(gaps[:, columns[0]]), np.flatnonzero(~gaps[:, columns[0]])
+        needy = np.flatnonzero(gaps[:, columns[0]])
+        recorded = np.flatnonzero(~gaps[:, columns[0]])
         if len(recorded):
             recorded = recorded[np.lexsort(filled[recorded[:, None], columns].T[::-1])]
             donors = recorded[((np.arange(len(needy)) + 0.5) * len(recorded) / len(needy)).astype(int)]

@@ -59,23 +59,26 @@ def spline_knots(encoding: NumberEncoding, present: Floats) -> tuple[float, ...]
 
 
 def beyond_limits(encoding: NumberEncoding, values: Floats) -> np.ndarray:
-    shaped, (low, high) = NumberEncoding(floor=encoding.floor).transform(values), encoding.caps or (-np.inf, np.inf)
+    shaped = NumberEncoding(floor=encoding.floor).transform(values)
+    (low, high) = encoding.caps or (-np.inf, np.inf)
     return (shaped < low) | (shaped > high)
 
 
-def fit_scale(encoding: NumberEncoding, values: Floats, settings: Prepare) -> NumberEncoding:
+def fit_scale(encoding: NumberEncoding, values: Floats, settings: Prepare, most_rows: int = 1) -> NumberEncoding:
     shaped = encoding.transform(values[~np.isnan(values)])
     if not len(shaped):
         return encoding
     if settings.scaling == "rank" and is_continuous(shaped) and not encoding.knots:
-        quantiles = np.unique(np.round(blurred_quantiles(shaped, np.linspace(0, 1, 21).tolist()), 9))
+        quantiles = np.unique(np.round(blurred_quantiles(shaped, np.linspace(0, 1, 21).tolist(), most_rows), 9))
         encoding = encoding.model_copy(update={"quantiles": tuple(quantiles.tolist()) if len(quantiles) > 2 else ()})
         shaped = encoding.shaped(values[~np.isnan(values)])
-    centre, scale = float(shaped.mean()), float(shaped.std())
+    centre = float(shaped.mean())
+    scale = float(shaped.std())
     if settings.scaling == "robust":
         low, middle, high = np.quantile(shaped, [0.25, 0.5, 0.75])
         # 1.349 makes it the standard deviation of normal data; the blend keeps the centre off any patient's value.
-        centre, scale = float(low + 2 * middle + high) / 4, float(high - low) / 1.349 or scale
+        centre = float(low + 2 * middle + high) / 4
+        scale = float(high - low) / 1.349 or scale
     return encoding.model_copy(
         update={"centre": centre, "scale": scale if scale > 1e-12 * abs(centre) + 1e-300 else 1.0}
     )

@@ -74,7 +74,8 @@ def prepare(
         raise InputError(
             f"Every variable is missing for over {settings.variable_missing:.0%} of patients. Raise that limit."
         )
-    given, complete = len(rows), np.isnan(values[:, usable]).mean(axis=1) <= settings.patient_missing
+    given = len(rows)
+    complete = np.isnan(values[:, usable]).mean(axis=1) <= settings.patient_missing
     limits = {p: fit_limits(v, values[:, p], settings, splines) for p, v in enumerate(X.variables) if not v.levels}
     outliers = np.zeros(values.shape, bool)
     for position, encoding in limits.items():
@@ -86,18 +87,21 @@ def prepare(
                 "few to learn "
                 "from. Cap the outliers instead, or raise the limits."
             )
-        rows, values = rows[typical], values[typical]
+        rows = rows[typical]
+        values = values[typical]
+    outcome = y[rows]
     encodings: tuple[NumberEncoding | LevelEncoding, ...] = tuple(
-        fit_scale(limits[p], values[:, p], settings) if p in limits else fit_levels(variable, values[:, p], settings)
+        fit_scale(limits[p], values[:, p], settings, outcome.most_rows)
+        if p in limits
+        else fit_levels(variable, values[:, p], settings)
         for p, variable in enumerate(X.variables)
     )
     gappy = encode(encodings, values)
     filled = impute(gappy, np.repeat(usable, [encoding.width for encoding in encodings]), encodings, settings, seed)
-    donors = average_donors(filled)
+    donors = average_donors(filled, outcome.most_rows)
     preparation = Preparation(encodings=encodings, donors=donors)
     if settings.imputation == "mean":
         preparation = preparation.model_copy(update={"nearest": len(donors)})
-    outcome = y[rows]
     imputed = chained_imputations(X.variables, values, outcome, settings.imputations, seed)
     gaps = np.isnan(gappy)
     design = scattered(filled, gaps, preparation.owners, seed)

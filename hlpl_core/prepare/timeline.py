@@ -10,7 +10,8 @@ from hlpl_core.wording import significant
 
 _STEPS = (1 / 32, 1 / 8, 1 / 4, 1 / 2, 1, 2, 3, 6, 12, 24)
 _MOST_POINTS = 72
-_LEAST_IN_CLASS, _LEAST_OF_EACH = 5, 15
+_LEAST_IN_CLASS = 5
+_LEAST_OF_EACH = 15
 
 
 def fit_timeline(outcome: Outcome, settings: Classes) -> Timeline:

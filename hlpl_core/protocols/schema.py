@@ -6,6 +6,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -126,6 +127,14 @@ class Treatment(_Step):
     adjust_for: tuple[str, ...] = ()  # none means every other predictor
 
 
+class Visits(_Step):
+    """How a cohort with visits is modelled."""
+
+    landmarks: tuple[NonNegativeFloat, ...] = Field((0, 3, 6, 12, 18, 24, 36, 48, 60), min_length=2, max_length=20)
+    window: PositiveFloat = 24  # months ahead, unless the protocol has horizons of its own
+    first_only: bool = False  # ignore every later visit, as the model to compare with does
+
+
 class Search(_Step):
     """Every combination is cross-validated, and the best becomes the model. Each list's first entry is the default."""
 
@@ -147,6 +156,7 @@ class Protocol(_Step):
     screen: Screen = Screen()
     clusters: Clusters = Clusters()
     learners: tuple[LearnerName, ...] = Field(min_length=1)
+    competing_learner: Literal["ridge_cox", "cox"] = "ridge_cox"  # of the hazard of a competing event
     knowledge: bool = True  # start from the dictionary's directions of risk
     tune: bool = False  # try each learner's candidate settings in the folds
     class_weights: bool = False
@@ -155,6 +165,7 @@ class Protocol(_Step):
     fusion: Fusion = Fusion()
     evaluation: Evaluation = Evaluation()
     treatment: Treatment = Treatment()
+    visits: Visits = Visits()
     rivals: dict[
         str, dict[str, Any]
     ] = {}  # other models to train on the same rows: a label, and changes to this protocol

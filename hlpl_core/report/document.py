@@ -16,6 +16,7 @@ from hlpl_core.report.sections import (
     explanation,
     extras,
     groups,
+    landmarks,
     methods,
     methods_inference,
     risk_factors,
@@ -144,6 +145,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         + training.classes(study)
         + (training.equation(equation, measure) if equation else training.fusion(study)),
         "Validation": performance,
+        "From each landmark": landmarks.by_landmark(study.by_landmark) if study.by_landmark else [],
         **{title: section(study) for title, section in extras.of(study).items()},
         **validations,
         "Explanation": [
@@ -199,7 +201,7 @@ def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Blo
         comparison = compare_treatments(patients, settings, study.seed)
     except InputError as refusal:
         return [*crude, note(f"The adjusted comparison was not made. {refusal.message}")], []
-    adjusted = treatment.adjusted_treatment(comparison, study.model.card.competing_events, measure)
+    adjusted = treatment.adjusted_treatment(comparison, patients.outcome.competing is not None, measure)
     return crude + adjusted + treatment.treatment_balance(comparison), [methods_inference.treatment(comparison)]
 
 
@@ -240,9 +242,9 @@ def _external_summary(external: Validation) -> list[Block]:
 
 
 def _external(external: Validation, measure: str) -> list[Block]:
-    return case_mix(external) + _performance(
-        external.evaluation, external.comparators, external.cohort.simulated, measure
-    )
+    performance = _performance(external.evaluation, external.comparators, external.cohort.simulated, measure)
+    from_landmarks = landmarks.by_landmark(external.by_landmark) if len(external.by_landmark) > 1 else []
+    return case_mix(external) + performance + from_landmarks
 
 
 def _set_apart(blocks: list[Block], which: str) -> list[Block]:

@@ -19,6 +19,7 @@ from hlpl_core.study.papers.combined_shap import combined_importance
 from hlpl_core.study.papers.early_recurrence import auc_over_time
 from hlpl_core.study.papers.one_year import selector_tests
 from hlpl_core.study.papers.transplant import CriteriaComparison, criteria_comparisons
+from hlpl_core.study.visits import landmark_scores
 from hlpl_core.wording import listing, quoted, unused_name
 
 if TYPE_CHECKING:
@@ -82,22 +83,38 @@ class Results:
     @cached_property
     def clusters(self) -> pd.DataFrame:
         """Each patient's cluster in the final model, from 1. These saw the outcome: do not test survival by them."""
-        model = self.study.model
-        cohort = self.study.cohort
-        clusters = model.ensemble.features.clustering(model.preparation.design(cohort.values)) + 1
-        return self._patients(np.arange(len(cohort))).assign(cluster=clusters)
+        stages = self.study.stages
+        everyone = np.arange(len(stages.cohort))
+        return self._patients(everyone).assign(cluster=stages.clustering(stages.design_of(everyone)) + 1)
+
+    @cached_property
+    def landmarks(self) -> pd.DataFrame:
+        """With visits: from each landmark, the C-index of the model and of one of baseline values, with intervals."""
+        rows = []
+        for score in landmark_scores(self.study.by_landmark):
+            row = {"landmark": score.landmark, "patients": score.c_index.n, "events": score.events}
+            for name in ("c_index", "baseline_c_index", "gain"):
+                found = getattr(score, name)
+                row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+            rows.append(row)
+        return pd.DataFrame(rows)
 
     @cached_property
     def out_of_fold(self) -> pd.DataFrame:
         """Predictions from models that never saw the patient. Repeated cross-validation gives a row for each repeat."""
         evaluation = self.study.evaluation
         held = evaluation.held
-        survival = {f"survival_{months:g}": 1 - evaluation.risk_at(months) for months in evaluation.timeline.horizons}
+        risks = {f"{months:g}": evaluation.risk_at(months) for months in evaluation.timeline.horizons}
+        chances = {f"survival_{months}": 1 - risk for months, risk in risks.items()}
+        if evaluation.outcome.competing is not None:
+            chances = {f"risk_{months}": risk for months, risk in risks.items()}
+        if evaluation.landmark is not None:
+            chances = {"at": np.full(len(held.rows), evaluation.landmark)} | chances
         return self._patients(held.rows).assign(
             fold=held.fold + 1,
             risk_score=held.risk[ENSEMBLE],
             risk_group=np.array(evaluation.group_names)[held.risk_group],
-            **survival,
+            **chances,
         )
 
     def calibration(self, months: float | None = None) -> pd.DataFrame:

@@ -1,12 +1,13 @@
 """A study: a protocol's model of a cohort, and how well it did on patients whom it had not seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.errors import InputError
 from hlpl_core.model.card import Card, CardText, Estimate
@@ -22,10 +23,12 @@ from hlpl_core.study.performance.comparison import Comparator, compare, evidence
 from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.study.performance.schemes import RANDOM_FOLDS, SINGLE_FIT, splits
 from hlpl_core.study.stages import Stages
+from hlpl_core.study.visits import LandmarkPipeline, by_landmark, main_landmark, values_at
 from hlpl_core.threads import one_thread
 from hlpl_core.training.development import develop
+from hlpl_core.training.pipeline import Pipeline
 from hlpl_core.training.search import SearchResults, search_models
-from hlpl_core.training.testing import PLAIN_COX, develop_rivals, refit, unseen
+from hlpl_core.training.testing import RIVAL_LABELS, develop_rivals, refit, unseen
 from hlpl_core.wording import facts_html
 
 ProtocolChoice = str | dict[str, Any] | Protocol
@@ -43,6 +46,22 @@ class Study:
     alpha_scores: dict[float, float]
     selected_only: bool
     search: SearchResults | None
+    # With visits, the evaluation from each landmark. `evaluation` is that of the main one.
+    by_landmark: dict[float, Evaluation] = field(default_factory=dict)
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        """What the model learnt from: the stages themselves or, with visits, a row for each patient and landmark."""
+        return _modelled(self.stages)
+
+    @cached_property
+    def values(self) -> Floats:
+        """(patients, the model's variables). With visits, at the main landmark or the last that they reached."""
+        if (landmarks := self.model.landmarks) is None:
+            return self.cohort.values
+        last = np.searchsorted(landmarks.times, self.cohort.outcome.months).clip(1) - 1
+        at = np.minimum(landmarks.times[last], self.evaluation.landmark or 0)
+        return values_at(self.cohort, landmarks, np.arange(len(at)), at)
 
     @property
     def source(self) -> Cohort:
@@ -92,9 +111,10 @@ class Study:
     @cached_property
     def explained(self) -> dict[tuple[str, float], Explanation]:
         """Shapley values of evenly spread patients, by learner and horizon."""
-        model, patients = self.model, len(self.cohort)
+        model = self.model
+        patients = len(self.cohort)
         size = min(patients, np.clip(15_000 // len(model.used_variables), 100, 300))
-        sample = self.cohort.values[np.linspace(0, patients - 1, size).astype(int)]
+        sample = self.values[np.linspace(0, patients - 1, size).astype(int)]
         with one_thread():
             return model.explanations(sample, model.timeline.horizons, list(model.ensemble.labels), rough=True)
 
@@ -132,8 +152,9 @@ def study_key(cohort: Cohort, protocol: Protocol, seed: int) -> tuple[str, Proto
 def fit(cohort: Cohort, protocol: ProtocolChoice = "hlpl", seed: int = 0, *, workers: int = -1) -> Model:
     """The model that `train` gives with the same arguments, without its evaluation."""
     stages = Stages.final(cohort, get_protocol(protocol), seed)
-    chosen, _ = search_models(stages, stages.timeline, workers=workers)
-    return _with_cohort(develop(chosen, stages.timeline, workers=workers).model, stages)
+    pipeline = _modelled(stages)
+    chosen, _ = search_models(pipeline, pipeline.timeline, workers=workers)
+    return _with_cohort(develop(chosen, pipeline.timeline, workers=workers).model, stages, pipeline)
 
 
 def train(
@@ -146,23 +167,26 @@ def train(
     """
     stages = Stages.final(cohort, get_protocol(protocol), seed)
     protocol = stages.protocol
-    timeline = stages.timeline
+    pipeline = _modelled(stages)
+    timeline = pipeline.timeline
     scheme = protocol.evaluation.scheme
     held_sets = splits(stages.cohort, protocol.evaluation, stages.seed)
+    if isinstance(pipeline, LandmarkPipeline):
+        held_sets = list(map(pipeline.split, held_sets))
     refits = [] if scheme in SINGLE_FIT else held_sets
     developed = 0.95 / (1 + len(refits))
     searched = 0.9 * developed if protocol.searches else 0
-    fitted = searched + (developed - searched) / (1 + len(protocol.rivals))
+    fitted = searched + (developed - searched) / (1 + len(protocol.rivals) + (pipeline is not stages))
 
-    chosen, search = search_models(stages, timeline, part_of(progress, 0, searched), workers)
+    chosen, search = search_models(pipeline, timeline, part_of(progress, 0, searched), workers)
     development = develop(chosen, timeline, part_of(progress, searched, fitted), workers)
     rivals = develop_rivals(chosen, timeline, part_of(progress, fitted, developed), workers)
-    model = _with_cohort(development.model, stages)
-    if stages.has_clusters:
+    model = _with_cohort(development.model, stages, pipeline)
+    if stages.has_clusters and pipeline is stages:
         _ = stages.cluster_ranks  # cheap only now, while the folds are remembered
-    stages.forget_folds()
+    pipeline.forget_folds()
     if refits:
-        predictions = [refit(stages, timeline, refits, workers, part_of(progress, developed, 0.95))]
+        predictions = [refit(pipeline, timeline, refits, workers, part_of(progress, developed, 0.95))]
     else:
         predictions = [unseen(development, rivals, split.test) for split in held_sets] or [unseen(development, rivals)]
 
@@ -170,11 +194,11 @@ def train(
     # Folds train on each other's patients, so their errors are not independent: the more of a model is noise,
     # the nearer their variance comes to twice what resampling shows.
     inflation = 1 if scheme in (*SINGLE_FIT, "date") else 1 + development.instability
-    labels = model.ensemble.labels | {name: "Plain Cox" if name == PLAIN_COX else name for name in rivals}
+    labels = model.ensemble.labels | {name: RIVAL_LABELS.get(name, name) for name in rivals}
     evaluation, *others = (
         Evaluation(
             held,
-            stages.y[held.rows],
+            pipeline.y[held.rows],
             timeline,
             labels,
             stages.seed,
@@ -184,7 +208,11 @@ def train(
         )
         for held in predictions
     )
+    landmarks: dict[float, Evaluation] = {}
     with one_thread():
+        if isinstance(pipeline, LandmarkPipeline):
+            landmarks, *of_others = (by_landmark(rows, pipeline.at[rows.held.rows]) for rows in (evaluation, *others))
+            evaluation, *others = map(main_landmark, (landmarks, *of_others))
         if "c_index" not in evaluation.metrics:
             raise InputError("No two unseen patients can be ranked by survival. Check that the follow-up times differ.")
         comparators = compare(evaluation, rankings(stages.cohort, model.card.moment))
@@ -200,16 +228,30 @@ def train(
         alpha_scores=development.alpha_scores,
         selected_only=development.selected_only,
         search=search,
+        by_landmark=landmarks,
     )
 
 
-def _with_cohort(model: Model, stages: Stages) -> Model:
+def _modelled(stages: Stages) -> Pipeline:
+    return stages if stages.cohort.visits is None else LandmarkPipeline.of(stages)
+
+
+def _with_cohort(model: Model, stages: Stages, pipeline: Pipeline) -> Model:
     """With what the cohort has to say on its card."""
     cohort = stages.cohort
+    if isinstance(pipeline, LandmarkPipeline):
+        trained = cohort.outcome[stages.rows]
+        model = model.model_copy(update={"landmarks": pipeline.landmarks}).with_card(
+            patients=len(trained),
+            events=trained.events,
+            visit_column=cohort.settings.visit,
+            visit_unit=cohort.settings.visit_unit or cohort.settings.time_unit,
+        )
     return model.with_card(
         cohort=cohort.name,
         event_name=cohort.event_name,
         endpoint=cohort.endpoint,
+        competing_name=cohort.competing_name if model.ensemble.competing else "",
         simulated=cohort.simulated,
         text=CardText(credit=cohort.credit),
         other_columns=tuple(name for name in cohort.left_out if not cohort.columns[name].unusable),
@@ -217,5 +259,5 @@ def _with_cohort(model: Model, stages: Stages) -> Model:
         treatment_column=cohort.settings.treatment or None,
         moment=cohort.settings.moment or stages.protocol.patients.moment,
         fingerprint=cohort.fingerprint,
-        sketch=sketch(model, cohort.values, cohort.outcome),
+        sketch=sketch(model, model.at_baseline(cohort.values), cohort.outcome),
     )

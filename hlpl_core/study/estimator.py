@@ -109,7 +109,8 @@ def _outcome(y: np.ndarray, patients: int) -> Outcome:
     names: tuple[str, ...] = getattr(getattr(y, "dtype", None), "names", None) or ()
     if len(names) != 2 or len(y) != patients:
         raise InputError("y must be a structured array of (event, months), with an entry for each row of X.")
-    event, months = y[names[0]], y[names[1]].astype(float)
+    event = y[names[0]]
+    months = y[names[1]].astype(float)
     if not np.isin(event, (0, 1)).all() or not (np.isfinite(months) & (months >= 0)).all():
         raise InputError(f"In y, '{names[0]}' must be true or false, and '{names[1]}' a time of 0 months or more.")
     return Outcome(months, event.astype(bool))

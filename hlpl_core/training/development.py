@@ -11,20 +11,22 @@ from hlpl_core.learners import LABELS, get_learner
 from hlpl_core.model.card import Card
 from hlpl_core.model.ensemble import Ensemble, Member
 from hlpl_core.model.fields import beyond_bedside_limits
-from hlpl_core.model.model import Model
+from hlpl_core.model.model import Grouping, Model
 from hlpl_core.model.summary import Summary
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.model.uncertainty import Uncertainty
 from hlpl_core.progress import Progress, part_of, silent
 from hlpl_core.threads import one_thread
+from hlpl_core.training.competing import calibrate_competing
 from hlpl_core.training.folds import Fold, cross_validation
-from hlpl_core.training.fusion import Fusion, fuse
+from hlpl_core.training.fusion import Fusion, fit_risk_cuts, fuse
 from hlpl_core.training.held_out import HeldOut
 from hlpl_core.training.learning import FoldFit, fit_folds
-from hlpl_core.training.pipeline import Pipeline
+from hlpl_core.training.pipeline import Pipeline, learnt_from
 from hlpl_core.training.ranges import fit_uncertainty, measure_instability
 
 _VERSION = version("hlpl")
+_MOST_GROUPED = 10_000  # rows that set the risk groups' cut-offs
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,19 +56,19 @@ def develop(
         fold_models = []
         parts = []
         for fit in tested:
-            fusion = _fuse([other for other in tested if other is not fit], timeline)
-            fold_models.append(_model(fit, fusion, timeline))
-            scores = [tried[chosen] for tried, chosen in zip(fit.scores, fusion.candidates, strict=True)]
-            parts.append(held_out(fold_models[-1], fit.fold.pipeline, fit.fold.test, scores))
+            fold_model, fusion = _model(fit, [other for other in tested if other is not fit], timeline)
+            fold_models.append(fold_model)
+            scores = _test_scores(fit, fusion, fold_model.ensemble)
+            parts.append(held_out(fold_model, fit.fold.pipeline, fit.fold.test, scores))
         out_of_fold = HeldOut.joined(parts)
-        fusion = _fuse(tested, timeline)
-        model = _model(final, fusion, timeline)
+        model, fusion = _model(final, tested, timeline)
         instability = 0.0
         if finished:
             prepared = pipeline.prepared
             disagreement = measure_instability(fold_models, model, pipeline, out_of_fold)
             instability = disagreement.instability
-            summaries = tuple(map(_summary, prepared.variables, prepared.raw.T))
+            one_each = prepared.raw[prepared.outcome.longest_rows]
+            summaries = tuple(map(_summary, prepared.variables, one_each.T, prepared.raw.T))
             uncertainty = fit_uncertainty(model, prepared, disagreement)
             model = model.model_copy(update={"uncertainty": uncertainty, "summaries": summaries})
     return Development(pipeline, model, out_of_fold, fusion.alpha_scores, final.selected_only, instability)
@@ -81,32 +83,40 @@ def held_out(model: Model, trained: Pipeline, rows: Ints, scores: list[Floats] |
     return HeldOut.of_fold(rows, curves, model.grouping, model.timeline, int(np.bincount(labels, weights).argmax()))
 
 
-def _fuse(fits: list[FoldFit], timeline: Timeline) -> Fusion:
-    """From the scores that these fits gave their test rows."""
-    pipeline = fits[0].fold.pipeline
-    by_learner = zip(*(fit.scores for fit in fits), strict=True)
-    scores = [[np.vstack(by_fold) for by_fold in zip(*tried, strict=True)] for tried in by_learner]
-    outcome = pipeline.y[np.concatenate([fit.fold.test for fit in fits])]
-    return fuse(list(map(get_learner, pipeline.protocol.learners)), scores, outcome, timeline, pipeline.protocol)
-
-
-def _model(fit: FoldFit, fusion: Fusion, timeline: Timeline) -> Model:
+def _model(fit: FoldFit, tested: list[FoldFit], timeline: Timeline) -> tuple[Model, Fusion]:
+    """`fit`'s learners, fused and calibrated on the scores that the `tested` fits gave their test rows."""
     pipeline = fit.fold.pipeline
+    protocol = pipeline.protocol
     prepared = pipeline.prepared
-    learnt = zip(pipeline.protocol.learners, fit.scorers, fusion.candidates, fusion.links, strict=True)
+    learners = list(map(get_learner, protocol.learners))
+    outcome = pipeline.y[np.concatenate([other.fold.test for other in tested])]
+    by_learner = zip(*(other.scores for other in tested), strict=True)
+    scores = [[np.vstack(by_fold) for by_fold in zip(*tried, strict=True)] for tried in by_learner]
+    fusion = fuse(learners, scores, learnt_from(outcome, timeline), timeline, protocol)
+    learnt = zip(protocol.learners, learners, fit.scorers, fusion.candidates, fusion.links, strict=True)
     members = tuple(
-        Member(name=name, label=LABELS[name], deep=get_learner(name).deep, scorer=tried[chosen], link=link)
-        for name, tried, chosen, link in learnt
+        Member(name=name, label=LABELS[name], deep=learner.deep, scorer=tried[chosen], link=link)
+        for name, learner, tried, chosen, link in learnt
     )
+    ensemble = Ensemble(features=fit.features, members=members, combiner=fusion.combiner)
+    unseen = [tried[chosen] for tried, chosen in zip(scores, fusion.candidates, strict=True)]
+    if fit.competing:
+        others = [other.competing for other in tested if other.competing]
+        competing, competing_scores = calibrate_competing(fit.competing, others, outcome, timeline)
+        ensemble = ensemble.model_copy(update={"competing": competing})
+        unseen.append(competing_scores)
+    sample = np.arange(0, len(outcome), 1 + len(outcome) // _MOST_GROUPED)
+    risk = timeline.risk(ensemble.curves([score[sample] for score in unseen]))
+    cuts = fit_risk_cuts(risk, outcome[sample], timeline, protocol.fusion.groups)
+    patients = prepared.outcome[prepared.outcome.longest_rows]
     card = Card(
-        patients=len(prepared.rows),
-        events=prepared.outcome.events,
-        competing_events=pipeline.y.competing is not None,
-        protocol=pipeline.protocol.settings(),
+        patients=len(patients),
+        events=patients.events,
+        protocol=protocol.settings(),
         seed=pipeline.seed,
         version=_VERSION,
     )
-    return Model(
+    model = Model(
         card=card,
         variables=prepared.variables,
         summaries=(),
@@ -114,10 +124,20 @@ def _model(fit: FoldFit, fusion: Fusion, timeline: Timeline) -> Model:
         timeline=timeline,
         cohort_survival=np.r_[1, prepared.outcome.survival(timeline.grid[1:])].round(3),
         preparation=prepared.preparation,
-        ensemble=Ensemble(features=fit.features, members=members, combiner=fusion.combiner),
-        grouping=fusion.grouping,
+        ensemble=ensemble,
+        grouping=Grouping(risk_cuts=cuts, class_weights=fusion.class_weights),
     )
+    return model, fusion
 
 
-def _summary(variable: Variable, values: Floats) -> Summary:
-    return Summary.of(variable, values).model_copy(update={"beyond_limits": beyond_bedside_limits(variable, values)})
+def _test_scores(fit: FoldFit, fusion: Fusion, ensemble: Ensemble) -> list[Floats]:
+    """As `ensemble.scores` would give them for the fit's test rows, without scoring those again."""
+    scores = [tried[chosen] for tried, chosen in zip(fit.scores, fusion.candidates, strict=True)]
+    if ensemble.competing and fit.competing:
+        scores.append(ensemble.competing.score(fit.competing.test_design))
+    return scores
+
+
+def _summary(variable: Variable, one_each: Floats, every_row: Floats) -> Summary:
+    beyond_limits = beyond_bedside_limits(variable, every_row)
+    return Summary.of(variable, one_each).model_copy(update={"beyond_limits": beyond_limits})

@@ -16,7 +16,6 @@ from hlpl_core.metrics.concordance import concordance, harrell_pairs
 from hlpl_core.metrics.decisions import roc_curve
 from hlpl_core.model.ensemble import Combiner, Recalibration, log_class_chances, log_hazard
 from hlpl_core.model.links import HazardLink, Link, SoftmaxLink, softmax
-from hlpl_core.model.model import Grouping
 from hlpl_core.model.summary import blurred_quantiles
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.outcome import Outcome
@@ -35,7 +34,7 @@ class Fusion:
     candidates: list[int]  # the chosen settings of each learner
     links: list[Link]
     combiner: Combiner
-    grouping: Grouping
+    class_weights: Floats
     alpha_scores: dict[float, float]  # the objective at each α that was tried
 
 
@@ -47,7 +46,8 @@ def fuse(
     protocol: Protocol,
 ) -> Fusion:
     """`scores[learner][candidate]` are (n, outputs), each row from a model that did not see that patient."""
-    candidates, links = [], []
+    candidates = []
+    links = []
     for learner, tried in zip(learners, scores, strict=True):
         fitted = [
             (fit_hazard_link if learner.gives == "hazard" else _fit_softmax_link)(s, outcome, timeline) for s in tried
@@ -76,7 +76,8 @@ def fuse(
         return class_scores(np.reshape(confusions, (-1, classes, classes)))["f1"]
 
     deep = np.array([learner.deep for learner in learners])
-    equal, alpha_scores = float(1 - deep.mean()), {}
+    equal = float(1 - deep.mean())
+    alpha_scores = {}
     alpha = equal if equal in (0, 1) or protocol.fusion.alpha is None else protocol.fusion.alpha
     if 0 < equal < 1 and protocol.fusion.alpha is None and protocol.fusion.combine == "mean":
         tried_alphas = objective([_shares(alpha, deep) for alpha in _ALPHAS])
@@ -84,7 +85,8 @@ def fuse(
         best = float(_ALPHAS[(tried_alphas - 1e-9 * np.abs(_ALPHAS - equal)).argmax()])
         alpha = best + protocol.fusion.pull_to_equal * (equal - best)
 
-    combiner, hazards = Combiner(weights=_shares(alpha, deep)), all(learner.gives == "hazard" for learner in learners)
+    combiner = Combiner(weights=_shares(alpha, deep))
+    hazards = all(learner.gives == "hazard" for learner in learners)
     if protocol.fusion.combine == "stack":
         edges = np.searchsorted(timeline.grid, timeline.edges)
         chances = [log_class_chances(link(own, edges)) for link, own in zip(links, chosen, strict=True)]
@@ -98,12 +100,13 @@ def fuse(
     if combiner.form == "scores" or (combiner.form == "mean" and hazards and len(learners) > 1):
         recalibration = _fit_recalibration(combiner.score(links, chosen, anchor), anchor, outcome, timeline)
         combiner = combiner.model_copy(update={"recalibration": recalibration})
-    sample = np.arange(0, len(outcome), 1 + len(outcome) // 10_000)
-    risk = timeline.risk(combiner(links, [score[sample] for score in chosen]))
-    cuts = Grouping.cuts(
-        risk, _GROUP_SHARES.get(protocol.fusion.groups) or [_youden_share(outcome[sample], risk, timeline)]
-    )
-    return Fusion(candidates, links, combiner, Grouping(risk_cuts=cuts, class_weights=class_weights), alpha_scores)
+    return Fusion(candidates, links, combiner, class_weights, alpha_scores)
+
+
+def fit_risk_cuts(risk: Floats, outcome: Outcome, timeline: Timeline, groups: str) -> Floats:
+    """Between the risk groups, from out-of-fold risk scores (n,)."""
+    shares = _GROUP_SHARES.get(groups) or [_youden_share(outcome, risk, timeline)]
+    return np.array(blurred_quantiles(risk, shares, outcome.most_rows))
 
 
 def _youden_share(outcome: Outcome, risk: Floats, timeline: Timeline) -> float:
@@ -123,7 +126,9 @@ def _shares(alpha: float, deep: np.ndarray) -> Floats:
 
 def fit_hazard_link(scores: Floats, outcome: Outcome, timeline: Timeline) -> tuple[HazardLink, float]:
     """A Cox model of the score, with Efron's baseline; and its log likelihood."""
-    fit, spread, centre = fit_each_column(scores, outcome), scores.std(), float(scores.mean())
+    fit = fit_each_column(scores, outcome)
+    spread = scores.std()
+    centre = float(scores.mean())
     slope = float(np.clip(fit.coefficients[0], _LEAST_SLOPE / spread, 5 / spread)) if spread > 1e-9 else 0.0
     baseline = outcome.baseline_hazard(timeline.grid, np.exp(slope * (scores[:, 0] - centre)))
     return HazardLink(centre=centre, slope=slope, baseline=_smoothed(baseline, timeline)), fit.log_likelihoods[0]
@@ -131,19 +136,23 @@ def fit_hazard_link(scores: Floats, outcome: Outcome, timeline: Timeline) -> tup
 
 def _fit_recalibration(score: Floats, anchor: int, outcome: Outcome, timeline: Timeline) -> Recalibration:
     """Three periods with equal numbers of events. Their slopes lie on a line, whose tilt is shrunk to the usual."""
-    grid, outcome = timeline.grid, outcome.until(timeline.limit)
+    grid = timeline.grid
+    outcome = outcome.until(timeline.limit)
     link, _ = fit_hazard_link(score, outcome, timeline)
     times = outcome.months[outcome.event]
     first, second = grid[np.searchsorted(grid, np.quantile(times, [1 / 3, 2 / 3]))] if len(times) else (0, 0)
-    late, tilt = outcome.months > second, 0.0
+    late = outcome.months > second
+    tilt = 0.0
     if link.slope and 0 < first < second < timeline.limit and outcome.event[late].any():
-        early_fit, late_fit = fit_each_column(score, outcome.until(first)), fit_each_column(score[late], outcome[late])
+        early_fit = fit_each_column(score, outcome.until(first))
+        late_fit = fit_each_column(score[late], outcome[late])
         seen = (early_fit.coefficients[0] - late_fit.coefficients[0]) / 2 / link.slope
         noise = (early_fit.errors[0] ** 2 + late_fit.errors[0] ** 2) / 4 / link.slope**2
         tilt = float(
             np.clip(_USUAL_TILT + (seen - _USUAL_TILT) * _TILT_SPREAD**2 / (_TILT_SPREAD**2 + noise), -0.7, 0.7)
         )
-    slopes, baselines = link.slope * (1 + tilt * np.array([1, 0, -1])), []
+    slopes = link.slope * (1 + tilt * np.array([1, 0, -1]))
+    baselines = []
     for slope, (start, end) in zip(slopes, pairwise([0, first, second, timeline.limit]), strict=True):
         hazard = _smoothed(outcome.baseline_hazard(grid, np.exp(slope * (score[:, 0] - link.centre))), timeline)
         baselines.append(np.interp(grid.clip(start, end), grid, hazard) - np.interp(start, grid, hazard))
@@ -167,7 +176,8 @@ def _fit_softmax_link(scores: Floats, outcome: Outcome, timeline: Timeline) -> t
 def _fit_softmax(scores: list[Floats], outcome: Outcome, timeline: Timeline) -> tuple[Floats, SoftmaxLink, float]:
     """A weight for each (n, k) array, the link for their weighted sum, and its log likelihood."""
     labels, weights = outcome.classes(timeline.edges)
-    arrays, classes = np.array(scores), scores[0].shape[1]
+    arrays = np.array(scores)
+    classes = scores[0].shape[1]
     # Half a patient in every class keeps a class that these rows lack possible.
     targets = np.eye(classes)[labels] * weights[:, None] + 0.5 / len(labels)
     centres = arrays.mean(axis=1, keepdims=True)

@@ -13,6 +13,7 @@ from hlpl_core.model.ensemble import Features
 from hlpl_core.model.scorers import Scorer
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.progress import Progress, part_of, silent
+from hlpl_core.training.competing import CompetingFit, learn_competing
 from hlpl_core.training.folds import Fold, run_folds
 
 _C_INDEX_ERROR = 0.4  # over the root of the events: about the standard error of a cross-validated C-index
@@ -25,6 +26,7 @@ class FoldFit:
     features: Features
     scorers: list[list[Scorer]]  # by learner, then by candidate setting
     scores: list[list[Floats]]  # likewise: (test rows, outputs)
+    competing: CompetingFit | None
 
 
 def fit_folds(folds: Sequence[Fold], timeline: Timeline, workers: int, progress: Progress = silent) -> list[FoldFit]:
@@ -49,7 +51,7 @@ def _try_selection(fold: Fold, timeline: Timeline) -> tuple[Fold, float]:
     def c_index(selected_only: bool) -> float:
         features = pipeline.features(selected_only)
         scorer = get_learner("ridge_cox").fit(pipeline.training(features, timeline))
-        return concordance(harrell_pairs(pipeline.y[fold.test], scorer(features(design))[:, 0]))
+        return concordance(harrell_pairs(pipeline.y[fold.test].net, scorer(features(design))[:, 0]))
 
     return fold, float(np.nan_to_num(c_index(True) - c_index(False)))
 
@@ -62,7 +64,7 @@ def _choose_inputs(folds: Sequence[Fold], gains: Floats) -> list[bool]:
     pipeline = folds[0].pipeline
     if (inputs := pipeline.protocol.screen.inputs) != "shrunk":
         return [inputs == "selected"] * len(folds)
-    margin = _C_INDEX_ERROR / np.sqrt(pipeline.y.events)
+    margin = _C_INDEX_ERROR / np.sqrt(pipeline.y.events / pipeline.y.rows_per_event)
     tested = [k for k, fold in enumerate(folds) if len(fold.test)]
     return [bool(np.mean([gains[other] for other in tested if other != k]) > margin) for k in range(len(folds))]
 
@@ -76,8 +78,10 @@ def _learn(task: tuple[Fold, bool], timeline: Timeline) -> FoldFit:
     for learner in map(get_learner, protocol.learners):
         candidates = learner.candidates if protocol.tune else learner.candidates[:1]
         scorers.append([learner.fit(training, **settings) for settings in candidates])
+    design = fold.pipeline.prepared.design[:0]
     scores = []
     if len(fold.test):
-        unseen = features(fold.pipeline.design_of(fold.test))
+        design = fold.pipeline.design_of(fold.test)
+        unseen = features(design)
         scores = [[scorer(unseen) for scorer in tried] for tried in scorers]
-    return FoldFit(fold, selected_only, features, scorers, scores)
+    return FoldFit(fold, selected_only, features, scorers, scores, learn_competing(fold, features, timeline, design))

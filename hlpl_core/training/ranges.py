@@ -53,12 +53,12 @@ def fit_uncertainty(model: Model, prepared: Prepared, disagreement: Disagreement
     sample = np.random.default_rng(0).permutation(len(prepared.design))[:_MOST_ROWS]
     design = prepared.design[sample]
     outcome = prepared.outcome[sample]
-    hazards = log_hazard(ensemble.curves(ensemble.scores(design)))
+    hazards = log_hazard(ensemble.cause_specific(ensemble.scores(design)))
     anchor = halfway(model.cohort_survival)
     spread = max(hazards[:, anchor].std(), 1e-6)
     score = (hazards[:, anchor] - hazards[:, anchor].mean()) / spread
     level, pivot, information = _cox_errors(outcome, score, spread, grid)
-    events = prepared.outcome.events
+    events = prepared.outcome.events / prepared.outcome.rows_per_event
     sampled = max(outcome.events, 1) / events
     # Of the log hazard ratio for one standard deviation. Out-of-fold scores are not independent, as in the metrics.
     slope = (1 + disagreement.instability) * sampled / max(information, 1)
@@ -111,7 +111,7 @@ def _swap_spreads(model: Model, design: Floats, anchor: int) -> Floats:
     """(p,): the standard deviation of the log hazard if each variable in turn were another patient's."""
 
     def predictor(rows: Floats) -> Floats:
-        return log_hazard(model.ensemble.curves(model.ensemble.scores(rows), np.array([anchor])))[:, 0]
+        return log_hazard(model.ensemble.cause_specific(model.ensemble.scores(rows), np.array([anchor])))[:, 0]
 
     used = model.used_variables
     owners = model.preparation.owners

@@ -17,6 +17,8 @@ from hlpl_core.training.pipeline import Pipeline
 from hlpl_core.training.search import search_models
 
 PLAIN_COX = "plain_cox"
+FIRST_ONLY = "first_only"
+RIVAL_LABELS = {PLAIN_COX: "Plain Cox", FIRST_ONLY: "Baseline values only"}
 # What turns any protocol into one Cox model of every variable, on the same rows and folds.
 PLAIN: dict[str, Any] = {
     "learners": ["cox"],
@@ -29,14 +31,16 @@ PLAIN: dict[str, Any] = {
 
 
 def develop_rivals(pipeline: Pipeline, timeline: Timeline, progress: Progress, workers: int) -> dict[str, Development]:
-    """The protocol's rivals. Plain Cox stands beside any model of time that is not itself a Cox model."""
+    """The protocol's rivals. Plain Cox stands beside any model of time that is not itself a Cox model, and
+    the same learners on baseline values beside a model of visits."""
     protocol = pipeline.protocol
     plain = {PLAIN_COX: PLAIN} if protocol.learners != ("cox",) and not timeline.yes_or_no else {}
-    wanted = plain | protocol.rivals
+    first_only = {} if pipeline.y.patient is None else {FIRST_ONLY: {"visits": {"first_only": True}}}
+    wanted = plain | first_only | protocol.rivals
     developed = {}
     for done, (name, changes) in enumerate(wanted.items()):
         progress(done / len(wanted), "Training the models to compare with")
-        if (rival := pipeline.changed(**changes)).protocol != protocol:
+        if (rival := pipeline.changed(**changes)).protocol != protocol or name == FIRST_ONLY:
             developed[name] = develop(rival, timeline, workers=workers, finished=False)
     return developed
 
@@ -71,6 +75,6 @@ def _refit(fold: Fold, timeline: Timeline, rivals: bool) -> HeldOut:
     chosen, _ = search_models(replace(fold.pipeline, cache={}), timeline, workers=1, inner=True)
     development = develop(chosen, timeline, workers=1, finished=False)
     # A search can end on another learner each time, so only what every model has is kept.
-    if fold.pipeline.protocol.searches:
-        return unseen(development, {}, fold.test).only([ENSEMBLE])
-    return unseen(development, develop_rivals(chosen, timeline, silent, 1) if rivals else {}, fold.test)
+    others = develop_rivals(chosen, timeline, silent, 1) if rivals else {}
+    held = unseen(development, others, fold.test)
+    return held.only([ENSEMBLE, *others]) if fold.pipeline.protocol.searches else held

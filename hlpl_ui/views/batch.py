@@ -32,10 +32,14 @@ def show(workspace: Workspace, bedside: Bedside, model: Model) -> None:
         bedside.batch = upload
         bedside.any_scale = None
 
-    uploader("A file with one row for each patient", take)
+    uploader(f"A file with one row for each {'visit' if model.landmarks else 'patient'}", take)
     needed = [
-        name for v in model.variables for name in [origin.column for origin in v.derived_from.values()] or [v.name]
+        name
+        for v in model.recorded_variables
+        for name in [origin.column for origin in v.derived_from.values()] or [v.name]
     ]
+    if model.landmarks:
+        needed = [model.card.id_column or "patient", model.card.visit_column or "visit", *needed]
     display.download_table(
         pd.DataFrame(columns=list(dict.fromkeys(needed))), "patients", "Blank file with this model's columns"
     )
@@ -70,20 +74,21 @@ def show(workspace: Workspace, bedside: Bedside, model: Model) -> None:
 
 def _readable(table: pd.DataFrame, model: Model, usual: str) -> pd.DataFrame:
     """Two columns of Markdown, so that a phone shows each note beside its patient."""
-    ids = table.columns[: table.columns.get_loc("row")]
+    ids = table.columns[: table.columns.get_loc("at" if "last_visit" in table else "row")]
     inputs = table.columns[table.columns.get_loc("note") + 1 :][:_MOST_INPUTS]
+    measure = model.card.having_had.partition(" ")[2] if model.ensemble.competing else model.card.state
     rows = table.to_dict("records")
     return pd.DataFrame(
         {
             "Patient": [_who(row, ids, inputs) for row in rows],
-            plain(f"{capitalised(model.card.state)}, of 100"): [_result(row, model, usual) for row in rows],
+            plain(f"{capitalised(measure)}, of 100"): [_result(row, model, usual) for row in rows],
         }
     )
 
 
 def _who(row: dict[str, Any], ids: pd.Index, inputs: pd.Index) -> str:
     lines = [f"**{plain(row[name])}**" for name in ids if row[name]]
-    lines.append(f"Row {row['row']}")
+    lines.append(f"From month {row['at']:.3g}" if "last_visit" in row else f"Row {row['row']}")
     if values := " · ".join(_named(name, tidy(row[name])) for name in inputs if tidy(row[name])):
         lines.append(f":gray[{plain(values)}]")
     return "  \n".join(lines)
@@ -104,8 +109,9 @@ def _result(row: dict[str, Any], model: Model, usual: str) -> str:
     note, _, assumed = row["note"].partition(ASSUMED)
     lines = [f":orange[{plain(note.strip())}]"] if note else []
     lines.append(f"**{capitalised(row['risk_group'])} risk**")
-    for months in model.timeline.horizons:
-        value, low, high = (out_of_100(row[f"survival_{months:g}{end}"]) for end in ("", "_low", "_high"))
+    chance = "risk" if model.ensemble.competing else "survival"
+    for months in (months for months in model.timeline.horizons if pd.notna(row[f"{chance}_{months:g}"])):
+        value, low, high = (out_of_100(row[f"{chance}_{months:g}{end}"]) for end in ("", "_low", "_high"))
         lines.append(f"{duration(months)}: **{value}** ({low} to {high})")
     if assumed != usual:
         lines.append(f":gray[{ASSUMED}{plain(assumed or 'nothing')}]")

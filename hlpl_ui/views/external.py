@@ -111,7 +111,7 @@ def _matching(workspace: Workspace, outside: Outside, model: Model, cohort: Coho
     options = {_CONSTANT: "(The same for every patient)"}
     options |= {name: name for name, column in cohort.columns.items() if column.variable}
     with st.grid(3, min_column_width=220):
-        for variable in sorted((model.variables[p] for p in model.used_variables), key=lambda v: v.name in proposed):
+        for variable in sorted((model.variables[p] for p in model.inputs), key=lambda v: v.name in proposed):
             with st.container():
                 _match(workspace, outside, variable, proposed.get(variable.name), options)
 

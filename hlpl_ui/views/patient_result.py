@@ -25,13 +25,16 @@ def show(workspace: Workspace, outlook: Outlook) -> None:
         for caution in outlook.cautions:
             st.warning(plain(caution), icon=":material/warning:")
     display.sentence(" ".join([card.basis, *outlook.elsewhere]))
-    tab = tabs("Outlook", "Why", "What if", "More detail", "Print", key="patient")
+    third = "Since baseline" if outlook.today else "What if"
+    tab = tabs("Outlook", "Why", third, "More detail", "Print", key=f"patient {third}" if outlook.today else "patient")
     if tab == "Outlook":
         _outlook(outlook)
     elif tab == "Why":
         _why(outlook)
     elif tab == "What if":
         _what_if(workspace, outlook)
+    elif tab == "Since baseline":
+        _since_baseline(outlook)
     elif tab == "More detail":
         _detail(outlook)
     else:
@@ -47,18 +50,23 @@ def _outlook(outlook: Outlook) -> None:
         curve.code(outlook.for_notes, None, wrap_lines=True)
         return
     with curve:
-        grid = model.timeline.grid
-        title = model.card.state.capitalize()
-        display.figure(
-            patient.outlook(grid, outlook.survival(grid), model.cohort_survival, "Whole cohort", title),
-            "Outlook for this patient",
-            model.card.simulated,
+        grid = outlook.timeline.grid
+        others = outlook.other_outcomes(grid) or {"Whole cohort": outlook.of_cohort(grid)}
+        title, name = (
+            ("Share of such patients", outlook.measure) if outlook.competes else (outlook.measure, "This patient")
         )
+        plot = patient.outlook(
+            grid, outlook.chances(grid), others, title, name, "Months from now" if outlook.today else "Months"
+        )
+        display.figure(plot, "Outlook for this patient", model.card.simulated)
     with st.container(key="times", horizontal=True):
         for name, time in outlook.times().items():
             st.metric(name, time)
         st.metric("Risk group", outlook.risk_group.capitalize())
-    st.caption("A quarter of such patients do worse than the worse case, and a quarter better than the better case.")
+    if outlook.times():
+        st.caption(
+            "A quarter of such patients do worse than the worse case, and a quarter better than the better case."
+        )
     st.table(outlook.table().rename(columns=plain), hide_index=True, border="horizontal")
     st.caption("For the notes")
     st.code(outlook.for_notes, None, wrap_lines=True)
@@ -75,10 +83,23 @@ def _why(outlook: Outlook) -> None:
     )
 
 
+def _since_baseline(outlook: Outlook) -> None:
+    assert outlook.course
+    if not (moves := outlook.moves()):
+        display.sentence("No earlier visit has enough values for an estimate to compare with.")
+        return
+    display.sentence(moves[0])
+    st.markdown("".join(f"\n- {plain(move)}" for move in moves[1:]))
+    months, risks = outlook.course.history(outlook.months)
+    chances = risks if outlook.competes else 1 - risks[[0, 2, 1]]
+    plot = patient.course(months, chances, f"{outlook.measure} {duration(outlook.months)} later")
+    display.figure(plot, "The estimate from each visit", outlook.model.card.simulated)
+    st.caption("Each dot uses only what was known by then. These are the model's reasons, and not causes.")
+
+
 def _what_if(workspace: Workspace, outlook: Outlook) -> None:
     model = outlook.model
     form = outlook.form
-    state = outlook.model.card.state
     fields = {one.key: one for one in outlook.fields.free}
     # A copy for each real patient, so that trying a value never changes what was entered.
     tried = workspace.memory.remember(("what if", id(form), repr(form)), lambda: deepcopy(form))
@@ -94,25 +115,27 @@ def _what_if(workspace: Workspace, outlook: Outlook) -> None:
         if stopped := obstacle(record):
             st.warning(plain(f"No estimate. {stopped.message}"))
         else:
-            other = replace(outlook, form=changed, record=record)
-            grid = model.timeline.grid
+            other = replace(outlook, form=changed, record=record, course=None)
+            grid = outlook.timeline.grid
             display.sentence(
-                f"With {in_sentence(one.label)} {changed.shown(one)}, about {other.living[0]} of 100 are {state} "
-                f"{outlook.when(outlook.months)}, against {outlook.living[0]} as entered."
+                f"With {in_sentence(one.label)} {changed.shown(one)}, about {other.headline[0]} of 100 {outlook.verb} "
+                f"{outlook.when(outlook.months)}, against {outlook.headline[0]} as entered."
             )
-            plot = patient.outlook(
-                grid, other.survival(grid), outlook.curve[0], "As entered", state.capitalize(), "What if"
-            )
+            as_entered = {"As entered": outlook.chances(grid)[0]}
+            plot = patient.outlook(grid, other.chances(grid), as_entered, outlook.measure, "What if")
             if not model.timeline.yes_or_no:
                 display.figure(plot, f"Outlook if {in_sentence(one.label)} were different", model.card.simulated)
             st.caption("This is the outlook of other patients who had that value, not the effect of changing it.")
+    if model.timeline.yes_or_no or model.landmarks:  # a model of visits is told the time that has passed
+        return
+    state = "with neither event" if outlook.competes else model.card.state
     last = int(model.timeline.horizons[-1] - 1e-9)
-    if last >= 1 and not model.timeline.yes_or_no and (lived := st.slider(plain(f"Months already {state}"), 0, last)):
+    if last >= 1 and (lived := st.slider(plain(f"Months already {state}"), 0, last)):
         later = ", ".join(
             f"{out_of_100(share)} at {duration(months)}" for months, share in outlook.given(lived).items()
         )
         display.sentence(
-            f"Of 100 such patients who are {state} at {duration(lived)}, the number still {state} is about {later}."
+            f"Of 100 such patients {state} at {duration(lived)}, the number who {outlook.verb} is about {later}."
         )
 
 

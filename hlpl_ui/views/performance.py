@@ -6,6 +6,7 @@ import streamlit as st
 
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.report.blocks import Block, Text
+from hlpl_core.report.sections import landmarks as landmark_sections
 from hlpl_core.report.sections import validation
 from hlpl_core.report.sections.comparison import comparison
 from hlpl_core.report.sections.endpoint import survival_name
@@ -32,17 +33,28 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
     moment = tested.model.card.moment
     remember = workspace.bulky.remember
     top = st.container()
-    tab = tabs("Summary", *_AT_A_HORIZON, "Risk groups", "Comparison", "Subgroups", key="performance")
+    landmarks = {at: part for at, part in tested.by_landmark.items() if part.metrics}
+    by_landmark = ["Landmarks"] if len(landmarks) > 1 else []
+    tab = tabs("Summary", *by_landmark, *_AT_A_HORIZON, "Risk groups", "Comparison", "Subgroups", key="performance")
+    if tab == "Landmarks":
+        blocks = remember((whole, tab), lambda: landmark_sections.by_landmark(tested.by_landmark))
+        display.blocks(blocks, cohort.simulated, top)
+        return
     columns = {
         name: c for name, c in cohort.columns.items() if c.variable and not c.unusable and name not in cohort.left_out
     }
     divisions = {name: column.variable.label for name, column in columns.items() if column.variable}
     divisions = ({"": "Held-out centres"} if len(fold_names) > 1 else {}) | divisions
-    evaluation = whole
-    parts = {}
-    months = whole.main_horizon
 
     with st.container(horizontal=True, gap="medium"):
+        if by_landmark:
+            starts = named({at: f"Month {at:g}" if at else "Baseline" for at in landmarks})
+            whole = landmarks[
+                st.selectbox("From", **starts, index=list(landmarks).index(whole.landmark or 0), width=150)
+            ]
+        evaluation = whole
+        parts = {}
+        months = whole.main_horizon
         by = st.selectbox(
             "Subgroups of",
             **named(divisions),
@@ -70,7 +82,7 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
             months = st.segmented_control("Horizon", **spans, default=evaluation.main_horizon, required=True)
 
     def comparators() -> list[Comparator]:
-        if evaluation is whole:
+        if evaluation is tested.evaluation:
             return tested.comparators
         if tab == "Summary":
             return compare(evaluation, [], (ENSEMBLE, PLAIN_COX))

@@ -96,7 +96,7 @@ def test_the_bundled_model_names_its_population_and_what_warsaw_saw(tace, months
 
 def test_the_form_gives_the_numbers_of_predict(tace):
     predicted = tace.model.predict(ROW, 24)[["survival_24", "survival_24_low", "survival_24_high"]]
-    np.testing.assert_allclose(outlook_of(tace).survival([24]).T, predicted)
+    np.testing.assert_allclose(outlook_of(tace).chances([24]).T, predicted)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_a_card_keeps_its_wording_and_refuses_a_faulty_rule(tace):
 def test_a_range_holds_its_estimate_and_widens_with_an_unknown_value(tace, unknown):
     widths = []
     for outlook in (outlook_of(tace), outlook_of(tace, **{unknown: None})):
-        value, low, high = outlook.survival([12, 24, 36])
+        value, low, high = outlook.chances([12, 24, 36])
         assert ((low > 0) & (low < value) & (value < high) & (high < 1)).all()
         widths.append(np.log(np.log(low) / np.log(high)))
     assert (widths[1] > widths[0]).all()
@@ -213,7 +213,7 @@ def test_a_number_is_never_carried_into_another_unit():
 
 def test_survival_given_time_lived_is_the_ratio_of_the_curve(tace):
     outlook = outlook_of(tace)
-    first, second, third = outlook.survival([12, 24, 36])[0]
+    first, second, third = outlook.chances([12, 24, 36])[0]
     assert outlook.given(12) == pytest.approx({24: second / first, 36: third / first})
     assert outlook.given(0) == pytest.approx({12: first, 24: second, 36: third})
 
@@ -251,7 +251,7 @@ def test_the_sheet_is_one_page_however_long_the_card(chromium, study):
     outlook = example_of(study.model.described(title=words, population=words, limits=words, eligibility=rules))
     page = sheet(outlook)
     assert page.count(DISCLAIMER) == 1 and "<b>wording" not in page
-    assert page.count('<i class="well">') == outlook.living[0] + 1  # and one in the key
+    assert page.count('<i class="well">') == outlook.headline[0] + 1  # and one in the key
     assert len(re.findall(rb"/Type\s*/Page\b", print_pdf(page))) == 1
 
 
@@ -274,7 +274,7 @@ def test_a_derived_predictor_is_asked_for_through_its_inputs(derived):
         tumour_size=row["largest_tumour_cm"],
     )
     expected = fields.model.predict(frame[:1], 24)["survival_24"].item()
-    assert outlook.survival([24])[0, 0] == pytest.approx(expected)
+    assert outlook.chances([24])[0, 0] == pytest.approx(expected)
 
 
 def test_the_example_of_a_model_with_derived_predictors_is_a_possible_patient(derived):

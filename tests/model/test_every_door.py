@@ -67,7 +67,7 @@ def test_every_door_gives_the_same_estimate_refusal_and_notes(tmp_path_factory, 
         form = typed(patient)
         record = form.record(FIELDS)
         stopped = obstacle(record)
-        on_screen = np.nan if stopped else Outlook(FIELDS, form, record, 24).survival([24])[0, 0]
+        on_screen = np.nan if stopped else Outlook(FIELDS, form, record, 24).chances([24])[0, 0]
         notes = {door["note"].fillna("")[row] for door in doors}
         assert [door["survival_24"][row] for door in doors] == pytest.approx([on_screen] * 4, nan_ok=True, abs=1e-6)
         assert len(notes) == 1

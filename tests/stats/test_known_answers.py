@@ -169,11 +169,13 @@ def test_recalibrating_twice_composes_and_keeps_the_equation():
     np.testing.assert_allclose(equation.survival(total, [24]), twice.timeline.at(twice.curves(values), [24]), 1e-6)
 
 
-def test_recalibration_on_competing_events_warns_of_net_risk():
+def test_recalibration_on_competing_events_gives_real_chances():
     frame = known_metrics.sample(5, 300)
     frame.loc[frame.index[::5], "death"] = 2
-    new = hlpl.validate(known_metrics.model(), cohort_of(frame, competing_value=2)).recalibrated()
-    assert "net risks" in " ".join(new.card.warnings)
+    cohort = cohort_of(frame, competing_value=2)
+    new = hlpl.validate(known_metrics.model(), cohort).recalibrated()
+    assert new.ensemble.competing.is_plain
+    assert new.predict(frame, 24)["risk_24"].mean() == pytest.approx(1 - cohort.outcome.survival(24), abs=0.03)
 
 
 def test_random_folds_offer_no_calibration_figures(study):

@@ -303,7 +303,7 @@ def test_the_landmark_removes_immortal_time():
     assert fair.before_landmark == (frame["months"] < 6).sum()
 
 
-def test_competing_events_give_cumulative_incidence_and_label_predictions_as_net():
+def test_competing_events_give_cumulative_incidence():
     random = np.random.default_rng(0)
     times = np.vstack([random.exponential(40, (2, 2000)), random.uniform(30, 90, 2000)])
     frame = pd.DataFrame({"months": times.min(axis=0).round(2), "status": (times.argmin(axis=0) + 1) % 3})
@@ -317,7 +317,7 @@ def test_competing_events_give_cumulative_incidence_and_label_predictions_as_net
     )
     for arm in compare_treatments(cohort, Treatment(landmark=0)).adjusted:
         assert np.interp(36, arm.months, arm.survival[0]) == pytest.approx(1 - 2 * truth, abs=0.04)
-    assert "net risks" in " ".join(hlpl.fit(cohort, "cox", workers=1).card.warnings)
+    assert hlpl.fit(cohort, "cox", workers=1).predict(frame, 36)["risk_36"].mean() == pytest.approx(truth, abs=0.03)
 
 
 def test_the_papers_experiments_find_the_planted_marker(monkeypatch):

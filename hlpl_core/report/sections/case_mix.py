@@ -16,10 +16,9 @@ _MOST_LEVELS = 4  # as many as a model's own summary gives
 
 
 def case_mix(external: Validation) -> list[Block]:
-    """Each variable that the model uses, and survival, in both cohorts."""
     model = external.model
     rows = []
-    for p in model.used_variables:
+    for p in model.inputs:
         match = external.matches[p]
         rows.append(
             (
@@ -39,14 +38,14 @@ def case_mix(external: Validation) -> list[Block]:
         "Missing",
         "Taken from",
     ]
-    outcome = external.evaluation.net
+    outcome = external.cohort.outcome
     measure = survival_name(external.cohort)
-    months = [at for at in model.timeline.landmarks if at <= outcome.reach]
+    months = [at for at in model.timeline.landmarks if at <= outcome.reach and not model.landmarks]
     for at in months:
         before = "–" if origins else percent(model.timeline.at(model.cohort_survival[None], [at])[0, 0])
         rows.append((f"{measure} at {duration(at)}", before, percent(outcome.survival([at])[0]), "", ""))
     constants = [f"{m.variable.label}, {m.source}" for m in external.matches if m.declared]
-    variables = [model.variables[p] for p in model.used_variables]
+    variables = [model.variables[p] for p in model.inputs]
     remarks = {
         (
             "Numbers are medians with quartiles. A model holds no patient's value, so each is the mean of ten "
@@ -56,7 +55,6 @@ def case_mix(external: Validation) -> list[Block]:
             variable.levels for variable in variables
         ),
         f"{measure} is by Kaplan-Meier.": months and external.cohort.settings.timed,
-        "Competing events count as censoring in it.": months and external.cohort.outcome.competing is not None,
     }
     return [
         *([Text(f"Not in the file: {listing(constants, 20)}.", "warning")] if constants else []),

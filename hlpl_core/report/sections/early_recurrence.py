@@ -23,7 +23,7 @@ def sets(study: Study) -> list[Block]:
     cohort = study.cohort
     evaluation = study.evaluation.once
     tested = np.isin(np.arange(len(cohort)), evaluation.held.rows)
-    complete = np.isnan(cohort.values[evaluation.held.rows][:, study.model.used_variables]).sum(axis=1) == 0
+    complete = np.isnan(cohort.values[evaluation.held.rows][:, study.model.inputs]).sum(axis=1) == 0
     parts = {"All unseen patients": evaluation} | (
         {"Complete cases": evaluation.within(complete)} if complete.any() else {}
     )

@@ -36,7 +36,7 @@ def method_alone(external: Validation) -> Text:
 def _how_judged(external: Validation) -> list[str]:
     model = external.model
     timed = external.cohort.settings.timed
-    gappy = [model.variables[p].label for p in model.used_variables if np.isnan(external.values[:, p]).any()]
+    gappy = [model.variables[p].label for p in model.inputs if np.isnan(external.values[:, p]).any()]
     said = {
         methods_data.status_at(model.timeline.limit): not timed,
         f"Gaps in {listing(gappy, 8)} were filled from the model's averages of development patients.": gappy,
@@ -47,7 +47,7 @@ def _how_judged(external: Validation) -> list[str]:
 def _outside(external: Validation) -> list[str]:
     """The measurements that often lie beyond what the model has seen."""
     found = []
-    for p in external.model.used_variables:
+    for p in external.model.inputs:
         match = external.matches[p]
         seen = external.model.summaries[p].quantiles
         if seen and (share := float(np.mean((match.values < seen[0]) | (match.values > seen[-1])))) > _OFTEN_OUTSIDE:

@@ -12,7 +12,7 @@ from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.model.model import Model
 from hlpl_core.protocols import get_protocol
 from hlpl_core.report.blocks import Block, Grid, Text, those_that_apply
-from hlpl_core.report.sections import methods_data, methods_inference, methods_measures, methods_model
+from hlpl_core.report.sections import landmarks, methods_data, methods_inference, methods_measures, methods_model
 from hlpl_core.report.sections.cohort import needed_patients
 from hlpl_core.report.sections.risk_factors import drifting
 from hlpl_core.report.sections.training import how_tested
@@ -38,6 +38,7 @@ def methods(study: Study) -> list[Block]:
     return [
         Text(" ".join(methods_data.sentences(study, protocol)), lead="Data."),
         *([methods_inference.cox_steps(study.stages)] if timed else []),
+        *landmarks.method(study.model),
         Text(" ".join(methods_model.sentences(study, protocol)), lead="Model."),
         Text(" ".join(testing), lead="Evaluation."),
     ]
@@ -47,7 +48,7 @@ def data_limitations(cohort: Cohort, evaluation: Evaluation, model: Model, value
     """Of a cohort that tested `model`. `values` (n, p) are its patients', in the model's variables."""
     outcome = cohort.outcome
     events = evaluation.once.outcome.events
-    used = {p: model.variables[p] for p in model.used_variables}
+    used = {p: model.variables[p] for p in model.inputs}
     names = {variable.name for variable in used.values()}
     missing = np.isnan(values).mean(axis=0)
     heavy = [variable.label for p, variable in used.items() if missing[p] > 0.3]
@@ -83,8 +84,8 @@ def data_limitations(cohort: Cohort, evaluation: Evaluation, model: Model, value
             "Some events are at time 0, so times seem to have been rounded down. Survival at each time is then really "
             "that of up to a step later, and is too low."
         ): coarse and outcome.event_by(0).sum() >= LEAST_EVENTS,
-        "Predictions are net risks, as if no one could have a competing event first; real risks are lower.": (
-            outcome.competing is not None
+        "There were too few competing events to model, so every patient is given the cohort's own rate of them.": (
+            model.ensemble.competing and model.ensemble.competing.is_plain
         ),
         "Treatment is a predictor. Unless it was randomised, its part in a prediction is not its effect.": (
             model.card.treatment_column in names
@@ -99,7 +100,7 @@ def _horizon_limit(study: Study) -> str:
     limit = duration(timeline.limit)
     if timeline.yes_or_no:
         return f"The model gives one probability, at {limit}, and says nothing of other times."
-    if timeline.offered and study.cohort.outcome[study.stages.rows].reach >= max(timeline.offered):
+    if timeline.offered and study.pipeline.y[study.pipeline.rows].reach >= max(timeline.offered):
         return f"The protocol ends predictions at {limit}."
     return f"Follow-up supports no prediction beyond {limit}."
 

@@ -24,7 +24,7 @@ def status_at(months: float) -> str:
 
 
 def _labels(study: Study, positions: list[int]) -> str:
-    return listing((study.cohort.variables[p].label for p in positions), 8)
+    return listing((study.model.variables[p].label for p in positions), 8)
 
 
 def _patients(study: Study) -> list[str]:
@@ -36,9 +36,6 @@ def _patients(study: Study) -> list[str]:
         f"We analysed {summary}, and {count(len(cohort.variables), 'candidate predictor')}.": True,
         status_at(study.model.timeline.limit): not cohort.settings.timed,
         f"The prediction is made {card.moment}.": card.moment,
-        "Competing events were treated as censoring in the models, which therefore predict net risk.": (
-            card.competing_events
-        ),
         f"We derived {_labels(study, derived)} from the recorded values.": derived,
     }
     return those_that_apply(said)
@@ -46,22 +43,23 @@ def _patients(study: Study) -> list[str]:
 
 def _left_out(study: Study, protocol: Protocol) -> list[str]:
     settings = protocol.prepare
-    prepared = study.stages.prepared
+    prepared = study.pipeline.prepared
     sparse = np.flatnonzero(~prepared.usable).tolist()
-    missing = np.isnan(study.cohort.values[study.stages.rows][:, prepared.usable]).mean(axis=1)
+    missing = np.isnan(study.pipeline.X.values[study.pipeline.rows][:, prepared.usable]).mean(axis=1)
     reasons = {
         f"missing over {settings.patient_missing:.0%} of their values": (missing > settings.patient_missing).any(),
         f"a value beyond {settings.z_limit:g} standard deviations": (
             settings.outliers == "remove" and prepared.outliers.any()
         ),
     }
-    removed = len(study.stages.rows) - len(prepared.rows)
+    rows = len(study.pipeline.rows) - len(prepared.rows)
+    removed = count(rows, "row" if study.by_landmark else "patient") if rows else ""
     said = {
         (
             f"We left out {count(len(sparse), 'variable')} missing in over {settings.variable_missing:.0%} of "
             f"training patients: {_labels(study, sparse)}."
         ): sparse,
-        f"We left {count(removed, 'patient')} out of training for {' or '.join(those_that_apply(reasons))}.": removed,
+        f"We left {removed} out of training for {' or '.join(those_that_apply(reasons))}.": removed,
     }
     return those_that_apply(said)
 
@@ -77,7 +75,7 @@ def _coding(study: Study, protocol: Protocol) -> list[str]:
     logged = [p for p, encoding in numbers.items() if encoding.floor is not None]
     curved = [p for p, encoding in numbers.items() if encoding.knots]
     pooled = [p for p in indicated if _has_rare_levels(study, p, settings.rare_level)]
-    capped = settings.outliers == "cap" and study.stages.prepared.outliers[:, used].any()
+    capped = settings.outliers == "cap" and study.pipeline.prepared.outliers[:, used].any()
     said = {
         f"We log-transformed {_labels(study, logged)}.": logged,
         f"Continuous values beyond {settings.z_limit:g} standard deviations were capped.": capped,
@@ -96,18 +94,18 @@ def _coding(study: Study, protocol: Protocol) -> list[str]:
 
 def _has_rare_levels(study: Study, position: int, least: int) -> bool:
     """Levels are pooled twice: the rarest before the study starts, and then by the protocol's own limit."""
-    variable = study.cohort.variables[position]
+    variable = study.model.variables[position]
     if any(given.name == variable.name and given.levels != variable.levels for given in study.source.variables):
         return True
-    counts = level_counts(variable, study.stages.prepared.raw[:, position])
+    counts = level_counts(variable, study.pipeline.prepared.raw[:, position])
     return len(pool_levels(variable, counts, least)) < int(np.count_nonzero(counts))
 
 
 def _gaps(study: Study, protocol: Protocol) -> list[str]:
     settings = protocol.prepare
-    prepared = study.stages.prepared
+    prepared = study.pipeline.prepared
     used = study.model.used_variables
-    missing = np.isnan(study.cohort.values)
+    missing = np.isnan(study.pipeline.X.values)
     if not missing.any():
         return ["No predictor had a missing value."]
     if not missing[:, used].any():
@@ -131,7 +129,7 @@ def _gaps(study: Study, protocol: Protocol) -> list[str]:
             "distribution."
         ): in_training and filled_once,
         "Unseen patients' gaps were filled from averages of ten or more training patients.": (
-            missing[study.evaluation.held.rows][:, used].any()
+            np.isnan(study.values[study.evaluation.held.rows][:, used]).any()
         ),
     }
     return those_that_apply(said)

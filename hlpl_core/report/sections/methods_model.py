@@ -65,7 +65,7 @@ def _selection(study: Study, protocol: Protocol) -> list[str]:
         return [f"The model was given {given}, with no selection."]
     if not study.selected_only:
         return [f"Cross-validation did not clearly favour selecting variables, so the model was given {given}."]
-    kept = study.search.kept.get(screen.method) if study.search else study.stages.selection.kept
+    kept = study.search.kept.get(screen.method) if study.search else study.pipeline.selection.kept
     if kept == []:
         return [f"Selection kept no variable, so the model was given {given}."]
     return [f"After selection by {how}, the model was given {given}."]
@@ -73,19 +73,19 @@ def _selection(study: Study, protocol: Protocol) -> list[str]:
 
 def _second_step_decided(study: Study) -> bool:
     """Where it keeps nothing, the selection falls back on the first step."""
-    return bool(study.stages.screened.kept or not study.stages.screened.passed)
+    return bool(study.pipeline.screened.kept or not study.pipeline.screened.passed)
 
 
 def _added_inputs(study: Study, protocol: Protocol) -> list[str]:
     model = study.model
     features = study.model.ensemble.features
     said = []
-    if study.stages.has_clusters:
+    if study.stages.has_clusters and not study.by_landmark:
         basis = "kept by" if study.stages.screened.kept else "that came nearest to passing"
         use = "as a further input" if features.with_clusters else "for description only"
         clusters = count(len(features.clustering.centres), "cluster")
         said.append(f"K-means on the variables {basis} the Cox steps gave {clusters}, {use}.")
-    directions = np.abs(study.stages.training(features, model.timeline).directions[: len(features.columns)])
+    directions = np.abs(study.pipeline.training(features, model.timeline).directions[: len(features.columns)])
     uses = {
         "as the prior means of penalised Cox": "ridge_cox" in protocol.learners and directions.any(),
         "as monotone constraints on boosting": "survival_boosting" in protocol.learners and directions.max() >= 0.5,
@@ -106,7 +106,7 @@ def _learners(study: Study, protocol: Protocol) -> list[str]:
     target = f"{len(timeline.class_names)} survival classes"
     if timeline.yes_or_no:
         target = f"whether the event happened within {duration(timeline.limit)}"
-    censored = not study.stages.prepared.outcome.classes(timeline.edges)[1].all()
+    censored = not study.pipeline.prepared.outcome.classes(timeline.edges)[1].all()
     weights = listing(those_that_apply({"censoring": censored, "class size": protocol.class_weights}))
     classifies = has_classifiers(study)
     said = {
@@ -135,6 +135,16 @@ def _calibration(study: Study, protocol: Protocol) -> list[str]:
         "A logistic model of out-of-fold predictions gave the final probability.": (
             protocol.fusion.combine == "stack" and len(ensemble.members) == 1
         ),
+        (
+            "The learners modelled the event's cause-specific hazard. That of the competing event came from "
+            f"{_competing_model(study, protocol)}, and the two were combined into cumulative incidence."
+        ): ensemble.competing,
         f"Risk groups were cut at {_CUTS[protocol.fusion.groups]} of out-of-fold predictions.": True,
     }
     return those_that_apply(said)
+
+
+def _competing_model(study: Study, protocol: Protocol) -> str:
+    if (competing := study.model.ensemble.competing) and competing.is_plain:
+        return "the cohort as a whole, as it was too rare to model"
+    return f"a {'penalised ' if protocol.competing_learner == 'ridge_cox' else ''}Cox model of the same variables"

@@ -15,8 +15,10 @@ def card_facts(model: Model) -> list[Block]:
         ),
         "Time zero.": text.time_zero or card.moment or "not stated",
         "Endpoint.": f"{card.event_phrase}, up to {duration(model.timeline.limit)}",
+        "Competing event.": card.competing_name,
+        "Visits.": model.landmarks and f"Predicts from any time up to {duration(model.landmarks.last)} after baseline",
         "Who it is for.": "; ".join(rule.statement for rule in text.eligibility),
-        "Uses.": listing((model.variables[p].label for p in model.used_variables), 15),
+        "Uses.": listing((model.variables[p].label for p in model.inputs), 15),
         "Ignores.": text.ignores or "Everything else",
         "Limits.": text.limits,
         "Credit.": text.credit,
@@ -53,7 +55,7 @@ def _tested(model: Model, evidence: Evidence) -> Text:
         f"to be {model.card.state}, and {listing(percent(seen.observed) for seen in shown)} were."
     )
     said = (
-        f"In {evidence.c_index.n:,} patients the C-index is "
+        f"In {evidence.c_index.n:,} patients{evidence.starting} the C-index is "
         f"{interval(evidence.c_index)}{scores}.{survival * bool(shown)}"
     )
     return Text(said, lead=f"Tested in {evidence.name if evidence.external else 'its own cohort'}.")

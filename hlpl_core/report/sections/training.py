@@ -160,8 +160,8 @@ def equation(written: Equation, measure: str = "") -> list[Block]:
     model = written.model
     terms = written.terms()
     measure = measure or capitalised(model.card.state)
-    if model.card.competing_events:
-        measure += " (net)"
+    if model.ensemble.competing:
+        return _cause_specific_equations(written)
     horizons = model.timeline.horizons
     link = model.ensemble.members[0].link
     baseline = pd.DataFrame(
@@ -170,7 +170,6 @@ def equation(written: Equation, measure: str = "") -> list[Block]:
             "Baseline survival": written.survival(np.zeros(1), horizons)[0].round(6),
         }
     )
-    printed = terms.assign(coefficient=terms["coefficient"].map("{:z.6g}".format)).rename(columns=str.capitalize)
     spline = (
         " With knots t1 to tk and c(t) = max(x − t, 0)³, spline term j is (c(tj) − c(tk−1) × (tk − tj) / (tk − tk−1) "
         "+ c(tk) × (tk−1 − tj) / (tk − tk−1)) / (tk − t1)²."
@@ -183,10 +182,31 @@ def equation(written: Equation, measure: str = "") -> list[Block]:
         Plot("Nomogram", nomogram.nomogram(written, measure))
         if drawable
         else note(f"Name at most {nomogram.MOST_VARIABLES} variables to get a nomogram."),
-        Grid("The model's equation", printed),
+        Grid("The model's equation", _printed(terms)),
         Grid("Baseline survival", baseline),
         note(
             f"The coefficients are the Cox model's times {link.slope:.2f}, the shrinkage factor found by "
             "cross-validation." + spline * bool(terms["term"].str.startswith("spline").any())
         ),
     ]
+
+
+def _cause_specific_equations(written: Equation) -> list[Block]:
+    """No one sum of points gives the risk, so there is no nomogram."""
+    card = written.model.card
+    causes = {card.event_phrase: written, card.competing_name: written.of_competing()}
+    baselines = {"Months": written.model.timeline.grid}
+    baselines |= {capitalised(name): cause.baseline_hazard.round(6) for name, cause in causes.items()}
+    return [
+        Text(
+            "Each cause's cumulative hazard is its baseline times exp(sum of coefficient × term). In each interval, "
+            "those who leave are shared between the causes as their hazards are; the event's shares add up to its risk."
+        ),
+        *(Grid(f"The equation for {name}", _printed(cause.terms())) for name, cause in causes.items()),
+        Grid("Baseline cumulative hazards", pd.DataFrame(baselines)),
+        note("The coefficients are those of cause-specific Cox models, shrunk by a factor found by cross-validation."),
+    ]
+
+
+def _printed(terms: pd.DataFrame) -> pd.DataFrame:
+    return terms.assign(coefficient=terms["coefficient"].map("{:z.6g}".format)).rename(columns=str.capitalize)

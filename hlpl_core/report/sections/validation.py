@@ -11,6 +11,7 @@ from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note
 from hlpl_core.report.sections.comparison import cox_verdict
+from hlpl_core.report.sections.landmarks import starting_from
 from hlpl_core.report.sections.training import censored_by, headline
 from hlpl_core.study.performance.comparison import Comparator
 from hlpl_core.study.performance.decisions import decision_curves, roc
@@ -22,8 +23,8 @@ _OF_CALIBRATION = {"calibration_slope": "Calibration slope", "observed_expected"
 _TOO_FEW = f"There are fewer than {LEAST_EVENTS} events here, too few to measure anything."
 
 
-def _risk_name(evaluation: Evaluation, months: float) -> str:
-    return f"{'net ' * (evaluation.outcome.competing is not None)}risk within {duration(months)}"
+def _risk_name(months: float) -> str:
+    return f"risk within {duration(months)}"
 
 
 def calibration_verdict(evaluation: Evaluation, months: float, measure: str = "Survival") -> str:
@@ -37,7 +38,7 @@ def calibration_verdict(evaluation: Evaluation, months: float, measure: str = "S
     ratio = measures["observed_expected"]
     slope = measures.get("calibration_slope")
     said = (
-        f"The predicted {_risk_name(evaluation, months)} averages {percent(measures['expected_risk'].value)}, and "
+        f"The predicted {_risk_name(months)} averages {percent(measures['expected_risk'].value)}, and "
         f"{percent(measures['observed_risk'].value)} was observed"
     )
     error = f"the model {'over' if ratio.value > 1 else 'under'}-predicts {measure.lower()}"
@@ -87,6 +88,7 @@ def summary(
     remarks = [calibration_verdict(evaluation, main, measure) if main else "", cox_verdict(comparators)]
     blocks: list[Block] = [
         finding(headline(metrics["c_index"], simulated)),
+        *starting_from(evaluation),
         *map(Text, filter(None, remarks)),
         Grid("Performance", table),
     ]
@@ -154,7 +156,7 @@ def calibration(
     if evaluation.tests_calibration:
         slope, ratio = (interval(measures.get(key)) for key in _OF_CALIBRATION)
         overall = f"Slope {slope}; observed / expected {ratio}."
-    plot = validation.calibration(groups, evaluation.once.risk_at(months), _risk_name(evaluation, months))
+    plot = validation.calibration(groups, evaluation.once.risk_at(months), _risk_name(months))
     return [
         finding(calibration_verdict(evaluation, months, measure)),
         Plot(f"Calibration at {duration(months)}", plot, half=True),
@@ -182,7 +184,7 @@ def decisions(evaluation: Evaluation, months: float) -> list[Block]:
         {"Threshold": curves.thresholds, label: [interval(e, 3) for e in curves.model]} | curves.others
     )
     return [
-        finding(f"For the {_risk_name(evaluation, months)}, using the model {said}."),
+        finding(f"For the {_risk_name(months)}, using the model {said}."),
         Plot(f"Decision curve at {duration(months)}", plot),
         Grid("Net benefit", table.round(3), shown=False),
         note(

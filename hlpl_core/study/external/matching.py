@@ -34,7 +34,7 @@ def propose_columns(model: Model, cohort: Cohort) -> dict[str, str]:
     """By name, or else by being the only column matched to the same dictionary entry."""
     filled = [column for column in cohort.columns.values() if column.variable and not np.isnan(column.values).all()]
     proposed = {}
-    for variable in model.variables:
+    for variable in model.recorded_variables:
         named = [c for c in filled if c.name.casefold() == variable.name.casefold()]
         alike = [c for c in filled if c.variable and variable.concept and c.variable.concept == variable.concept]
         if len(found := named or alike) == 1:
@@ -53,9 +53,11 @@ def cohort_records(
     chosen = propose_columns(model, cohort) | dict(columns)
     cells = {name: column.variable.cells(column.values) for name, column in cohort.columns.items() if column.variable}
     keys = {slot.variable.name: slot.field.key for slot in fields.slots}
-    sources, absent = {}, []
-    for variable in (model.variables[p] for p in model.used_variables):
-        name, key = variable.name, keys.get(variable.name, variable.name)
+    sources = {}
+    absent = []
+    for variable in (model.variables[p] for p in model.inputs):
+        name = variable.name
+        key = keys.get(variable.name, variable.name)
         if name in constants:
             cells[f"{name} (declared)"] = np.full(len(cohort), constants[name], object)
             sources[key] = Origin(column=f"{name} (declared)")
@@ -86,9 +88,22 @@ def cohort_records(
     refuse_other_coding(records, table, "other-scale" in cohort.settings.accept)
     accounts = [
         _account(records, table, p, keys.get(v.name, v.name), v.name in constants)
-        for p, v in enumerate(model.variables)
+        for p, v in enumerate(model.recorded_variables)
     ]
     return records, accounts
+
+
+def visit_records(model: Model, cohort: Cohort, columns: Mapping[str, str], constants: Mapping[str, Any]) -> Records:
+    """A record for each of the cohort's visits."""
+    visits = cohort.visits
+    assert visits is not None
+    long = replace(cohort, visits=None).subset(visits.patient)
+    changing = {name: replace(long.columns[name], values=values) for name, values in visits.values.items()}
+    # The scores' inputs are those of baseline, and would contradict a later visit's values.
+    inputs = {key: np.where(visits.is_first, values, np.nan) for key, values in long.score_inputs.items()}
+    settings = cohort.settings.changed(accept="other-scale")  # judged at baseline
+    long = replace(long, columns=long.columns | changing, score_inputs=inputs, settings=settings)
+    return cohort_records(model, replace(long, rows=-np.arange(1, len(long) + 1)), columns, constants)[0]
 
 
 def _slips(cohort: Cohort, sources: Mapping[str, Origin]) -> Iterator[Finding]:
@@ -113,7 +128,7 @@ def _is_implied(variable: Variable, fields: Fields, cohort: Cohort) -> bool:
 def _account(records: Records, table: Table, position: int, key: str, declared: bool) -> str:
     assert records.fields
     variable = records.fields.model.variables[position]
-    if position not in records.fields.model.used_variables:
+    if position not in records.fields.model.inputs:
         return "not used by the model"
     if declared:
         return f"declared constant: {variable.show(float(np.nanmax(records.values[:, position])))} for every patient"

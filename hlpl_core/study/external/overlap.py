@@ -27,9 +27,7 @@ def _digests(columns: list[Floats]) -> Ints:
 
 def _traits(model: Model, values: Floats) -> list[Floats]:
     """A few of the used variables, numbers first."""
-    chosen = sorted(
-        model.used_variables.tolist(), key=lambda p: (bool(model.variables[p].levels), model.summaries[p].missing)
-    )
+    chosen = sorted(model.inputs.tolist(), key=lambda p: (bool(model.variables[p].levels), model.summaries[p].missing))
     return [values[:, p] for p in chosen[:_MOST_TRAITS]]
 
 
@@ -51,7 +49,7 @@ def seems_shared(model: Model, values: Floats, outcome: Outcome) -> int:
     """About how many of these patients the model has seen, by its card alone; 0 unless that is beyond doubt."""
     card = model.card
     exact = values.round(9)  # a change of unit and back leaves whole numbers not quite whole
-    pairs = [(Summary.of(model.variables[p], exact[:, p]), model.summaries[p]) for p in model.used_variables]
+    pairs = [(Summary.of(model.variables[p], exact[:, p]), model.summaries[p]) for p in model.inputs]
     # A variable with more gaps than in training has had values refused, which shifts its quartiles.
     whole = [(ours, theirs) for ours, theirs in pairs if ours.missing <= theirs.missing]
     alike = 2 * len(whole) > len(pairs) and all(ours.quantiles[1:4] == theirs.quantiles[1:4] for ours, theirs in whole)
@@ -59,7 +57,8 @@ def seems_shared(model: Model, values: Floats, outcome: Outcome) -> int:
         return len(outcome)
     if not card.sketch or model.timeline.yes_or_no:
         return 0
-    counts, random = np.array(card.sketch), np.random.default_rng(0)
+    counts = np.array(card.sketch)
+    random = np.random.default_rng(0)
 
     def agreement(months: Floats) -> float:
         # Patients who cannot be told apart count once, or a few common kinds would decide it.
@@ -73,13 +72,16 @@ def seems_shared(model: Model, values: Floats, outcome: Outcome) -> int:
 
 def shared_patients(model: Model, values: Floats, outcome: Outcome, theirs: Floats, their_outcome: Outcome) -> Bools:
     """Which of these patients are among the training patients, `theirs`. Both are in the model's variables."""
-    used = [p for p in model.used_variables if not np.isnan(values[:, p]).all()]
-    ours, trained = [values[:, p] for p in used], [theirs[:, p] for p in used]
-    months, their_months = outcome.months.round(1), their_outcome.months.round(1)
+    used = [p for p in model.inputs if not np.isnan(values[:, p]).all()]
+    ours = [values[:, p] for p in used]
+    trained = [theirs[:, p] for p in used]
+    months = outcome.months.round(1)
+    their_months = their_outcome.months.round(1)
     # By their values alone, since a later export has longer follow-up; with the time too, where values are too coarse.
     shared = _same_values(ours, trained, months, their_months)
     # Another export may round or recode one variable, or lack it and have a constant declared.
-    traits, their_traits = _traits(model, values), _traits(model, theirs)
+    traits = _traits(model, values)
+    their_traits = _traits(model, theirs)
     for omitted in range(len(traits)):
         mine = [*traits[:omitted], *traits[omitted + 1 :], months]
         other = [*their_traits[:omitted], *their_traits[omitted + 1 :], their_months]
@@ -99,6 +101,7 @@ def _same_values(ours: list[Floats], trained: list[Floats], months: Floats, thei
 
 def _matches(mine: list[Floats], other: list[Floats]) -> tuple[Bools, int]:
     """Which patients agree with one of the others in every column; and how many do with each column shuffled."""
-    known, random = pd.Index(_digests(other)), np.random.default_rng(0)
+    known = pd.Index(_digests(other))
+    random = np.random.default_rng(0)
     shuffled = [random.permutation(column) for column in mine]
     return pd.Index(_digests(mine)).isin(known), int(pd.Index(_digests(shuffled)).isin(known).sum())

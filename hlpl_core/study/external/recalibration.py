@@ -15,11 +15,15 @@ from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.outcomes.status import LEAST_EVENTS
 from hlpl_core.errors import InputError
 from hlpl_core.model.card import Card, Estimate, Origin
+from hlpl_core.model.competing import CompetingHazard
 from hlpl_core.model.ensemble import Update, log_hazard, log_interval_hazards
 from hlpl_core.model.model import Grouping, Model
+from hlpl_core.model.summary import blurred_quantiles
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.model.uncertainty import Uncertainty
 from hlpl_core.outcome import Outcome
+from hlpl_core.training.competing import plain_competing
+from hlpl_core.training.pipeline import learnt_from
 from hlpl_core.wording import duration
 
 # Prior standard deviations of the level, trend and slope. Between public cohorts, log hazards differ by about 0.6.
@@ -38,35 +42,63 @@ class _Fit:
     clock: Floats  # (g - 1,): what the trend multiplies
 
 
-def recalibrate(model: Model, cohort: Cohort, values: Floats, kept_metrics: dict[str, Estimate]) -> Model:
-    """`values` (n, p) are the cohort's, in the model's variables. The ranking of patients stays."""
-    timeline = _supported(model.timeline, cohort.outcome)
-    rows = np.arange(0, len(cohort), 1 + len(cohort) // _MOST_PATIENTS)
-    before = model.curves(values[rows])
-    fit = _fit(before[:, : len(timeline.grid)], cohort.outcome[rows], timeline)
+def recalibrate(
+    model: Model, cohort: Cohort, values: Floats, outcome: Outcome, kept_metrics: dict[str, Estimate]
+) -> Model:
+    """`values` (n, p), in the model's variables, and `outcome` are the cohort's; with visits, at every landmark.
+
+    The ranking of patients by each cause's hazard stays.
+    """
+    timeline = _supported(model.timeline, outcome)
+    rows = np.arange(0, len(outcome), 1 + len(outcome) // _MOST_PATIENTS)
+    outcome = outcome[rows]
+    design = model.preparation.design(values[rows])
+    scores = model.ensemble.scores(design)
+    fit = _fit(model.ensemble.cause_specific(scores)[:, : len(timeline.grid)], learnt_from(outcome, timeline), timeline)
     update = Update(log_factors=fit.log_factors, power=fit.power)
-    after = update(before[:, : len(timeline.grid)])
     if earlier := model.ensemble.update:
         log_factors = fit.log_factors + fit.power * earlier.log_factors[: len(fit.log_factors)]
         update = Update(log_factors=log_factors, power=fit.power * earlier.power)
+    competing = None if timeline.yes_or_no else _competing(model.ensemble.competing, design, outcome, timeline)
+    ensemble = model.ensemble.model_copy(update={"update": update, "competing": competing})
+    new_scores = ensemble.scores(design)
+    after = ensemble.curves(new_scores)
     # The same share of these patients stays in each risk group.
-    groups = model.grouping.risk_group(model.timeline.risk(before))
+    groups = model.grouping.risk_group(model.timeline.risk(model.ensemble.curves(scores)))
     shares = [float(np.mean(groups <= group)) for group in range(len(model.grouping.risk_cuts))]
     classes = len(timeline.edges) + 1
     same_classes = classes == len(model.grouping.class_weights)
     grouping = Grouping(
-        risk_cuts=Grouping.cuts(timeline.risk(after), shares),
+        risk_cuts=np.array(blurred_quantiles(timeline.risk(after), shares, outcome.most_rows)),
         class_weights=model.grouping.class_weights if same_classes else np.ones(classes),
     )
-    return model.model_copy(
-        update={
-            "card": _card(model.card, cohort, fit, kept_metrics),
-            "timeline": timeline,
-            "ensemble": model.ensemble.model_copy(update={"update": update}),
-            "cohort_survival": after.mean(axis=0).round(3),
-            "grouping": grouping,
-            "uncertainty": _uncertainty(model.uncertainty, fit, after),
-        }
+    changes = {
+        "card": _card(model.card, cohort, fit, kept_metrics, competing is not None),
+        "timeline": timeline,
+        "ensemble": ensemble,
+        "cohort_survival": after.mean(axis=0).round(3),
+        "grouping": grouping,
+        "uncertainty": _uncertainty(model.uncertainty, fit, ensemble.cause_specific(new_scores)),
+        "landmarks": model.landmarks and model.landmarks.within(cohort.outcome, timeline.limit),
+    }
+    return model.model_copy(update=changes)
+
+
+def _competing(
+    old: CompetingHazard | None, design: Floats, outcome: Outcome, timeline: Timeline
+) -> CompetingHazard | None:
+    """Moved as the event's hazard is. A model that had none gains this cohort's own, the same for every patient."""
+    ended = outcome.of_competing
+    if old is None:
+        return plain_competing(ended, timeline, design.shape[1]) if ended.events else None
+    times = len(timeline.grid)
+    steps = np.diff(old.baseline[:times]).clip(1e-12)
+    fit = _fit(np.exp(-old.baseline[:times] * np.exp(old.score(design).clip(-30, 30))), ended, timeline)
+    return CompetingHazard(
+        weights=fit.power * old.weights,
+        baseline=np.r_[0, np.cumsum(np.exp(fit.log_factors) * steps**fit.power)],
+        level=fit.covariance[0, 0] + old.level[:times] - old.level[times - 1],
+        leverage=fit.power**2 * old.leverage + fit.covariance[2, 2] * old.weights**2,
     )
 
 
@@ -77,7 +109,7 @@ def _supported(timeline: Timeline, outcome: Outcome) -> Timeline:
             "recalibrated on them. Use a cohort with longer follow-up."
         )
     timeline = timeline.until(outcome.reach)
-    if (events := int(outcome.event_by(timeline.limit).sum())) < LEAST_EVENTS:
+    if (events := int(outcome.event_by(timeline.limit)[outcome.longest_rows].sum())) < LEAST_EVENTS:
         raise InputError(
             f"Recalibration needs at least {LEAST_EVENTS} events within the {duration(timeline.limit)} that both the "
             f"model and this follow-up reach, and there are {events}. Add patients, or follow them for longer."
@@ -87,7 +119,8 @@ def _supported(timeline: Timeline, outcome: Outcome) -> Timeline:
 
 def _exposures(outcome: Outcome, timeline: Timeline) -> tuple[Floats, Floats, Floats]:
     """The share of each interval, (n, g - 1), that was lived through, and that may hold the event; and weights (n,)."""
-    grid, event = timeline.grid, outcome.event_by(timeline.limit)
+    grid = timeline.grid
+    event = outcome.event_by(timeline.limit)
     if timeline.yes_or_no:
         weights = outcome.censoring_weights(timeline.limit)
         return 1.0 * ~event[:, None], 1.0 * event[:, None], weights * weights.sum() / (weights**2).sum()
@@ -105,13 +138,14 @@ def _exposures(outcome: Outcome, timeline: Timeline) -> tuple[Floats, Floats, Fl
 def _fit(survival: Floats, outcome: Outcome, timeline: Timeline) -> _Fit:
     logged = log_interval_hazards(survival)
     lived, ending, weights = _exposures(outcome, timeline)
+    weights = weights / outcome.rows_per_event
     event = ending.sum(axis=1) > 0
     typical = logged.mean(axis=0)
     distance = logged - typical
     # Time is read from the typical patient's cumulative hazard, and centred on the events.
     steps = np.exp(typical)
     clock = np.log(steps.cumsum() - steps / 2).clip(np.log(steps.sum()) - 5)
-    clock -= np.average(clock, weights=ending.sum(axis=0))
+    clock -= np.average(clock, weights=ending.sum(axis=0) if event.any() else steps)
 
     def loss(change: Floats) -> tuple[float, Floats]:
         level, trend, slope = change
@@ -138,7 +172,8 @@ def _uncertainty(old: Uncertainty, fit: _Fit, curves: Floats) -> Uncertainty:
     mean_clock = np.cumsum(fit.typical * fit.clock) / np.cumsum(fit.typical)
     gradient = np.column_stack([np.ones(len(mean_clock) + 1), np.r_[mean_clock[0], mean_clock]])
     of_level = np.einsum("ta,ab,tb->t", gradient, fit.covariance[:2, :2], gradient)
-    shared, of_slope = gradient @ fit.covariance[:2, 2], fit.covariance[2, 2]
+    shared = gradient @ fit.covariance[:2, 2]
+    of_slope = fit.covariance[2, 2]
     old_level = old.level[: len(gradient)]
     return Uncertainty(
         # The variance is least for the patient at whom the errors of the level and of the slope cancel.
@@ -151,7 +186,7 @@ def _uncertainty(old: Uncertainty, fit: _Fit, curves: Floats) -> Uncertainty:
     )
 
 
-def _card(card: Card, cohort: Cohort, fit: _Fit, metrics: dict[str, Estimate]) -> Card:
+def _card(card: Card, cohort: Cohort, fit: _Fit, metrics: dict[str, Estimate], competes: bool) -> Card:
     origin = Origin(
         cohort=card.cohort,
         patients=card.patients,
@@ -165,7 +200,8 @@ def _card(card: Card, cohort: Cohort, fit: _Fit, metrics: dict[str, Estimate]) -
         "events": cohort.outcome.events,
         "fingerprint": cohort.fingerprint,
         "simulated": card.simulated or cohort.simulated,
-        "competing_events": card.competing_events or cohort.outcome.competing is not None,
+        "competing_events": card.competing_events and not competes,
+        "competing_name": card.competing_name or (cohort.competing_name if competes else ""),
         "origins": (*card.origins, origin),
         "evidence": (),
         "text": card.text.model_copy(update={"title": f"{card.title}, recalibrated", "population": ""}),

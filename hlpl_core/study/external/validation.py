@@ -14,14 +14,18 @@ from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.entries import FAULTS
 from hlpl_core.model.model import Model
-from hlpl_core.study.external.matching import Match, cohort_records
+from hlpl_core.model.visit_records import at_landmark
+from hlpl_core.outcome import Outcome
+from hlpl_core.study.external.matching import Match, cohort_records, visit_records
 from hlpl_core.study.external.overlap import seems_shared, shared_patients
 from hlpl_core.study.external.recalibration import recalibrate
 from hlpl_core.study.performance.comparison import Comparator, compare, evidence, rankings
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
 from hlpl_core.study.tailoring import at_horizon
+from hlpl_core.study.visits import by_landmark, main_landmark, stacked
 from hlpl_core.threads import one_thread
 from hlpl_core.training.held_out import HeldOut
+from hlpl_core.training.testing import FIRST_ONLY, RIVAL_LABELS
 from hlpl_core.wording import significant
 
 
@@ -30,8 +34,10 @@ class Validation:
     model: Model
     cohort: Cohort
     matches: list[Match]
-    values: Floats  # (n, p), in the model's variables
+    values: Floats  # (n, p), in the model's variables, at baseline
     evaluation: Evaluation
+    by_landmark: dict[float, Evaluation]  # of a model of visits; `evaluation` is then that of the main one
+    tested: tuple[Floats, Outcome]  # the values and follow-up of every row that was tested, at every landmark
 
     @property
     def metrics(self) -> dict[str, Estimate]:
@@ -57,7 +63,7 @@ class Validation:
         # These patients were unseen as regards ranking, but no longer as regards calibration.
         ranking = {name: e for name, e in self.metrics.items() if name.startswith(("c_index", "uno_c", "auc"))}
         with one_thread():
-            return recalibrate(self.model, self.cohort, self.values, ranking)
+            return recalibrate(self.model, self.cohort, *self.tested, ranking)
 
 
 def validate(
@@ -76,6 +82,7 @@ def validate(
     training patients is refused.
     """
     _compare_endpoints(model, cohort)
+    _compare_causes(model, cohort)
     cohort = at_horizon(cohort, model.timeline.limit if model.timeline.yes_or_no else None, "This model")
     records, accounts = cohort_records(model, cohort, columns or {}, constants or {})
     reasons = {
@@ -84,11 +91,13 @@ def validate(
         "a value that is impossible, contradicted or unlike any that the model saw": records.having(*FAULTS),
         "having too much unknown for an estimate": records.too_unknown,
     }
-    kept, dropped = np.ones(len(cohort), bool), dict(cohort.dropped)
+    kept = np.ones(len(cohort), bool)
+    dropped = dict(cohort.dropped)
     for reason, rows in reasons.items():
         dropped |= {reason: int((rows & kept).sum())} if (rows & kept).any() else {}
         kept &= ~rows
-    cohort, values = replace(cohort.subset(kept), dropped=dropped), records.values[kept]
+    cohort = replace(cohort.subset(kept), dropped=dropped)
+    values = records.values[kept]
     if cohort.outcome.events < LEAST_EVENTS:
         why = "".join(f" {rows:,} were left out for {reason}." for reason, rows in dropped.items() if reason in reasons)
         raise InputError(
@@ -96,27 +105,67 @@ def validate(
         )
     matches = [
         Match(variable, values[:, p], accounts[p], variable.name in (constants or {}))
-        for p, variable in enumerate(model.variables)
+        for p, variable in enumerate(model.recorded_variables)
     ]
+    by_landmarks = {}
     with one_thread():
-        ensemble = model.ensemble
-        scores = ensemble.scores(model.preparation.design(values))
-        curves = {name: ensemble.curves(scores, of=name) for name in ensemble.labels}
-        commonest = int(model.timeline.class_probabilities(model.cohort_survival[None]).argmax())
-        held = HeldOut.of_fold(np.arange(len(cohort)), curves, model.grouping, model.timeline, commonest)
-        evaluation = Evaluation(held, cohort.outcome, model.timeline, ensemble.labels, seed, 1, model.grouping.names)
+        if model.landmarks:
+            tested_values, outcome, at = _at_landmarks(model, cohort, values, columns or {}, constants or {}, seed)
+            whole = _evaluation(model, tested_values, outcome, seed)
+            assert outcome.patient is not None
+            first = values[outcome.patient, : model.landmarks.recorded]
+            baseline_only = model.landmarks.values(model.variables, first, first, at)
+            held = whole.held.beside(FIRST_ONLY, _evaluation(model, baseline_only, outcome, seed).held)
+            labels = whole.labels | {FIRST_ONLY: RIVAL_LABELS[FIRST_ONLY]}
+            by_landmarks = by_landmark(replace(whole, held=held, labels=labels), at)
+            evaluation = main_landmark(by_landmarks)
+        else:
+            tested_values = values
+            outcome = cohort.outcome
+            evaluation = _evaluation(model, values, outcome, seed)
         if "c_index" not in evaluation.metrics:
             raise InputError("No two patients can be ranked by survival. Check that the follow-up times differ.")
-    return Validation(model, cohort, matches, values, evaluation)
+    return Validation(model, cohort, matches, values, evaluation, by_landmarks, (tested_values, outcome))
+
+
+def _evaluation(model: Model, values: Floats, outcome: Outcome, seed: int) -> Evaluation:
+    ensemble = model.ensemble
+    scores = ensemble.scores(model.preparation.design(values))
+    curves = {name: ensemble.curves(scores, of=name) for name in ensemble.labels}
+    commonest = int(model.timeline.class_probabilities(model.cohort_survival[None]).argmax())
+    held = HeldOut.of_fold(np.arange(len(values)), curves, model.grouping, model.timeline, commonest)
+    return Evaluation(held, outcome, model.timeline, ensemble.labels, seed, 1, model.grouping.names)
+
+
+def _at_landmarks(
+    model: Model, cohort: Cohort, baseline: Floats, columns: Mapping[str, str], constants: Mapping[str, Any], seed: int
+) -> tuple[Floats, Outcome, Floats]:
+    """The values, follow-up and landmark of each patient at each landmark where they would be given an estimate."""
+    assert model.landmarks
+    visits = cohort.visits
+    times = model.landmarks.times[model.landmarks.limits > 0] if visits else np.zeros(1)
+    outcome, at = stacked(cohort.outcome, times, model.timeline.limit, seed)
+    assert outcome.patient is not None
+    values = baseline[outcome.patient]
+    kept = np.ones(len(at), bool)
+    if visits:
+        records = visit_records(model, cohort, columns, constants)
+        for landmark in times[1:]:
+            then = at_landmark(records, visits.patient, visits.months, np.full(len(cohort), landmark))
+            patients = outcome.patient[at == landmark]
+            values[at == landmark] = then.values[patients]
+            kept[at == landmark] = ~then.refused[patients]
+    return values[kept], outcome[kept], at[kept]
 
 
 def _shared(model: Model, cohort: Cohort, values: Floats, training: Cohort | None) -> Bools:
     if training is not None:
-        theirs = training.with_variables([variable.name for variable in model.variables])
-        shared = shared_patients(model, values, cohort.outcome, theirs.values, theirs.outcome)
+        theirs = training.with_variables([variable.name for variable in model.recorded_variables])
+        shared = shared_patients(model, values, cohort.outcome, model.at_baseline(theirs.values), theirs.outcome)
         seen = len(cohort) if shared.all() else 0
     else:
-        shared, seen = np.zeros(len(cohort), bool), seems_shared(model, values, cohort.outcome)
+        shared = np.zeros(len(cohort), bool)
+        seen = seems_shared(model, values, cohort.outcome)
     if seen or cohort.fingerprint in (model.card.fingerprint, *(own.fingerprint for own in model.card.origins)):
         which = (
             f"about {significant(seen, 2):,.0f} of these patients"
@@ -141,4 +190,16 @@ def _compare_endpoints(model: Model, cohort: Cohort) -> None:
             "Use --time and --event; or, if the two are the same, give --accept other-endpoint.",
             [Fix("They are the same endpoint", {"accept": "other-endpoint"})],
             [cohort.settings.time or cohort.settings.end, cohort.settings.event],
+        )
+
+
+def _compare_causes(model: Model, cohort: Cohort) -> None:
+    """Competing events that were recorded as censoring would make the observed risk too high."""
+    if model.ensemble.competing and cohort.outcome.competing is None and "no-competing" not in cohort.settings.accept:
+        raise Question(
+            f"The model allows for {model.card.competing_name or 'a competing event'}, but {cohort.name} names no "
+            "competing event. Say which status means it.",
+            "Use --competing-value; or, if no patient had one, give --accept no-competing.",
+            [Fix("No patient had one", {"accept": "no-competing"})],
+            [cohort.settings.event],
         )

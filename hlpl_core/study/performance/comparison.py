@@ -86,6 +86,7 @@ def evidence(name: str, evaluation: Evaluation, comparators: list[Comparator], e
         c_index=evaluation.metrics["c_index"],
         simple_scores={other.name: other.c_index for other in comparators if other.kind in ("stage", "score")},
         survival=tuple(survival),
+        landmark=evaluation.landmark,
     )
 
 

@@ -18,6 +18,7 @@ from hlpl_core.model.ensemble import ENSEMBLE, log_hazard
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import fit_each_column
+from hlpl_core.stats.fine_gray import fit_fine_gray
 from hlpl_core.stats.hazard_ratios import Z_95
 from hlpl_core.stats.kaplan_meier import Curve
 from hlpl_core.stats.logistic import logistic_slope
@@ -39,6 +40,7 @@ class Evaluation:
     # False for random folds. Each is calibrated on the others, so together they show a slope and an observed to
     # expected ratio near 1 whatever the model's true ones are.
     tests_calibration: bool = True
+    landmark: float | None = None  # of a model of visits: the month that predictions and follow-up start from
 
     @cached_property
     def bootstrap(self) -> Bootstrap:
@@ -52,11 +54,6 @@ class Evaluation:
         """With one prediction for each patient, for what counts patients."""
         repeats = pd.Series(self.held.rows).duplicated().to_numpy()
         return self.within(~repeats) if repeats.any() else self
-
-    @cached_property
-    def net(self) -> Outcome:
-        """Predictions are of net risk, so they are judged with competing events as censoring."""
-        return Outcome(self.outcome.months, self.outcome.event)
 
     @cached_property
     def horizons(self) -> list[float]:
@@ -102,7 +99,8 @@ class Evaluation:
         if self.timeline.yes_or_no:
             ours, plain = self.brier(np.array(self.horizons), model)
             return ours[:, 0], plain[:, 0]
-        last, resolution = self.horizons[-1], self.outcome.resolution
+        last = self.horizons[-1]
+        resolution = self.outcome.resolution
         # Between two recorded times, such as whole years, no one knows who has had the event.
         step = resolution * np.ceil(last / _BRIER_STEPS / resolution) if resolution else last / _BRIER_STEPS
         months = np.r_[np.arange(step, last - step / 2, step), last]
@@ -110,30 +108,39 @@ class Evaluation:
         return integrated(ours, months), integrated(plain, months)
 
     def calibration_slope(self, months: float) -> Estimate | None:
-        """Of a Cox model of the predictions, or a logistic one with no time axis. Below 1, they are too extreme."""
+        """Of a Cox model of the predictions; Fine-Gray's where events compete, or a logistic one with no time axis.
+
+        Below 1, the predictions are too extreme.
+        """
         predicted = log_hazard(1 - self.risk_at(months))[:, None]
         if predicted.std() < 1e-6:
             return None
         if self.timeline.yes_or_no:
             odds = logit(self.risk_at(months).clip(1e-6, 1 - 1e-6))
             slope, error = logistic_slope(odds, self.outcome.event_by(months), self.outcome.censoring_weights(months))
+        elif self.outcome.competing is not None:
+            fine_gray = fit_fine_gray(predicted, self.outcome.until(months))
+            slope = fine_gray.coefficients[0]
+            error = fine_gray.errors[0]
         else:
             fit = fit_each_column(predicted, self.outcome.until(months))
-            slope, error = fit.coefficients[0], fit.errors[0]
+            slope = fit.coefficients[0]
+            error = fit.errors[0]
         patients = self.bootstrap.patients
         margin = Z_95 * error * np.sqrt(self.inflation * len(predicted) / patients)
         return Estimate(value=slope, low=slope - margin, high=slope + margin, n=patients)
 
     def at(self, months: float) -> dict[str, Estimate]:
         """The ensemble's measures at one horizon."""
-        risk, (ours, plain) = self.risk_at(months), self.brier(np.array([months]))
+        risk = self.risk_at(months)
+        (ours, plain) = self.brier(np.array([months]))
         found = {
             "auc": self.estimate(self.auc_draws(risk, months)),
             "brier": self.estimate(ours[:, 0]),
             "scaled_brier": self.estimate(1 - ratio(ours, plain)[:, 0], (-np.inf, 1)),
         }
         if self.tests_calibration:
-            observed = incidence_draws(self.net, self.bootstrap, [months])[1][:, -1]
+            observed = incidence_draws(self.outcome, self.bootstrap, [months])[1][:, -1]
             expected = self.bootstrap.means(risk)
             found |= {
                 "calibration_slope": self.calibration_slope(months),
@@ -169,10 +176,11 @@ class Evaluation:
     def calibration(self, months: float) -> pd.DataFrame:
         """Predicted against observed risk, in equal groups with about 15 events each."""
         once = self.once
-        risk, groups = once.risk_at(months), int(np.clip(once.outcome.event_by(months).sum() // 15, 3, 10))
+        risk = once.risk_at(months)
+        groups = int(np.clip(once.outcome.event_by(months).sum() // 15, 3, 10))
         rows = []
         for members in np.array_split(np.argsort(risk, kind="stable"), min(groups, len(risk))):
-            survival, low, high = (float(share[0]) for share in Curve("", once.net[members]).at([months]))
+            survival, low, high = (float(share[0]) for share in Curve("", once.outcome[members]).at([months]))
             if once.outcome.months[members].max() >= months or survival == 0:
                 rows.append((len(members), risk[members].mean(), 1 - survival, 1 - high, 1 - low))
         return pd.DataFrame(rows, columns=["patients", "predicted", "observed", "low", "high"])
@@ -194,5 +202,6 @@ class Evaluation:
         return {name: found for name, own in draws.items() if (found := self.estimate(own))}
 
     def _confusions(self, predicted: Ints) -> Floats:
-        (observed, weights), classes = self.outcome.classes(self.timeline.edges), len(self.timeline.edges) + 1
+        (observed, weights) = self.outcome.classes(self.timeline.edges)
+        classes = len(self.timeline.edges) + 1
         return self.bootstrap.tally(classes * observed + predicted, weights, classes**2).reshape(-1, classes, classes)

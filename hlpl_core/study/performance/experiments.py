@@ -86,7 +86,8 @@ def run_experiments(cohort: Cohort, seed: int = 0, *, progress: Progress = silen
     tenth = stratified_folds(cohort.outcome.event, 10, seed)
     test = np.flatnonzero(tenth >= _SIZES[-1])
     groups, names = groups_of(*cohort.treatment) if cohort.treatment else (np.zeros(0), [])
-    by_clusters, by_treatment = [], []
+    by_clusters = []
+    by_treatment = []
     for size in _SIZES:
         rows = np.flatnonzero(tenth < size)
         for k in _CLUSTERS if cohort.outcome.event[rows].sum() >= _LEAST_TRAINING_EVENTS else ():

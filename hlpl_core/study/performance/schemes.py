@@ -18,7 +18,8 @@ from hlpl_core.wording import count, listing
 SINGLE_FIT = ("split", "holdout")  # the model that is tested is the one that is saved
 RANDOM_FOLDS = ("cross-validation", "thorough")
 _TEST_SHARE = 0.3
-_CENTRE_EVENTS, _MOST_CENTRES = 15, 12
+_CENTRE_EVENTS = 15
+_MOST_CENTRES = 12
 
 
 def splits(cohort: Cohort, settings: Evaluation, seed: int) -> list[Split]:
@@ -38,7 +39,8 @@ def splits(cohort: Cohort, settings: Evaluation, seed: int) -> list[Split]:
     elif settings.scheme == "centre":
         found = _by_centre(cohort)
     for split in found:
-        tested, trained = int(event[split.test].sum()), int(event[split.train].sum())
+        tested = int(event[split.test].sum())
+        trained = int(event[split.train].sum())
         if tested < LEAST_EVENTS or trained < LEAST_TO_TRAIN:
             raise InputError(
                 f"{split.name} would hold {count(tested, 'event')} and leave {trained} to train on; at least "
