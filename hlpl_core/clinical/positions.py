@@ -15,6 +15,7 @@ _PATTERNS = {
     "child_pugh_class": tuple(rf"((child|pugh|ctp|cp|class|grade)[ -]*)*{letter}[ -]?\(?\d*\)?" for letter in "abc"),
     "albi_grade": tuple(rf"(grade )?{grade}" for grade in "123"),
     "grade": tuple(rf"(g|grade |level )?({grade}|{roman})" for grade, roman in enumerate(("i", "ii", "iii", "iv"), 1)),
+    "tace_response": ("cr|complete", "pr|partial", "sd|stable", "pd|progressive|progression"),
     "vascular_invasion": (_NO, f"{_YES}|micro.*|macro.*"),
 }
 

@@ -45,6 +45,10 @@ class Records:
     values: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (n, p)
     verdicts: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (n, rules), as `judge` gives them
 
+    def known(self, row: int = 0) -> dict[str, float]:
+        """One patient's inputs of the scores, without those that are unknown."""
+        return {key: float(values[row]) for key, values in self.inputs.items() if not np.isnan(values[row])}
+
     def having(self, *kinds: str) -> Bools:
         return np.any(
             [np.zeros(self.patients, bool), *(finding.rows for finding in self.findings if finding.kind in kinds)],

@@ -19,6 +19,21 @@ _TABLE = """\
 # palbi bilirubin albumin platelets
 10 45 200 > -2.8099 1  |  10 31.5 100 > -2.53 1  |  10 31.4 100 > -2.526 2  |  10 20.5 100 > -2.09 2
 10 20.4 100 > -2.086 3  |  50 28 250 > -1.2933 3
+# mhap2 albumin bilirubin:mg/dL afp tumour_size tumour_count
+36 0.99 400 7 1 > 0 A  |  36 1.0 400 7 1 > 1 B  |  35.9 0.5 5 3 2 > 2 C  |  30 2 401 7.1 4 > 5 D
+# albi_tae bilirubin albumin afp tumour_count tumour_size
+10 38.4 200 4 7 > 0 A  |  10 38.3 200 4 7 > 1 B  |  10 38.4 201 4 7.1 > 2 C  |  60 28 900 5 9 > 3 D
+# post_tace_predict tumour_count tumour_size afp bilirubin macrovascular_invasion tace_response
+1 1 1 10 0 0 > 0.75 1  |  2 10 100 10 0 0 > 2.38 2  |  1 10 10 10 0 1 > 2.495 3  |  1 1 1 10 1 2 > 2.34 2
+3 10 1000 100 1 3 > 5.078 4
+# tumour_burden tumour_count tumour_size
+1 3.2 > 3.3526 low  |  3 4 > 5 medium  |  1 13.7 > 13.7364 medium  |  2 13.6 > 13.7463 high
+# okuda over_half_liver ascites albumin:g/dL bilirubin:mg/dL
+0 none 3 3 > 0 I  |  0 mild 3 3 > 1 II  |  1 none 2.9 1 > 2 II  |  1 severe 3.5 3.1 > 3 III
+# crafity afp crp:mg/dL
+99 0.99 > 0 low  |  100 0.5 > 1 intermediate  |  5 1 > 1 intermediate  |  100 1 > 2 high
+# malf bilirubin albumin afp
+10 34.5 99 > 0 0  |  10 34.4 99 > 1 1  |  60 28 100 > 2 2
 # apri ast ast_upper_limit platelets
 40 40 200 > 0.5 low  |  60 40 100 > 1.5 indeterminate  |  120 40 90 > 3.3333 high
 # fib4 age ast alt platelets

@@ -79,7 +79,7 @@ def test_worked_case(name, case, value, group):
 
 
 def test_every_score_has_a_worked_case():
-    assert len(CASES) == 192
+    assert len(CASES) == 220
     assert set(SCORES) <= {case[0] for case in CASES}
 
 
@@ -100,6 +100,8 @@ def test_agreement_with_the_warsaw_authors(public):
     )
     assert (results["hap"].value == column("hap_score")).sum() == 232
     assert np.isclose(results["six_and_twelve"].value, column("6_12")).sum() == 230
+    assert (results["albi_tae"].value == column("albi_tae")).sum() == 231
+    assert (results["mhap2"].value == column("mhap_2")).sum() == 232
 
 
 def test_inputs_follow_the_dictionary_and_are_all_used():

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from hlpl_core.arrays import Floats
-from hlpl_core.clinical.scores import inflammation, liver, resection, staging, surveillance, tace, transplant
+from hlpl_core.clinical.scores import inflammation, liver, resection, staging, surveillance, systemic, tace, transplant
 from hlpl_core.clinical.scores.accounts import Account, account
 from hlpl_core.clinical.scores.base import Result, Score
 from hlpl_core.clinical.scores.inputs import INPUTS
@@ -23,7 +23,7 @@ __all__ = [
 
 SCORES: dict[str, Score] = {
     score.key: score
-    for module in (liver, inflammation, staging, transplant, resection, tace, surveillance)
+    for module in (liver, inflammation, staging, transplant, resection, tace, systemic, surveillance)
     for score in module.SCORES
 }
 SECTIONS = tuple(dict.fromkeys(score.section for score in SCORES.values()))

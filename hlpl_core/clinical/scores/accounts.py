@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hlpl_core.clinical.group_figures import FIGURES
 from hlpl_core.clinical.scores.base import Score
 from hlpl_core.clinical.scores.inputs import INPUTS
 from hlpl_core.clinical.scores.patients import ScoreInputs
@@ -19,6 +20,7 @@ class Account:
     meaning: str
     needs: tuple[str, ...]  # input keys that are missing and could still matter
     not_applicable: str | None
+    group: str | None = None  # one of the score's group names
 
 
 def account(score: Score, patient: Mapping[str, float]) -> Account:
@@ -39,19 +41,23 @@ def account(score: Score, patient: Mapping[str, float]) -> Account:
     headline = [] if math.isnan(value) else [_shown(score, value)]
     working = [*finding.working]
     meaning = [score.about]
-    if not math.isnan(group):
-        name = score.group_wording.format(score.group_names[int(group)])
-        repeats_value = score.decimals is None and score.group_names[int(group)] == f"{value:g}"
+    group_name = None if math.isnan(group) else score.group_names[int(group)]
+    if group_name is not None:
+        name = score.group_wording.format(group_name)
+        repeats_value = score.decimals is None and group_name == f"{value:g}"
         headline += [] if repeats_value else [name]
         if score.bands and not repeats_value:
             describe = score.bands.describe_points if score.decimals is None else score.bands.describe
             settled = ", whatever the missing values are" if math.isnan(value) else ""
             working.append(f"A score {describe(int(group))} is {name}{settled}")
-        if score.outlook and not reason:
-            meaning.insert(0, score.outlook[int(group)])
+        if not reason:
+            figures = [figure for figure in FIGURES if figure.score == score.key and not figure.only_in]
+            meaning = [sentence for figure in figures if (sentence := figure.sentence(group_name))] + meaning
     meaning += [note for note, rows in finding.notes.items() if rows.all()]
     text = ", ".join(headline)
-    return Account(text[0].upper() + text[1:], (*working, *patients.faults), " ".join(meaning), needs, reason)
+    return Account(
+        text[0].upper() + text[1:], (*working, *patients.faults), " ".join(meaning), needs, reason, group_name
+    )
 
 
 def _shown(score: Score, value: float) -> str:

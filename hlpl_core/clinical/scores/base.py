@@ -54,7 +54,6 @@ class Score:
     group_names: tuple[str, ...] = ()
     bands: Bands | None = None
     group_wording: str = "{}"
-    outlook: tuple[str, ...] = ()  # what was published for each group
     decimals: int | None = None  # of the value as shown; None for points
     shown_at_bedside: bool = True
     higher_is_worse: bool = True

@@ -18,6 +18,12 @@ def _choice(key: str, help: str = "", levels: tuple[str, ...] = FLAG) -> Concept
     return _number(key, help, levels=levels, units=NO_UNIT, possible=positions, usual=positions, whole=True)
 
 
+def _extra_choice(key: str, label: str, help: str, levels: tuple[str, ...] = FLAG) -> Concept:
+    """A finding about the tumour that one score reads, and that is not in the dictionary."""
+    positions = (0, len(levels) - 1)
+    return _extra(key, label, TUMOUR, "", positions, positions, help=help, levels=levels, whole=True)
+
+
 def _extra(key: str, label: str, group: str, unit: str, possible: Range, usual: Range, **more: Any) -> Concept:
     """A number that one score reads, and that is not in the dictionary."""
     return Concept(key, label, group, form="measure", units=(Unit(unit),), possible=possible, usual=usual, **more)
@@ -44,6 +50,7 @@ _INPUTS = (
     _choice("morphology", "For CLIP. The diameter alone does not settle it.", (
         "One nodule, up to half the liver", "Several nodules, up to half the liver",
         "Massive, or over half the liver")),
+    _extra_choice("over_half_liver", "Tumour fills over half the liver", "For Okuda."),
     _choice("t4_feature", "A major portal or hepatic vein branch is involved, an adjacent organ other than the "
             "gallbladder is invaded, or the visceral peritoneum is perforated."),
     _choice("nodal_spread", "Regional lymph nodes."),
@@ -52,6 +59,8 @@ _INPUTS = (
     _choice("vascular_invasion", "Of any size. Needed only if macrovascular or microvascular invasion is unknown."),
     _choice("grade", "Histological grade, from well differentiated (I) to undifferentiated (IV).",
             ("I", "II", "III", "IV")),
+    _extra_choice("tace_response", "Response to the first TACE", "By mRECIST, 6 to 9 weeks after it.",
+                  ("Complete response", "Partial response", "Stable disease", "Progressive disease")),
     _extra("viable_tumour_count", "Viable tumours in the explant", TUMOUR, "", (0, 100), (0, 10),
            help="For RETREAT, after transplant.", whole=True),
     _extra("viable_tumour_size", "Largest viable tumour in the explant", TUMOUR, "cm", (0, 40), (0, 20),
@@ -74,6 +83,7 @@ _INPUTS = (
     _extra("ast_upper_limit", "AST upper limit of normal", BLOOD, "U/L", (1, 200), (25, 60),
            help="Your laboratory's limit, for APRI.", default=40),
     _number("alt"),
+    _number("crp"),
     _number("total_protein", "Must be above albumin."),
     _number("neutrophils", _ABSOLUTE),
     _number("lymphocytes", _ABSOLUTE),

@@ -18,6 +18,8 @@ CLASS_POINTS = np.array([(5.0, 6.0), (7.0, 9.0), (10.0, 15.0)])
 _CLASS_BANDS = Bands(*(f"≤ {most}" for _, most in CLASS_POINTS[:-1]))
 _ALBI_CUTS = ("≤ -2.60", "≤ -1.39")
 _ALBI_BANDS = Bands(*_ALBI_CUTS)
+MALBI_BANDS = Bands(_ALBI_CUTS[0], "≤ -2.27", _ALBI_CUTS[1])
+MALBI_GRADES = ("1", "2a", "2b", "3")
 _MELD_RANGE = (6, 40)
 
 
@@ -159,7 +161,7 @@ SCORES = (
             group_names=INPUTS["albi_grade"].levels, bands=_ALBI_BANDS),
     _graded("malbi", "Modified ALBI", citation="Hiraoka, Liver Cancer 2017", rule=lambda p: by_formula(albi(p)),
             about="ALBI with its wide middle grade split in two; 2a is the better half.",
-            group_names=("1", "2a", "2b", "3"), bands=Bands(_ALBI_CUTS[0], "≤ -2.27", _ALBI_CUTS[1])),
+            group_names=MALBI_GRADES, bands=MALBI_BANDS),
     _graded("palbi", "PALBI", citation="Liu, J Gastroenterol Hepatol 2017", rule=_palbi,
             about="Grades liver function from 1 (best) to 3 (worst). Over most of their range, more platelets give "
             "a worse score.", group_names=("1", "2", "3"), bands=Bands("≤ -2.53", "≤ -2.09")),

@@ -1,9 +1,11 @@
 """Early recurrence after resection."""
 
+import numpy as np
+
 from hlpl_core.clinical.scores.base import Finding, Score, by_formula
 from hlpl_core.clinical.scores.liver import albi_grade
 from hlpl_core.clinical.scores.patients import ScoreInputs
-from hlpl_core.clinical.scores.quantities import Quantity, ln
+from hlpl_core.clinical.scores.quantities import Quantity, ln, squared
 from hlpl_core.clinical.scores.tables import Bands
 
 
@@ -23,7 +25,25 @@ def _after(p: ScoreInputs) -> Finding:
     return by_formula(0.677 * male + 0.458 * liver + 0.082 * afp + 0.451 * size + 0.379 * number + 0.661 * invasion)
 
 
-SCORES = tuple(
+def _tumour_burden(p: ScoreInputs) -> Finding:
+    n, d = p.tumours()
+    return by_formula((squared(d) + squared(n)).through(np.sqrt, "√({})"))
+
+
+_TUMOUR_BURDEN = Score(
+    "tumour_burden",
+    "Tumour burden score",
+    "Resection",
+    "Resection with curative intent",
+    "Tsilimigras, Br J Surg 2020",
+    _tumour_burden,
+    "Joins the number of tumours and the largest diameter in one figure.",
+    group_names=("low", "medium", "high"),
+    bands=Bands("< 3.36", "≤ 13.74"),
+    group_wording="{} burden",
+    decimals=2,
+)
+_ERASL = tuple(
     Score(
         f"erasl_{when}",
         f"ERASL-{when}",
@@ -35,14 +55,11 @@ SCORES = tuple(
         group_names=("low", "intermediate", "high"),
         bands=bands,
         group_wording="{} risk",
-        outlook=tuple(
-            f"Across the published cohorts, {share}% of this group were free of recurrence at two years."
-            for share in shares
-        ),
         decimals=2,
     )
-    for when, moment, rule, bands, shares in (
-        ("pre", "Before", _before, Bands("≤ 2.558", "≤ 3.521"), (65, 43, 21)),
-        ("post", "After", _after, Bands("≤ 2.332", "≤ 3.445"), (71, 48, 26)),
+    for when, moment, rule, bands in (
+        ("pre", "Before", _before, Bands("≤ 2.558", "≤ 3.521")),
+        ("post", "After", _after, Bands("≤ 2.332", "≤ 3.445")),
     )
 )
+SCORES = (*_ERASL, _TUMOUR_BURDEN)

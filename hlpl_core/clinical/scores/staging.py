@@ -88,6 +88,15 @@ def _clip(p: ScoreInputs) -> Finding:
     )
 
 
+def _okuda(p: ScoreInputs) -> Finding:
+    return by_points(
+        Item(p["over_half_liver"], (0, 1)),
+        Item(p["ascites"], (0, 1, 1)),
+        Item(p["albumin"], (1, 0), Bands("< 30")),
+        Item(p["bilirubin"], (0, 1), Bands("≤ 51.3")),
+    )
+
+
 _score = partial(Score, section="Staging", applies_to="Any hepatocellular carcinoma", group_wording="stage {}")
 
 # fmt: off
@@ -104,8 +113,8 @@ SCORES = (
     _score("clip", "CLIP", citation="CLIP Investigators, Hepatology 1998", rule=_clip,
            applies_to="Hepatocellular carcinoma with cirrhosis", group_names=("0", "1", "2", "3", "4-6"),
            bands=Bands("≤ 0", "≤ 1", "≤ 2", "≤ 3"), group_wording="group {}",
-           outlook=tuple(f"In the validation study published in 2000, this group's median survival was {months} months."
-                         for months in (36, 22, 9, 7, 3)),
            about="Combines liver function with the extent of the tumour."),
+    _score("okuda", "Okuda", citation="Okuda, Cancer 1985", rule=_okuda, group_names=("I", "II", "III"),
+           bands=Bands("≤ 0", "≤ 2"), about="An early staging system, which tells small tumours apart poorly."),
 )
 # fmt: on

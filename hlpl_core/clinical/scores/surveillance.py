@@ -39,8 +39,6 @@ SCORES = (
            group_names=("negative", "positive"), bands=Bands("< -0.63"), decimals=2),
     _score("amap", "aMAP", applies_to="Chronic hepatitis without known liver cancer", citation="Fan, J Hepatol 2020",
            rule=_amap, about="The risk of a future cancer, not a prognosis for one already found.",
-           group_names=("low", "medium", "high"), bands=Bands("< 50", "≤ 60"), group_wording="{} risk", decimals=1,
-           outlook=tuple(f"In the published cohorts, {share} of this group developed liver cancer within three or "
-                         "five years." for share in ("under 1%", "2% to 5%", "8% to 20%"))),
+           group_names=("low", "medium", "high"), bands=Bands("< 50", "≤ 60"), group_wording="{} risk", decimals=1),
 )
 # fmt: on

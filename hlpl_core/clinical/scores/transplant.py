@@ -89,8 +89,7 @@ SCORES = (
     _criteria("ucsf", "UCSF", citation="Yao, Hepatology 2001", rule=lambda p: _verdict(p, _one_or_few(p, 6.5, 4.5, 8)),
               about=f"{_WIDER}, but with a limit on total diameter that Milan lacks."),
     _criteria("up_to_seven", "Up-to-seven", citation="Mazzaferro, Lancet Oncol 2009", rule=_up_to_seven,
-              about="In the published cohort, 71% of those within the limit and without microvascular invasion were "
-              "alive five years after transplant."),
+              about=f"{_WIDER}: the number of tumours plus the largest diameter in cm."),
     _criteria("fudan", "Shanghai Fudan", citation="Fan, J Cancer Res Clin Oncol 2009",
               rule=lambda p: _verdict(p, _one_or_few(p, 9, 5, 9)), about=f"{_WIDER}."),
     _criteria("hangzhou", "Hangzhou", citation="Zheng, Transplantation 2008", rule=_hangzhou,
@@ -104,15 +103,11 @@ SCORES = (
     _score("afp_french", "AFP-French", citation="Duvoux, Gastroenterology 2012", rule=_afp_french,
            applies_to="Candidates for a transplant, without macrovascular invasion or spread outside the liver",
            group_names=("low", "high"), bands=Bands("≤ 2"), group_wording="{} risk",
-           outlook=tuple(f"In an Italian validation study, the cancer returned within five years in {share}% of this "
-                         "group." for share in (13, 50)),
            about="Estimates the risk of recurrence after transplant."),
     _score("retreat", "RETREAT", citation="Mehta, JAMA Oncol 2017", rule=_retreat,
            applies_to="After a transplant, in patients who were within Milan on imaging beforehand",
            group_names=("0", "1", "2", "3", "4", "5+"), bands=Bands("≤ 0", "≤ 1", "≤ 2", "≤ 3", "≤ 4"),
            group_wording="group {}",
-           outlook=("In the published cohort, recurrence within five years rose with each point, from 3% at 0 points "
-                    "to 75% at 5 or more.",) * 6,
            about="It uses the AFP at transplant and the pathology of the removed liver."),
 )
 # fmt: on

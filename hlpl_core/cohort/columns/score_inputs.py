@@ -30,6 +30,8 @@ _OWN_HEADERS = {
     "dcp ng ml": "dcp_ng_ml",
     "ast uln u l": "ast_upper_limit",
     "ast upper limit": "ast_upper_limit",
+    "over half liver": "over_half_liver",
+    "tace response": "tace_response",
     "viable tumour count": "viable_tumour_count",
     "largest viable tumour cm": "viable_tumour_size",
 }
