@@ -28,6 +28,12 @@ with screen("cohort", then="prepare") as workspace:
             display.note(
                 f"{cohort.credit} Check that these counts are what you expect; if not, correct the columns below."
             )
+            if cohort.visits:
+                changing = len(cohort.visits.values.keys() & set(cohort.predictor_names))
+                display.note(
+                    f"Predictors that change between visits: {changing} of {len(cohort.variables)}. "
+                    "Table 1 and Missing data describe baseline."
+                )
         elif file.problem:
             cohort_question.problem(editor, file.problem)
 

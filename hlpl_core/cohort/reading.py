@@ -68,6 +68,8 @@ def read_cohort(
     if "event_value" in options:
         options.setdefault("censored_value", ())
     settings = settings.changed(**options)
+    if options.get("death_outcome") and not settings.death:
+        raise InputError("Death's columns are named, but not its part.", "Give --death competes or --death counts.")
     table, settings = whole_table(read_table(source, settings), settings, join)
     try:
         return _build(table, settings)

@@ -11,8 +11,12 @@ import streamlit as st
 from hlpl_core.clinical.units import MONTHS_PER
 from hlpl_core.cohort.cells import answers_to, level_key
 from hlpl_core.cohort.files.opening import Upload, read_table
+from hlpl_core.cohort.outcomes.clues import RELAPSES, unit_in_name
+from hlpl_core.cohort.outcomes.death import built_endpoints
 from hlpl_core.cohort.outcomes.endpoints import complete_endpoint, find_endpoints
+from hlpl_core.cohort.outcomes.names import endpoint_topic
 from hlpl_core.cohort.outcomes.status import status_levels
+from hlpl_core.cohort.patients.visit_times import holds_dates
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
 from hlpl_core.cohort.settings_file import parse_settings
 from hlpl_core.cohort.table import Table
@@ -42,6 +46,7 @@ FILE_KINDS = "CSV, Excel, ODS, SPSS, Stata, SAS or Parquet"
 _ABOUT_THE_TIME = {
     name: OUTCOME_SETTINGS[name] for name in ("time_unit", "unit_column", "whole_years", "plus_censored")
 }
+_DEATH_ROLES = {"": "Is not read", "competes": "Competes with it", "counts": "Counts as an event"}
 _FORMS = {"time": "A time", "dates": "Start and end dates", "none": "No time"}
 
 
@@ -52,7 +57,7 @@ def cohort_uploader(workspace: Workspace) -> None:
         else:
             workspace.revise(lambda _: Document(OpenFile.read(upload, CohortSettings())))
 
-    uploader(f"Cohort file: one row for each patient, as {FILE_KINDS}", take)
+    uploader(f"Cohort file: one row for each patient or visit, as {FILE_KINDS}", take)
 
 
 def _proposed(table: Table, file: OpenFile) -> CohortSettings:
@@ -95,21 +100,7 @@ def outcome_form(editor: FileEditor, file: OpenFile) -> None:
             **named(_FORMS),
             required=True,
         )
-        endpoints = {e.label: e for e in editor.memory.remember(("endpoints", table), lambda: find_endpoints(table))}
-        if len(endpoints) > 1:
-            clock = (shown.time, shown.end, shown.last_contact)
-            now = next(
-                (label for label, e in endpoints.items() if e.event == shown.event and e.clock.columns[-1] in clock),
-                None,
-            )
-            bound(
-                st.selectbox,
-                "Endpoint",
-                now,
-                lambda new: change(**endpoints[new].change if new else {}),
-                options=list(endpoints),
-                index=None,
-            )
+        _endpoints(editor, table, shown)
 
     with st.grid(4, min_column_width=190):
         if form == "time":
@@ -146,6 +137,15 @@ def outcome_form(editor: FileEditor, file: OpenFile) -> None:
             )
 
         status("Values that mean the event", "event_value")
+        if len(values) > 2:
+            status(
+                "Values that compete with it",
+                "competing_value",
+                placeholder="None",
+                help="A status after which the event can no longer happen, such as a transplant.",
+            )
+        if form != "none" and (shown.death or endpoint_topic(shown) in RELAPSES):
+            _death(table, shown, change)
         for label, role in (
             ("Patient ID", "id"),
             ("Treatment", "treatment"),
@@ -153,8 +153,26 @@ def outcome_form(editor: FileEditor, file: OpenFile) -> None:
             ("Date of entry", "date"),
         ):
             column(label, role, partial(assign, role), placeholder="None")
-        if len(values) > 2:
-            status("Values that mean a competing event", "competing_value", placeholder="None")
+        patient = shown.id or file.id
+        if shown.visit or (
+            form != "none" and editor.memory.remember(("repeats", table, patient), lambda: _repeats(table, patient))
+        ):
+            column(
+                "Time or date of each visit",
+                "visit",
+                lambda new: editor.change(visit=new, visit_unit=None),
+                placeholder="None",
+            )
+        if (visit := table.find(shown.visit or "")) and not holds_dates(table, visit):
+            bound(
+                st.selectbox,
+                "Unit of the visits",
+                shown.visit_unit or unit_in_name(visit),
+                lambda new: editor.change(visit_unit=new),
+                options=list(MONTHS_PER),
+                index=None,
+                placeholder="The follow-up's",
+            )
         if form != "none" and (shown.last_contact or not file.cohort or file.cohort.dropped or form == "dates"):
             column("Where blank, use last contact", "last_contact", placeholder="None")
         if form == "dates" and (shown.closed_on or not (file.cohort or shown.last_contact)):
@@ -162,6 +180,57 @@ def outcome_form(editor: FileEditor, file: OpenFile) -> None:
             bound(
                 st.text_input, "Or the day that follow-up closed", shown.closed_on or "", save, placeholder="2020-12-31"
             )
+
+
+def _repeats(table: Table, id_column: str | None) -> bool:
+    """Whether a patient has several rows."""
+    name = table.find(id_column or "")
+    return name is not None and not table.frame[name].is_unique
+
+
+def _endpoints(editor: FileEditor, table: Table, shown: CohortSettings) -> None:
+    """Those that the file plainly has, and those that can be built from two of them."""
+    found, built = editor.memory.remember(("endpoints", table), lambda: (find_endpoints(table), built_endpoints(table)))
+    changes = {endpoint.label: endpoint.change for endpoint in found} | {fix.label: fix.change for fix in built}
+    if len(changes) < 2:
+        return
+    current = (shown.event, shown.time or shown.end, shown.death)
+    matching = (
+        label
+        for label, change in changes.items()
+        if (change["event"], change["time"] or change["end"], change["death"]) == current
+    )
+    bound(
+        st.selectbox,
+        "Endpoint",
+        next(matching, None),
+        lambda new: editor.change(**changes.get(new, {})),
+        options=list(changes),
+        index=None,
+    )
+
+
+def _death(table: Table, shown: CohortSettings, change: Callable[..., None]) -> None:
+    """For a recurrence: what a death before it means, and where that is recorded."""
+    death = shown.death_outcome
+    bound(
+        st.selectbox,
+        "A death before it",
+        shown.death or "",
+        lambda new: change(death=new or None),
+        **named(_DEATH_ROLES),
+        help="Death is read from columns of its own. Counting it as an event gives recurrence-free survival.",
+    )
+    if not shown.death:
+        return
+    named_now = {"time": death.time or death.end, "event": death.event}
+
+    def save(role: str, name: str | None) -> None:
+        change(death_outcome=named_now | {role: name})
+
+    for role, label in (("time", "Time or date of death"), ("event", "Status for death")):
+        name = table.find(named_now[role] or "")
+        bound(st.selectbox, label, name, partial(save, role), options=list(table.frame), index=None)
 
 
 def file_form(editor: FileEditor, file: OpenFile) -> None:
@@ -199,7 +268,10 @@ def file_form(editor: FileEditor, file: OpenFile) -> None:
     def join(second: Upload | None) -> None:
         if second:
             read_table(second)  # an unreadable file changes nothing
-        editor.open(replace(file, second=second).with_settings(settings.changed(join=second and second.name)))
+        visit = file.table.find(settings.visit or "") if file.second else settings.visit  # it may go with the file
+        editor.open(
+            replace(file, second=second).with_settings(settings.changed(join=second and second.name, visit=visit))
+        )
 
     def apply(upload: Upload) -> None:
         saved = parse_settings(upload.content)

@@ -133,15 +133,18 @@ def _notices(editor: FileEditor, notices: list[Notice], key: str) -> None:
 def _row(cohort: Cohort, column: Column) -> dict[str, Any]:
     variable = column.variable
     reason = cohort.left_out.get(column.name)
-    known = column.values[~np.isnan(column.values)]
+    by_visit = cohort.visits.values.get(column.name) if cohort.visits else None
+    values = column.values if by_visit is None else by_visit
+    known = values[~np.isnan(values)]
     holds = ""
     if variable and len(known):
         holds = listing(variable.levels, 5) or f"{number(known.min())} to {number(known.max())}"
+        holds = holds if by_visit is None else f"By visit: {holds}"
     return {
         "Use": reason is None,
         "Column": column.name,
         "Values, or why it is left out": f"Out: {reason}" if reason else holds,
-        "Missing": 1 - len(known) / len(column.values),
+        "Missing": 1 - len(known) / len(values),
         "Kind": _KINDS["optional" if variable.optional else variable.kind] if variable else None,
         "Label": variable.label if variable else "",
         "Matched to": _MATCHES[variable.concept or NO_CONCEPT] if variable else None,

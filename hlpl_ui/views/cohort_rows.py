@@ -8,6 +8,7 @@ import streamlit as st
 from hlpl_core.cohort.cells import read_levels, recoded, tidy
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.outcomes.clues import clues_of
+from hlpl_core.cohort.outcomes.death import outcome_columns
 from hlpl_core.cohort.settings import Bounds
 from hlpl_core.document.open_file import OpenFile
 from hlpl_ui.controls import bound, guarded, named
@@ -81,8 +82,8 @@ def corrections(editor: FileEditor, file: OpenFile, cohort: Cohort) -> None:
         notice = naming[st.selectbox("Check", **named(titles)) or 0]
         assert notice.cells is not None
         read = cohort.settings
-        of_outcome = [read.time, read.start, read.end, read.last_contact, read.event]
-        wanted = [read.id, notice.column, *(of_outcome if notice.column in (None, *of_outcome) else ())]
+        of_outcome = outcome_columns(read)
+        wanted = [read.id, read.visit, notice.column, *(of_outcome if notice.column in (None, *of_outcome) else ())]
         frame = file.whole.frame.loc[notice.cells.index[:_MOST_EDITED]]
         frame = frame[[name for name in dict.fromkeys(wanted) if name in frame]].map(tidy)
         edits = {row: file.settings.rows[str(row)] for row in frame.index if str(row) in file.settings.rows}
@@ -101,6 +102,8 @@ def corrections(editor: FileEditor, file: OpenFile, cohort: Cohort) -> None:
                 changes[row] |= {"exclude": cells[_LEAVE_OUT]} if _LEAVE_OUT in cells else {}
             editor.change(rows=changes)
 
+        if read.visit:
+            st.caption("Leaving out a patient's baseline row leaves out the patient; any other row, only that visit.")
         st.caption("Double-click a cell to correct it. Your file stays as it is; the changes are kept in the settings.")
         st.data_editor(
             frame.rename_axis("Row"),

@@ -39,7 +39,10 @@ def show(editor: FileEditor, file: OpenFile, cohort: Cohort) -> None:
     variable = usable[name]
     values = cohort.columns[name].values
     own = file.settings.column(name)
-    display.note(_reading(variable, values))
+    by_visit = cohort.visits is not None and name in cohort.visits.values
+    display.note(
+        _reading(variable, values) + (" That is at baseline; every visit is shaped alike." if by_visit else "")
+    )
 
     def change(**changes: Any) -> None:
         editor.change(columns={name: changes})

@@ -76,6 +76,13 @@ def test_a_question_about_death_is_answered_about_death():
     assert_competes(hlpl.read_cohort(frame, death="competes", **answer.change))
 
 
+def test_one_time_may_serve_both_statuses():
+    frame = SHEET.drop(columns="os_months").assign(os_status=np.where(DIED_FIRST, "Dead", "Alive"))
+    with pytest.raises(Question, match="About death") as asked:
+        hlpl.read_cohort(frame, death="competes", **RECURRENCE)
+    assert_competes(hlpl.read_cohort(frame, death="competes", **RECURRENCE, **asked.value.answers[0].change))
+
+
 def test_the_two_times_are_checked_against_each_other():
     frame = SHEET.copy()
     after = frame.index[RECURRED & DEAD][0]
@@ -91,6 +98,8 @@ def test_the_two_times_are_checked_against_each_other():
 def test_what_cannot_be_built_is_refused():
     with pytest.raises(Question, match="count death already"):
         hlpl.read_cohort(SHEET.assign(recurrence=(RECURRED | DEAD).astype(int)), death="competes")
+    with pytest.raises(InputError, match="--death competes"):
+        hlpl.read_cohort(SHEET, death_outcome={"event": "os_status"})
     with pytest.raises(InputError, match="plainly hold a recurrence"):
         hlpl.read_cohort(SHEET.drop(columns=OUTCOME[:2]), death="competes")
     with pytest.raises(InputError, match="death"):

@@ -95,6 +95,7 @@ def test_either_file_of_a_join_may_come_first_and_a_patient_with_no_visit_stays(
     assert len(cohort) == 120 and cohort.ids[-1] == LONG.patient_id[BUSY[0]]
     assert cohort.columns["age_years"].values[-1] == LONG.age_years[BUSY[0]]
     assert np.isnan(cohort.columns["afp_ng_ml"].values[-1]) and cohort.visits.recorded == len(LONG) - len(BUSY)
+    assert "unknown at their baseline" in said(cohort) and "no time" not in said(cohort)
 
 
 def test_dates_count_from_the_start_or_else_from_the_first_visit():
@@ -110,6 +111,10 @@ def test_dates_count_from_the_start_or_else_from_the_first_visit():
     for sheet in (frame, later, spans):
         cohort = read(sheet, visit="seen")
         np.testing.assert_allclose(cohort.visits.months, expected, atol=0.02)
+    unstarted = frame.assign(last_contact_date=dated(LONG.os_months)).drop(columns="os_months")
+    change = asked(unstarted, visit="seen").answers[0].change
+    cohort = read(unstarted, visit="seen", end="last_contact_date", **change)
+    np.testing.assert_allclose(cohort.outcome.months, COHORT.outcome.months, atol=0.02)
     times = read_visit_times(frame_table(later.drop(columns=OUTCOME)), "patient_id", "seen", None)
     np.testing.assert_allclose(times.months, LONG.visit_month.drop(BUSY[0]), atol=0.02)
     assert list(times.ids[times.patient]) == list(later.patient_id)
@@ -192,6 +197,8 @@ def test_filters_and_corrections_keep_the_visits_true():
     small = LONG.patient_id[(NUMBER == 0) & (LONG.largest_tumour_cm < 6)]
     assert read(LONG, where="largest_tumour_cm<6").fingerprint == read(LONG[LONG.patient_id.isin(small)]).fingerprint
     assert read(LONG, where="visit_month<=12").fingerprint == read(LONG[LONG.visit_month <= 12]).fingerprint
+    late_test = LONG.assign(marker=LONG.afp_ng_ml.where(LONG.visit_month > 12))
+    assert read(late_test, where="visit_month<=12").left_out["marker"]
     assert read(LONG, rows={BUSY[3] + 1: {"exclude": True}}).fingerprint == read(LONG.drop(BUSY[3])).fingerprint
     assert read(LONG, rows={BUSY[0] + 1: {"exclude": True}}).fingerprint == read(LONG.drop(BUSY)).fingerprint
     corrected = read(LONG, rows={BUSY[3] + 1: {"values": {"afp_ng_ml": 7, "os_months": 70}}})

@@ -2,6 +2,7 @@
 
 from driving import choose, click, downloaded, idle, nav, see, tab, upload
 from test_hand_kept import DEAD, DIED, SHEET, changed
+from test_reading_visits import COHORT, FIXED, LONG, NUMBER
 
 import hlpl_core as hlpl
 
@@ -55,3 +56,23 @@ def test_newcastle_needs_one_answer_and_one_filter(page, public):
     see(page, "309 patients, 162 deaths")
     model = trained(page)
     assert model.card.patients == 309 and not any(v.name.startswith(("Time_", "Month")) for v in model.variables)
+
+
+def test_visits_are_joined_and_taken_off_and_an_endpoint_is_built(page, tmp_path):
+    LONG[NUMBER == 0][["patient_id", *FIXED]].to_csv(tmp_path / "patients.csv", index=False)
+    LONG.drop(columns=FIXED).to_csv(tmp_path / "visits.csv", index=False)
+    page.goto("/cohort")
+    upload(page, tmp_path / "patients.csv")
+    tab(page, "File and rows")
+    upload(page, tmp_path / "visits.csv")
+    click(page, "These are visits")
+    see(page, f"120 patients, {len(LONG):,} visits")
+    click(page, "Remove the joined file")
+    see(page, f"120 patients, {COHORT.outcome.events} deaths")
+
+    tab(page, "Open another")
+    click(page, "Use the competing demo")
+    see(page, "338 events, 172 competing events")
+    tab(page, "Outcome and checks")
+    choose(page, "Endpoint", "Recurrence-free survival")
+    see(page, "510 events")

@@ -9,7 +9,7 @@ from hlpl_core.arrays import Bools
 from hlpl_core.clinical.units import MONTHS_PER
 from hlpl_core.cohort.notice import Notice, Severity, rows_notice, without_rows
 from hlpl_core.cohort.outcomes.clues import OVERALL, RELAPSES, clues_of, unit_in_name
-from hlpl_core.cohort.outcomes.endpoints import complete_endpoint, find_endpoints
+from hlpl_core.cohort.outcomes.endpoints import NoTimeFound, complete_endpoint, find_endpoints
 from hlpl_core.cohort.outcomes.follow_up import FollowUp, read_follow_up
 from hlpl_core.cohort.outcomes.names import endpoint_topic, relapse_name
 from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings, OutcomeSettings
@@ -21,7 +21,7 @@ _TOPIC = "Death and recurrence"
 _COLUMNS = ("time", "event", "start", "end", "last_contact", "unit_column")
 _LONG_UNSEEN = 6  # months between the last look for a recurrence and death
 _SAME_DAY = MONTHS_PER["days"] / 2
-_HOW = "Name death's columns with --death-time and --death-event, or under [cohort.death_outcome] in a settings file."
+_HOW = "Use --death-time and --death-event, or [cohort.death_outcome] in a settings file."
 
 
 def outcome_columns(settings: CohortSettings) -> list[str]:
@@ -86,18 +86,30 @@ def complete_outcome(table: Table, settings: CohortSettings) -> CohortSettings:
     elif settings.event or clues_of(table)[clock or ""].filled.mean() > 0.97 or not (settings.time or settings.start):
         settings = complete_endpoint(table, settings)
     # Otherwise the time is filled in only for those who had the event, and so is its status too.
-    own_columns = {settings.time, settings.end, settings.event}
-    others = replace(table, frame=table.frame[[name for name in table.frame if name not in own_columns]])
     named = _of_death(table, settings)
-    if shared := own_columns & {named.event, None if named.event else named.time or named.end} - {None}:
-        raise InputError(f"'{shared.pop()}' cannot hold both the event and death. Choose other columns.", _HOW)
     try:
-        death = complete_endpoint(table if named.time or named.end else others, named)
+        death = _complete_death(table, settings, named)
     except Question as question:
+        if isinstance(question, NoTimeFound):  # one time may serve two statuses
+            same_clock = {role: getattr(settings, role) for role in ("time", "start", "end", "last_contact")}
+            question.answers = (Fix("The same time as the event", same_clock), *question.answers)
         raise _about_death(question, named) from None
-    if endpoint_topic(death) in RELAPSES:
-        raise InputError("No columns plainly hold death, apart from those of the event. Name them.", _HOW)
     return settings.changed(death_outcome=_outcome_part(death))
+
+
+def _complete_death(table: Table, settings: CohortSettings, named: CohortSettings) -> CohortSettings:
+    """`named` is what the user has said of death, and `settings` what is known of the event."""
+    of_event = {settings.time, settings.end, settings.event} - {None}
+    others = replace(table, frame=table.frame[[name for name in table.frame if name not in of_event]])
+    clock = named.time or named.end
+    if named.event in of_event:
+        raise InputError(f"'{named.event}' cannot hold both the event and death. Choose other columns.", _HOW)
+    if clock in of_event:
+        return named.changed(event=complete_endpoint(others, named.changed(timed=False)).event)
+    death = complete_endpoint(others, named)
+    if endpoint_topic(death) in RELAPSES and not (clock or named.event):
+        raise InputError("No columns plainly hold death, apart from those of the event. Name them.", _HOW)
+    return death
 
 
 def _outcome_part(settings: CohortSettings) -> dict[str, Any]:

@@ -48,8 +48,11 @@ def joined(table: Table, second: Table, settings: CohortSettings) -> Table:
     keys = patient_keys(table.frame[on])
     their_keys = patient_keys(second.frame[theirs])
     if settings.visit and settings.repeated == "refuse" and their_keys.dropna().duplicated().any():
-        raise InputError(f"With visits in {table.name}, {second.name} must have one row for each patient. Correct it.")
-    surplus = surplus_rows(their_keys, on, second, settings)
+        raise InputError(f"The visits are in {table.name}, so the file joined to it needs one row for each patient.")
+    try:
+        surplus = surplus_rows(their_keys, theirs, second, settings)
+    except Question as question:  # the rows that it names are not those of `table`, so none is to be shown
+        raise Question(question.message, question.how, question.answers) from None
     added = second.frame.drop(columns=theirs).set_axis(their_keys)[~surplus & their_keys.notna().to_numpy()]
     matched = keys.isin(added.index)
     if not matched.any():

@@ -5,7 +5,7 @@ import pandas as pd
 
 from hlpl_core.arrays import Bools, Ints
 from hlpl_core.cohort.cells import read_numbers
-from hlpl_core.cohort.notice import Notice, rows_notice, without_rows
+from hlpl_core.cohort.notice import Notice, Severity, rows_notice, without_rows
 from hlpl_core.cohort.outcomes.clues import clues_of, unit_in_name
 from hlpl_core.cohort.outcomes.death import read_outcome
 from hlpl_core.cohort.patients.repeats import patient_keys
@@ -67,19 +67,20 @@ def follow_up_unit(table: Table, summary: Table, patient: Ints, settings: Cohort
     return settings.time_unit or unit_in_name(settings.time) or read_outcome(summary, settings).settings.time_unit
 
 
-def of_times(table: Table, times: VisitTimes, excluded: Bools, settings: CohortSettings) -> list[Notice]:
+def of_times(table: Table, times: VisitTimes, in_use: Bools, settings: CohortSettings) -> list[Notice]:
+    """`in_use` marks the rows that record a visit, and that the user has not left out."""
     assert settings.visit
     cells = table.frame[settings.visit]
-    untimed = np.isnan(times.as_written) & ~excluded
+    untimed = np.isnan(times.as_written) & in_use
     notices = _left_out("no time", cells.index[untimed], settings.visit, many=untimed.mean() > _FEW_FAULTS)
-    early = times.too_early & ~excluded
+    early = times.too_early & in_use
     reason = "being over a month before the start of follow-up"
     notices += _left_out(reason, cells.index[early], settings.visit, many=early.mean() > _FEW_FAULTS)
     if (just_before := (times.as_written < 0) & ~times.too_early).any():
         what = "a visit in the month before the start of follow-up, which counts as baseline"
         notices.append(rows_notice("changed", "Before the start", cells[just_before], what))
     if holds_dates(table, settings.visit):
-        origin = f"'{times.start}'" if times.start else "each patient's first visit"
+        origin = f"'{times.start}'" if times.start not in (None, settings.visit) else "each patient's first visit"
         message = f"The dates in '{settings.visit}' are counted from {origin}"
         if settings.start:
             return [*notices, Notice("note", "Times of visits", f"{message}.", settings.visit)]
@@ -93,6 +94,17 @@ def left_out_by_choice(rows: pd.Index) -> list[Notice]:
     return _left_out(
         "your choice", rows, None, Fix("Put them back", {"rows": {row: {"exclude": False} for row in rows}})
     )
+
+
+def no_baseline(ids: pd.Series, unseen: Bools) -> list[Notice]:
+    if not unseen.any():
+        return []
+    message = (
+        f"No visit lies within a month of the start of follow-up for {count(unseen.sum(), 'patient')} "
+        f"(row {listing(ids.index[unseen], 12)}). Whatever changes between visits is unknown at their baseline."
+    )
+    severity: Severity = "ask" if unseen.mean() > _FEW_LATE else "changed"
+    return [Notice(severity, "No baseline visit", message, str(ids.name), cells=ids[unseen])]
 
 
 def at_one_time(ids: pd.Series) -> list[Notice]:
