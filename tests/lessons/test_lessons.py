@@ -8,15 +8,18 @@ import numpy as np
 import pytest
 from driving import idle
 
+from hlpl_core.cohort.demos.simulator_visits import embolisations
 from hlpl_core.lessons import (
     LESSONS,
     calibration,
     censoring,
     clusters,
+    competing_events,
     confounding,
     ensemble,
     hazard_ratios,
     leakage,
+    visits,
     waterfall,
 )
 from hlpl_core.lessons.shared_study import WAITING, shared_study
@@ -71,6 +74,30 @@ def test_cox_recovers_the_true_hazard_ratio(ratio):
     assert np.median(found) == pytest.approx(ratio, rel=0.06)
     _, low, high = hazard_ratios.estimated(hazard_ratios.follow_up(ratio))
     assert low < ratio < high
+
+
+@pytest.mark.parametrize("factor", competing_events.LESSON.control.stops)
+def test_cumulative_incidence_finds_the_true_risk_and_kaplan_meier_ignores_the_deaths(factor):
+    months = competing_events.HORIZON
+    truth = competing_events.patients(factor).incidence([months]).mean()
+    if_no_one_died = competing_events.patients(0).incidence([months]).mean()
+    outcomes = [competing_events.follow_up(factor, seed) for seed in range(20)]
+    incidence, net = 1 - np.mean([[o.survival(months), o.net.survival(months)] for o in outcomes], axis=0)
+    assert incidence == pytest.approx(truth, abs=0.01)
+    assert net == pytest.approx(if_no_one_died, abs=0.02)
+    assert net > truth + 0.03 if factor else net == pytest.approx(incidence)
+
+
+@pytest.mark.parametrize("landmark", visits.LESSON.control.stops)
+def test_a_later_scan_separates_patients_and_used_from_the_start_makes_them_immortal(landmark):
+    groups = visits.groups(landmark)
+    later = landmark + visits.HORIZON
+    everyone = groups[visits.EVERYONE]
+    not_updated = everyone.survival(later) / everyone.survival(landmark)
+    assert groups[visits.GROWN].survival(later) + 0.05 < not_updated < groups[visits.NOT_GROWN].survival(later) - 0.05
+    assert groups[visits.GROWN].survival(landmark) == groups[visits.NOT_GROWN].survival(landmark) == 1
+    truth = embolisations(visits.PATIENTS).survival([landmark]).mean()
+    assert everyone.survival(landmark) == pytest.approx(truth, abs=0.025) and truth < 0.9
 
 
 def test_k_means_cuts_up_a_cloud_but_only_real_kinds_give_a_peak():
