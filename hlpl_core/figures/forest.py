@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from hlpl_core.figures import style
 from hlpl_core.model.card import Estimate
-from hlpl_core.stats.hazard_ratios import Effect
+from hlpl_core.stats.hazard_ratios import Effect, fine_gray_part
 from hlpl_core.wording import number, p_value, ratio_with_interval
 
 _MOST_ROWS = 38
@@ -17,6 +17,9 @@ _LABEL_LETTERS = 44  # longer labels would leave the marks no room on a page
 _FOREST = "forest"
 _RATIO = "Hazard ratio (95% CI)"
 _ESTIMATE = "Estimate (95% CI)"
+_CAUSE_SPECIFIC = "■ Cause-specific<br>ratio (95% CI)"
+_FINE_GRAY = "◇ Fine-Gray<br>ratio (95% CI)"
+_PAIR_OFFSET = 0.17  # of a row, up for the cause-specific mark and down for Fine and Gray's
 _GAP = 20  # pixels between columns
 _FAR_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 _NEAR_TICKS = (0.25, 0.33, 0.5, 0.67, 1, 1.5, 2, 3, 4)
@@ -36,7 +39,10 @@ def drawable(effects: list[Effect]) -> list[Effect]:
 
 
 def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
-    """`table` as `effects_table` gives it. Where it counts patients and events, they get a column."""
+    """`table` as `effects_table` gives it. Where it counts patients and events, they get a column.
+
+    Where it has Fine-Gray ratios, they take the place of the counts and p-values.
+    """
     labels: list[str] = []
     terms = []  # the row of the figure that each row of the table takes
     counts = []
@@ -58,21 +64,35 @@ def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
             )
             counts.append(_counts(term))
     table = table.set_axis(terms).reindex(range(len(labels)))
-    figures = [
-        ratio_with_interval(row.hazard_ratio, row.low, row.high) + "†" * row.shrunk if row.Index in terms else ""
+    fine_gray = fine_gray_part(table)
+    shown = pd.concat([table, fine_gray])
+    low = max(0.02, min(shown["low"].min(), 0.8))
+    high = min(50, max(shown["high"].max(), 1.25))
+    axis = ratio_axis(low, high) | {"range": np.log10([low / 1.1, high * 1.1]), "title": "Hazard ratio (log scale)"}
+    if fine_gray is not None:
+        traces = _ratio_marks(table, alpha, -_PAIR_OFFSET) + _ratio_marks(
+            fine_gray, alpha, _PAIR_OFFSET, "diamond-open"
+        )
+        columns = {_CAUSE_SPECIFIC: _ratios(table), _FINE_GRAY: _ratios(fine_gray)}
+        return _rows(labels, traces, columns, axis, 1, row_height=32)
+    columns = {"Events /<br>patients": counts} if any(counts) else {}
+    columns |= {_RATIO: _ratios(table), "p": ["" if np.isnan(p) else style.text(p_value(p)) for p in table["p"]]}
+    return _rows(labels, _ratio_marks(table, alpha), columns, axis, 1)
+
+
+def _ratios(table: pd.DataFrame) -> list[str]:
+    """Blank in a variable's heading row."""
+    return [
+        ""
+        if np.isnan(row.p)
+        else ratio_with_interval(row.hazard_ratio, row.low, row.high) + ("†" if row.shrunk else "")
         for row in table.itertuples()
     ]
+
+
+def _ratio_marks(table: pd.DataFrame, alpha: float, offset: float = 0, symbol: str = "square") -> list[dict[str, Any]]:
     colours = np.where(table["p"] >= alpha, style.GREY, np.where(table["hazard_ratio"] > 1, style.RED, style.BLUE))
-    low = max(0.02, min(table["low"].min(), 0.8))
-    high = min(50, max(table["high"].max(), 1.25))
-    axis = ratio_axis(low, high) | {"range": np.log10([low / 1.1, high * 1.1])}
-    columns = {"Events /<br>patients": counts} if any(counts) else {}
-    columns |= {
-        _RATIO: figures,
-        "p": ["" if np.isnan(p) else style.text(p_value(p)) for p in table["p"]],
-    }
-    estimates = table[["hazard_ratio", "low", "high"]].to_numpy()
-    return _rows(labels, estimates, colours.tolist(), columns, axis | {"title": "Hazard ratio (log scale)"}, 1)
+    return _marks(table[["hazard_ratio", "low", "high"]].to_numpy(), colours.tolist(), offset, symbol)
 
 
 def _counts(term: pd.Series, prefix: str = "") -> str:
@@ -89,38 +109,45 @@ def estimates(rows: dict[str, Estimate], title: str, guide: float, lead: bool = 
     ]
     colours = [style.BLUE, *[style.GREY if lead else style.BLUE] * (len(rows) - 1)]
     axis = {"title": title, "range": [min(guide, values.min()) - 0.02, max(guide, values.max()) + 0.02]}
-    return _rows(labels, values, colours, {_ESTIMATE: list(map(str, rows.values()))}, axis, guide)
+    return _rows(labels, _marks(values, colours), {_ESTIMATE: list(map(str, rows.values()))}, axis, guide)
 
 
-def _rows(
-    labels: list[str],
-    values: np.ndarray,
-    colours: Sequence[str],
-    columns: dict[str, list[str]],
-    axis: dict[str, Any],
-    guide: float,
-) -> go.Figure:
+def _marks(
+    values: np.ndarray, colours: Sequence[str], offset: float = 0, symbol: str = "square"
+) -> list[dict[str, Any]]:
+    """`values` is (rows, 3): each estimate and its limits."""
     traces: list[dict[str, Any]] = []
     for colour in dict.fromkeys(colours):
         rows = np.flatnonzero(np.array(colours) == colour)
         value, low, high = values[rows].T
         bars = {"array": high - value, "arrayminus": value - low, "color": colour, "thickness": 1.6, "width": 0}
-        marker = {"color": colour, "size": 9, "symbol": "square"}
+        marker = {"color": colour, "size": 9, "symbol": symbol}
         traces.append(
-            {"x": value, "y": rows, "mode": "markers", "marker": marker, "error_x": bars, "hoverinfo": "skip"}
+            {"x": value, "y": rows + offset, "mode": "markers", "marker": marker, "error_x": bars, "hoverinfo": "skip"}
         )
+    return traces
+
+
+def _rows(
+    labels: list[str],
+    traces: list[dict[str, Any]],
+    columns: dict[str, list[str]],
+    axis: dict[str, Any],
+    guide: float,
+    row_height: int = 24,
+) -> go.Figure:
     # The figures sit in the right margin, which keeps its width on any screen.
     cell = {"xref": "paper", "x": 1, "xanchor": "left", "showarrow": False}
     notes = []
     margin = _GAP
     for title, entries in columns.items():
         texts = [f"<b>{title}</b>", *entries]
-        column = cell | {"name": title.replace("<br>", " "), "xshift": margin, "align": "left"}
+        column = cell | {"name": title, "xshift": margin, "align": "left"}
         notes += [column | {"y": row, "text": text} for row, text in enumerate(texts, -1) if text]
         margin += round(max(map(style.text_width, texts))) + _GAP
     return style.figure(
         traces,
-        104 + 24 * len(labels),
+        104 + row_height * len(labels),
         xaxis=axis | {"showgrid": False, "showline": True, "ticks": "outside"},
         yaxis=style.labelled_axis(labels, ticks="", showline=False) | {"range": [len(labels) - 0.4, -1.6]},
         shapes=[style.vertical_guide(guide)],
@@ -144,14 +171,24 @@ def stacked(plot: go.Figure) -> go.Figure:
         for note in layout["annotations"]
         if note.get("name") in (_RATIO, _ESTIMATE)
     ]
+    # Two ratios of one row go one above the other.
+    paired = [
+        note | small | {"xshift": 8, "yshift": shift, "text": note["text"].replace("<br>ratio (95% CI)", "")}
+        for name, shift in ((_CAUSE_SPECIFIC, 8), (_FINE_GRAY, -8))
+        for note in layout["annotations"]
+        if note.get("name") == name
+    ]
+    estimates += paired
+    label_shift = 25 if paired else 16
     estimated = {note["y"] for note in estimates}
     label = small | {"xref": "paper", "x": 0, "xanchor": "left", "showarrow": False}
     # A variable's heading has no mark, so it drops to just above the label of its first level.
     notes = [
-        label | {"y": row, "text": text, "yshift": 16 if row in estimated else -6} for row, text in enumerate(labels)
+        label | {"y": row, "text": text, "yshift": label_shift if row in estimated else -6}
+        for row, text in enumerate(labels)
     ]
     layout["annotations"] = estimates + notes
-    layout["height"] = 110 + 40 * len(labels)
+    layout["height"] = 110 + (58 if paired else 40) * len(labels)
     layout["margin"] |= {"l": 4, "r": _GAP + max(style.text_width(note["text"]) for note in estimates)}
     layout["yaxis"] |= {"visible": False, "range": [len(labels) - 0.5, -1.3]}
     layout["xaxis"] |= {"tickangle": 0, "tickfont": {"size": 11}}

@@ -10,7 +10,7 @@ from hlpl_core.arrays import Floats
 from hlpl_core.figures import privacy, style
 from hlpl_core.figures.classes import by_class, class_bars
 from hlpl_core.model.timeline import Timeline
-from hlpl_core.stats.kaplan_meier import Curve, LogRank
+from hlpl_core.stats.kaplan_meier import Curve, CurveTest
 from hlpl_core.wording import p_statement
 
 _LEAST_DRAWN = 5  # the steps of a smaller group's curve would be its patients' fates, one by one
@@ -48,7 +48,7 @@ def _curve_traces(curve: Curve, grid: Floats, competing: bool, opacity: float) -
     ]
 
 
-def kaplan_meier(curves: Sequence[Curve], test: LogRank | None, limit: float, measure: str = "Survival") -> go.Figure:
+def kaplan_meier(curves: Sequence[Curve], test: CurveTest | None, limit: float, measure: str = "Survival") -> go.Figure:
     """With confidence bands, censoring ticks and numbers at risk; cumulative incidence if events compete."""
     competing = any(curve.outcome.competing is not None for curve in curves)
     grid = privacy.time_grid(limit)
@@ -75,8 +75,7 @@ def kaplan_meier(curves: Sequence[Curve], test: LogRank | None, limit: float, me
     note = {"showarrow": False, "xref": "paper", "yref": "y2 domain", "y": 1, "yanchor": "bottom"}
     notes = [note | {"text": "<b>Number at risk</b>", "x": 0, "xanchor": "left"}]
     if test:
-        name = "Cause-specific<br>log-rank" if competing else "Log-rank"
-        said = f"{name} {style.text(p_statement(test.p))}"
+        said = f"{test.name.capitalize()} {style.text(p_statement(test.p))}"
         notes.append(note | {"text": said, "x": 1, "xanchor": "right", "align": "right"})
     rows = [
         f'<span style="color:{_colour(curve)}">■</span> {style.text(curve.name, 24)}&nbsp; &nbsp;' for curve in curves

@@ -13,7 +13,7 @@ from hlpl_core.metrics.concordance import concordance_draws, harrell_pairs
 from hlpl_core.model.card import Estimate
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.hazard_ratios import Z_95, finite_fit
-from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, log_rank
+from hlpl_core.stats.kaplan_meier import Curve, CurveTest, curves_by, log_rank
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS
 from hlpl_core.wording import count
 
@@ -27,7 +27,7 @@ class Prognosis:
     cut: float
     searched: bool  # the cut was chosen to separate survival best
     curves: list[Curve]
-    test: LogRank | None
+    test: CurveTest | None
     hazard_ratio: Estimate  # for each standard deviation of the score
     c_index: Estimate | None
 
@@ -56,11 +56,11 @@ def prognose(scores: Floats, outcome: Outcome, cut: str = "median", seed: int = 
     )
 
 
-def _best_cut(scores: Floats, outcome: Outcome, seed: int) -> tuple[float, LogRank]:
+def _best_cut(scores: Floats, outcome: Outcome, seed: int) -> tuple[float, CurveTest]:
     """Its p is the share of shuffled scores whose own best cut does as well."""
     cuts = np.quantile(scores, np.linspace(0.1, 0.9, 33))
     random = np.random.default_rng(seed)
     high = scores[:, None] > cuts
     observed = log_ranks(high, outcome)
     as_good = sum(log_ranks(random.permutation(high), outcome).max() >= observed.max() for _ in range(SHUFFLES))
-    return float(cuts[observed.argmax()]), LogRank(float(chdtri(1, (1 + as_good) / (1 + SHUFFLES))), 1)
+    return float(cuts[observed.argmax()]), CurveTest(float(chdtri(1, (1 + as_good) / (1 + SHUFFLES))), 1)

@@ -11,8 +11,9 @@ import pandas as pd
 from hlpl_core.errors import InputError
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.stats.description import numeric_table_one
-from hlpl_core.stats.kaplan_meier import Curve, curves_by, groups_of
+from hlpl_core.stats.kaplan_meier import Curve, compare_curves, curves_by, groups_of
 from hlpl_core.study.engine import Study
+from hlpl_core.study.inference.group_survival import TestedCurves, held_out_survival
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.study.papers.combined_shap import combined_importance
@@ -67,18 +68,24 @@ class Results:
 
         `by` is a predictor's name, "cluster" or "risk_group". Those two are formed without each patient's own outcome.
         """
-        self._need_times()
-        study = self.study
-        if by is None:
-            curves = [Curve("All", study.cohort.outcome)]
-        elif by == "cluster" and study.stages.has_clusters:
-            curves = cluster_survival(study.stages).curves
-        elif by == "risk_group":
-            once = study.evaluation.once
-            curves = curves_by(once.outcome, once.held.risk_group.astype(float), once.group_names)
-        else:
-            curves = curves_by(study.cohort.outcome, *self._groups(by))
-        return pd.concat(map(_life_table, curves), ignore_index=True)
+        return pd.concat(map(_life_table, self._curves(by)), ignore_index=True)
+
+    def cumulative_incidence(self, by: str | None = None) -> pd.DataFrame:
+        """As `kaplan_meier`, with the `incidence` of each `cause`: "event" and, if there is one, "competing"."""
+        causes = {"event": self._curves(by)}
+        if self.study.cohort.outcome.competing is not None:
+            causes["competing"] = [curve.of_competing for curve in causes["event"]]
+        tables = [_life_table(curve).assign(cause=cause) for cause, curves in causes.items() for curve in curves]
+        table = pd.concat(tables, ignore_index=True)
+        table = table.assign(incidence=1 - table["survival"], low=1 - table["high"], high=1 - table["low"])
+        return table[["cause", "group", "months", "at_risk", "events", "incidence", "low", "high"]]
+
+    def group_test(self, by: str) -> pd.DataFrame:
+        """The log-rank test of the groups of `kaplan_meier`; where events compete, Gray's test of each cause."""
+        test = self._tested_curves(by)[1]
+        tests = {"event": test, "competing": test and test.of_competing}
+        rows = [(cause, one.name, one.chi_square, one.df, one.p) for cause, one in tests.items() if one]
+        return pd.DataFrame(rows, columns=["cause", "test", "chi_square", "df", "p"])
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
@@ -178,6 +185,22 @@ class Results:
                 "The criteria need the number and size of tumours, invasion, spread and AFP, with confirmed units."
             )
         return comparison
+
+    def _curves(self, by: str | None) -> list[Curve]:
+        self._need_times()
+        return [Curve("All", self.study.cohort.outcome)] if by is None else self._tested_curves(by)[0]
+
+    def _tested_curves(self, by: str) -> TestedCurves:
+        self._need_times()
+        study = self.study
+        if by == "cluster" and study.stages.has_clusters:
+            clusters = cluster_survival(study.stages)
+            return clusters.curves, clusters.test
+        if by == "risk_group":
+            once = study.evaluation.once
+            return held_out_survival(once, once.held.risk_group.astype(float), list(once.group_names))
+        curves = curves_by(study.cohort.outcome, *self._groups(by))
+        return curves, compare_curves(curves)
 
     def _horizon(self, months: float | None, purpose: str) -> float:
         evaluation = self.study.evaluation

@@ -1,7 +1,7 @@
-"""Survival curves by group, and the log-rank test. lifelines computes both, and is loaded when first needed."""
+"""Curves by group, and their tests. lifelines gives Kaplan-Meier and log-rank, and is loaded when first needed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +13,13 @@ from hlpl_core.cohort.rare_levels import group_name, grouped, level_counts, pool
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.model.summary import blurred_quantiles
 from hlpl_core.outcome import Outcome
-from hlpl_core.stats.cumulative_incidence import aalen_johansen
+from hlpl_core.stats.cumulative_incidence import aalen_johansen, grays_statistic
 from hlpl_core.stats.hazard_ratios import Z_95
 from hlpl_core.wording import number, significant
 
 _MOST_GROUPS = 8
+LOG_RANK = "log-rank"
+GRAY = "Gray's test"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,13 @@ class Curve:
         stretch = np.exp((Z_95 * error / (inside * -np.log(inside))).clip(0, 30))
         return np.array([survival, survival**stretch, survival ** (1 / stretch)])
 
+    @cached_property
+    def of_competing(self) -> "Curve":
+        """The same group's curve for the competing event."""
+        outcome = self.outcome
+        assert outcome.competing is not None
+        return replace(self, outcome=Outcome(outcome.months, outcome.competing, outcome.event))
+
     def at(self, months: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """The estimate, and the low and high ends of its interval, each shaped as `months`."""
         survival, low, high = (self.outcome.table.step(values, 1, months) for values in self._band)
@@ -69,9 +78,18 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class LogRank:
+class CurveTest:
+    """A test that groups have the same curve."""
+
     chi_square: float
     df: int
+    name: str = LOG_RANK
+    of_competing: "CurveTest | None" = None  # the same test of the competing event
+
+    def deflated(self, factor: float) -> "CurveTest":
+        """With the statistic divided by `factor`, for groups that were not formed independently."""
+        of_competing = self.of_competing and self.of_competing.deflated(factor)
+        return replace(self, chi_square=self.chi_square / factor, of_competing=of_competing)
 
     @property
     def p(self) -> float:
@@ -91,13 +109,30 @@ def curves_by(outcome: Outcome, groups: Floats, names: Sequence[str], ordered: b
     ]
 
 
-def log_rank(curves: Sequence[Curve]) -> LogRank | None:
+def compare_curves(curves: Sequence[Curve]) -> CurveTest | None:
+    """Gray's test where events compete, and otherwise the log-rank test. None where there is nothing to compare."""
+    if all(curve.outcome.competing is None for curve in curves):
+        return log_rank(curves)
+    test = _grays_test(curves)
+    return test and replace(test, of_competing=_grays_test([curve.of_competing for curve in curves]))
+
+
+def _informative(curves: Sequence[Curve]) -> list[Outcome]:
+    """A group that had left before any event says nothing, and must not count as a degree of freedom."""
+    first_event = min((curve.outcome.months[curve.outcome.event].min(initial=np.inf) for curve in curves), default=0)
+    return [curve.outcome for curve in curves if curve.outcome.months.max() >= first_event]
+
+
+def _grays_test(curves: Sequence[Curve]) -> CurveTest | None:
+    outcomes = _informative(curves)
+    return CurveTest(grays_statistic(outcomes), len(outcomes) - 1, GRAY) if len(outcomes) > 1 else None
+
+
+def log_rank(curves: Sequence[Curve]) -> CurveTest | None:
     """The test that the groups' hazards are the same. None where there is nothing to compare."""
     from lifelines import statistics
 
-    first_event = min((curve.outcome.months[curve.outcome.event].min(initial=np.inf) for curve in curves), default=0)
-    # A group that had left before any event says nothing, but lifelines would count it as a degree of freedom.
-    outcomes = [curve.outcome for curve in curves if curve.outcome.months.max() >= first_event]
+    outcomes = _informative(curves)
     if len(outcomes) < 2:
         return None
     test = statistics.multivariate_logrank_test(
@@ -105,7 +140,7 @@ def log_rank(curves: Sequence[Curve]) -> LogRank | None:
         np.repeat(np.arange(len(outcomes)), [len(outcome) for outcome in outcomes]),
         np.concatenate([outcome.event for outcome in outcomes]),
     )
-    return LogRank(float(test.test_statistic), len(outcomes) - 1)
+    return CurveTest(float(test.test_statistic), len(outcomes) - 1)
 
 
 def groups_of(variable: Variable, values: Floats, least: int = 10) -> tuple[Floats, list[str]]:

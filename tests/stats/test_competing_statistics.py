@@ -6,9 +6,12 @@ import pytest
 
 import hlpl_core as hlpl
 from hlpl_core.outcome import Outcome
+from hlpl_core.report.blocks import Grid, Plot
+from hlpl_core.report.sections import groups, methods_inference, risk_factors
 from hlpl_core.stats.cox import fit_cox
 from hlpl_core.stats.cumulative_incidence import grays_statistic
 from hlpl_core.stats.fine_gray import fit_fine_gray
+from hlpl_core.stats.kaplan_meier import compare_curves, curves_by
 from hlpl_core.study.inference.published import published_table
 
 # crr(time, status, cbind(age, log(bilirubin_mg_dl), albumin_g_dl), failcode = 2): coefficients, then errors.
@@ -57,8 +60,8 @@ def test_fine_gray_is_that_of_cmprsk(pbc, step):
 @pytest.mark.parametrize("step", GRAY)
 def test_grays_statistic_is_that_of_cmprsk(pbc, step):
     for column, expected in GRAY[step].items():
-        groups = [deaths(rows, step) for _, rows in pbc.groupby(column)]
-        assert grays_statistic(groups) == pytest.approx(expected)
+        parts = [deaths(rows, step) for _, rows in pbc.groupby(column)]
+        assert grays_statistic(parts) == pytest.approx(expected)
 
 
 def test_fine_gray_intervals_cover_the_truth_where_the_cause_specific_ratio_differs():
@@ -76,15 +79,24 @@ def test_with_no_competing_event_fine_gray_is_cox():
     )
 
 
+@pytest.fixture(scope="module")
+def cohort(pbc):
+    return hlpl.read_cohort(pbc, time="days", time_unit="days", event="status", event_value=2, competing_value=1)
+
+
+@pytest.fixture(scope="module")
+def study(cohort):
+    return hlpl.train(cohort, hlpl.get_protocol(learners=["ridge_cox"], evaluation={"folds": 3}), workers=1)
+
+
 def cohort_of(outcome, **predictors):
     status = np.select([outcome.event, outcome.competing], [1, 2])
     frame = pd.DataFrame({"months": outcome.months, "status": status, **predictors})
     return hlpl.read_cohort(frame, event="status", event_value=1, competing_value=2)
 
 
-def test_the_published_table_has_both_ratios_of_r(pbc):
+def test_the_published_table_has_both_ratios_of_r(cohort):
     names = ["age", "bilirubin_mg_dl", "albumin_g_dl"]
-    cohort = hlpl.read_cohort(pbc, time="days", time_unit="days", event="status", event_value=2, competing_value=1)
     published = published_table(cohort, names)
     table = published.pooled
     per_unit = [1 / (effect.terms.step or np.log(2)) for effect in published.model.effects]
@@ -112,3 +124,44 @@ def test_a_level_with_no_event_gets_a_shrunk_fine_gray_ratio_and_a_wide_interval
     row = published_table(cohort_of(outcome, spared=spared.astype(int), marker=marker)).pooled.iloc[0]
     assert row["fine_gray_shrunk"] and 0.01 < row["fine_gray_hazard_ratio"] < 0.5
     assert row["fine_gray_high"] / row["fine_gray_low"] > 10
+
+
+def test_grays_test_holds_its_level_where_only_the_competing_event_differs():
+    p = []
+    for seed in range(300):
+        marker, outcome = simulated(200, 0, seed)
+        p.append(compare_curves(curves_by(outcome, marker, "ab")).p)
+    assert 0.02 < np.mean(np.array(p) < 0.05) < 0.08
+
+
+def test_grays_test_of_groups_with_nothing_to_compare():
+    outcome = Outcome(np.arange(1.0, 13), np.arange(12) > 5, np.zeros(12, bool))
+    assert compare_curves(curves_by(outcome, np.arange(12) % 2, "ab")).of_competing is None
+    assert compare_curves(curves_by(outcome, np.arange(12) // 6, "ab")) is None
+
+
+def test_results_give_the_incidence_and_tests_of_r(study):
+    results = hlpl.Results(study)
+    incidence = results.cumulative_incidence().query("cause == 'event'")
+    rows = np.searchsorted(incidence["months"], np.array([365, 1826, 3652]) * 12 / 365.25, side="right") - 1
+    assert incidence["incidence"].iloc[rows].tolist() == pytest.approx([0.0717703349, 0.2917148304, 0.5269537788])
+    assert ((incidence["low"] <= incidence["incidence"]) & (incidence["incidence"] <= incidence["high"])).all()
+    tests = results.group_test("sex").set_index("cause")["chi_square"].to_dict()
+    assert tests == pytest.approx({"event": GRAY[1]["sex"], "competing": 0.0196838524})
+    for by in ("cluster", "risk_group"):
+        assert set(results.group_test(by)["test"]) == {"Gray's test"}
+    age = results.univariable.query("variable == 'Age'").iloc[0]
+    assert age["fine_gray_hazard_ratio"] > age["hazard_ratio"] > 1  # the young are the ones transplanted
+    assert results.multivariable["fine_gray_p"].between(0, 1).all()
+
+
+def test_sections_show_both_ratios_and_both_events(study):
+    for together in (False, True):
+        grid = risk_factors.cox_step(study.stages, together)[-1]
+        assert {"Cause-specific ratio (95% CI)", "Fine-Gray ratio (95% CI)"} < set(grid.frame)
+    sex = study.cohort.predictor_names.index("sex")
+    blocks = groups.by_variable(study.cohort, sex, study.model.timeline)
+    assert "Gray's test p = 0.11" in blocks[0].text
+    assert [block.frame["Events"].astype(int).sum() for block in blocks if isinstance(block, Grid)] == [161, 25]
+    assert sum(isinstance(block, Plot) for block in groups.by_risk_group(study.evaluation)) == 2
+    assert "Gray's test" in methods_inference.cox_steps(study.stages).text

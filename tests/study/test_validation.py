@@ -311,7 +311,7 @@ def test_competing_events_give_cumulative_incidence():
     cohort = hlpl.read_cohort(frame, event="status", event_value=1, competing_value=2, treatment="treatment")
     truth = (1 - np.exp(-36 / 20)) / 2  # 42%, where 1 - Kaplan-Meier would give 59%
     _, plot, grid, *_ = treatment.by_treatment(cohort, Stages.final(cohort, hlpl.get_protocol("cox"), 0).timeline)
-    assert plot.title == "Cumulative incidence by treatment"
+    assert plot.title == "Cumulative incidence of the event by treatment"
     assert [int(cell[:2]) / 100 for cell in grid.frame["Incidence at 36 months"]] == pytest.approx(
         [truth] * 2, abs=0.04
     )

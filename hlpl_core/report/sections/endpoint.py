@@ -1,6 +1,7 @@
 """What to call a survival curve, since the event is not always death."""
 
 import re
+from typing import NamedTuple
 
 from hlpl_core.clinical.vocabulary import words
 from hlpl_core.cohort.cohort import Cohort
@@ -28,3 +29,20 @@ def survival_name(cohort: Cohort, protocol: Protocol | None = None) -> str:
     if protocol and topic_of(protocol.question) == "recurrence" and cohort.event_name != "death":
         return "Event-free survival"
     return "Survival"
+
+
+class EventNames(NamedTuple):
+    """Each completes 'the incidence of'."""
+
+    event: str = "the event"
+    competing: str = "a competing event"
+
+
+def event_names(cohort: Cohort) -> EventNames:
+    """They claim no more than the outcome's columns say."""
+    measure = survival_name(cohort).lower()
+    event = "death" if cohort.event_name == "death" else EventNames().event
+    for topic in ("recurrence", "progression"):
+        if topic in measure:
+            event = f"{topic} or death" if "survival" in measure else topic
+    return EventNames(event, cohort.competing_name)

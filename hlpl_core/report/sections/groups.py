@@ -8,22 +8,26 @@ from hlpl_core.figures import heat_maps, steps, survival
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.protocols import Protocol
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note
-from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.endpoint import EventNames, event_names, survival_name
 from hlpl_core.stats import clusters
-from hlpl_core.stats.kaplan_meier import Curve, LogRank
+from hlpl_core.stats.kaplan_meier import GRAY, Curve, CurveTest
 from hlpl_core.study.inference.group_survival import risk_group_curves, risk_group_ratios, survival_by
 from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, number, p_statement, percent, ratio_with_interval
 
+_UNNAMED = EventNames()
 
-def difference(test: LogRank | None, between: str, measure: str) -> str:
-    """A log-rank test, in a sentence."""
+
+def difference(test: CurveTest | None, between: str, measure: str, names: EventNames = _UNNAMED) -> str:
+    """A test of curves, in a sentence."""
     if test is None:
         return "There is only one group, so there is nothing to compare."
+    if test.name == GRAY:
+        measure = f"The chance of {names.event}"
     verdict = f"{measure} differs" if test.p < 0.05 else f"There is no clear difference in {measure.lower()}"
-    return f"{verdict} between {between} (log-rank {p_statement(test.p)})."
+    return f"{verdict} between {between} ({test.name} {p_statement(test.p)})."
 
 
 def _median(curve: Curve) -> str:
@@ -51,30 +55,52 @@ def survival_table(curves: list[Curve], horizons: list[float], measure: str = "S
 
 
 def curve_blocks(
-    measure: str, division: str, curves: list[Curve], test: LogRank | None, timeline: Timeline
-) -> tuple[Plot, Grid]:
-    """Kaplan-Meier curves and their table, titled '`measure` by `division`'."""
-    title = f"{measure} by {division}"
-    if any(curve.outcome.competing is not None for curve in curves):
-        title = f"Cumulative incidence by {division}"
+    measure: str,
+    division: str,
+    curves: list[Curve],
+    test: CurveTest | None,
+    timeline: Timeline,
+    names: EventNames = _UNNAMED,
+) -> list[Block]:
+    """Curves and their table, titled '`measure` by `division`'. Where events compete, the incidence of each."""
     limit = min(timeline.limit, max(curve.outcome.months.max() for curve in curves))
-    plot = Plot(title, survival.kaplan_meier(curves, test, limit, measure))
-    return plot, Grid(title, survival_table(curves, timeline.landmarks, measure))
+
+    def drawn(title: str, curves: list[Curve], test: CurveTest | None) -> list[Block]:
+        plot = Plot(title, survival.kaplan_meier(curves, test, limit, measure))
+        return [plot, Grid(title, survival_table(curves, timeline.landmarks, measure))]
+
+    if all(curve.outcome.competing is None for curve in curves):
+        return drawn(f"{measure} by {division}", curves, test)
+    blocks = drawn(f"Cumulative incidence of {names.event} by {division}", curves, test)
+    competing = [curve.of_competing for curve in curves]
+    if any(curve.outcome.events for curve in competing):
+        blocks += drawn(
+            f"Cumulative incidence of {names.competing} by {division}", competing, test and test.of_competing
+        )
+    return [
+        *blocks,
+        note(
+            f"Cumulative incidence is the real share of patients who have had {names.event}, or else "
+            f"{names.competing}, by each time. Whichever comes first rules out the other, so a group may have less "
+            "of one because it has more of the other. Those at risk have had neither."
+        ),
+    ]
 
 
 def by_cluster(stages: Stages) -> list[Block]:
     """Survival by clusters that were found without each patient."""
     held = cluster_survival(stages)
     measure = survival_name(stages.cohort, stages.protocol)
+    names = event_names(stages.cohort)
     found = count(len(stages.clustering.centres), "cluster")
     return [
-        finding(f"K-means finds {found}. {difference(held.test, 'them', measure)}"),
-        *curve_blocks(measure, "cluster", held.curves, held.test, stages.timeline),
+        finding(f"K-means finds {found}. {difference(held.test, 'them', measure, names)}"),
+        *curve_blocks(measure, "cluster", held.curves, held.test, stages.timeline, names),
         note(
             "The clusters use variables chosen for their link to survival, so they would seem to differ even in "
             "pure noise. "
             "Here each patient is placed in clusters that were found without them, so the groups are not quite "
-            "the final ones, and the log-rank statistic is scaled down because the folds share patients."
+            "the final ones, and the test statistic is scaled down because the folds share patients."
         ),
     ]
 
@@ -130,9 +156,10 @@ def by_variable(cohort: Cohort, position: int, timeline: Timeline, protocol: Pro
     variable = cohort.variables[position]
     measure = survival_name(cohort, protocol)
     curves, test = survival_by(cohort.outcome, variable, cohort.values[:, position], variable.kind != "category")
+    names = event_names(cohort)
     return [
-        finding(difference(test, f"groups of {variable.label}", measure)),
-        *curve_blocks(measure, variable.label, curves, test, timeline),
+        finding(difference(test, f"groups of {variable.label}", measure, names)),
+        *curve_blocks(measure, variable.label, curves, test, timeline, names),
         note(
             "Numbers are cut into thirds, rare levels are pooled, and patients without a value are left out. The "
             "p-value is not corrected for looking at many variables."
@@ -140,21 +167,22 @@ def by_variable(cohort: Cohort, position: int, timeline: Timeline, protocol: Pro
     ]
 
 
-def by_risk_group(evaluation: Evaluation, measure: str = "Survival") -> list[Block]:
+def by_risk_group(evaluation: Evaluation, measure: str = "Survival", names: EventNames = _UNNAMED) -> list[Block]:
     """The outcome of unseen patients in each of the model's risk groups."""
     curves, test = risk_group_curves(evaluation)
     timeline = evaluation.timeline
     if timeline.yes_or_no:
         table = survival_table(curves, [timeline.limit], measure).drop(columns="Median, months", errors="ignore")
         return [finding("The outcome in each risk group."), Grid("Outcome by risk group", table)]
-    plot, grid = curve_blocks(measure, "risk group", curves, test, timeline)
+    blocks = curve_blocks(measure, "risk group", curves, test, timeline, names)
     if len(curves) > 1:
         ratios = [ratio_with_interval(*ratio) for ratio in risk_group_ratios(evaluation)]
-        grid.frame.insert(3, "Hazard ratio (95% CI)", ["reference", *ratios])
+        kind = "Hazard" if evaluation.outcome.competing is None else "Fine-Gray"
+        grid = next(block for block in blocks if isinstance(block, Grid))
+        grid.frame.insert(3, f"{kind} ratio (95% CI)", ["reference", *ratios])
     return [
-        finding(difference(test, "the risk groups", measure)),
-        plot,
-        grid,
+        finding(difference(test, "the risk groups", measure, names)),
+        *blocks,
         note(
             "Each patient's group comes from a model, and cut-offs, made without them. Brackets hold 95% intervals; a "
             "dash means that under five patients were still at risk."

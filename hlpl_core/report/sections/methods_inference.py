@@ -46,8 +46,13 @@ def cox_steps(stages: Stages) -> Text:
             settings.capped and stages.protocol.prepare.outliers == "cap" and prepared.outliers[:, tested].any()
         ),
         f"For these ratios, rare levels of {listing(pooled, 8)} were pooled.": pooled,
-        "The ratios are cause-specific.": prepared.outcome.competing is not None,
         "Proportional hazards were checked on Schoenfeld residuals.": True,
+        (
+            "These ratios are cause-specific, and the variables were chosen by them. Each model was fitted again for "
+            "the subdistribution hazard (Fine and Gray's model, with Breslow's ties and robust errors), which was not "
+            "checked for proportionality. Groups were described by the cumulative incidence of each event "
+            "(Aalen-Johansen, with log-log intervals), and compared by Gray's test."
+        ): prepared.outcome.competing is not None,
     }
     return Text(" ".join(those_that_apply(said)), lead="Exploratory hazard ratios.")
 
@@ -58,6 +63,9 @@ def adjusted_ratios(table: PublishedTable, named: bool) -> Text:
     chosen = f"{variables} named beforehand" if named else f"{variables}, with no selection by outcome"
     said = {
         f"We fitted one Cox model of {chosen}{_pooling(table.model)}": True,
+        "Its ratios are cause-specific; Fine and Gray's model was fitted to the same data, with robust errors.": (
+            table.model.outcome.competing is not None
+        ),
         f"Restricted cubic splines were used for {listing(table.curves, 20)}.": table.curves,
         "It was repeated on complete cases.": table.complete is not None,
     }

@@ -27,7 +27,8 @@ def sentences(evaluation: Evaluation, timed: bool) -> list[str]:
         "usefulness by net benefit": evaluation.main_horizon,
     }
     slope = f", and for the slope from a {'logistic' if yes_or_no else 'Cox'} model's standard error"
-    log_rank = "" if yes_or_no else "; log-rank statistics of risk groups were divided by the same"
+    tests = "log-rank" if evaluation.outcome.competing is None else "Gray's"
+    scaled = "" if yes_or_no else f"; {tests} statistics of risk groups were divided by the same"
     said = {
         f"We measured {'; '.join(those_that_apply(measured))}.": True,
         "Measures at a horizon allow for censoring, by inverse-probability weights.": (
@@ -41,7 +42,7 @@ def sentences(evaluation: Evaluation, timed: bool) -> list[str]:
         (
             "Since the folds share training patients, variances were multiplied by "
             f"{evaluation.inflation:.2f}, one plus the share of the predictions' spread that is due to the "
-            f"training sample{log_rank}."
+            f"training sample{scaled}."
         ): evaluation.inflation > 1.005,
     }
     return those_that_apply(said)

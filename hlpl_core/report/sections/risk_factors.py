@@ -8,9 +8,10 @@ import pandas as pd
 from hlpl_core.figures import forest, heat_maps, shap_plots, steps, style, validation
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note, those_that_apply
+from hlpl_core.select.cox_screen import univariable_table
 from hlpl_core.select.selection import METHODS, VIF_AFTER, VIF_BEFORE
 from hlpl_core.stats import description
-from hlpl_core.stats.hazard_ratios import CoxModel, effects_table
+from hlpl_core.stats.hazard_ratios import CoxModel, fine_gray_part
 from hlpl_core.stats.terms import Terms
 from hlpl_core.study.inference.published import PublishedTable
 from hlpl_core.study.stages import Stages
@@ -18,6 +19,11 @@ from hlpl_core.wording import count, listing, p_statement, p_value, ratio_with_i
 
 _MOST_CORRELATED = 25
 _SHRUNK = "† The data give no finite ratio, as when a level has no events, so it is shrunk towards 1."
+_TWO_RATIOS = (
+    "The cause-specific ratio compares the rate of the event among those who have had neither it nor a competing "
+    "event. The Fine-Gray (subdistribution) ratio says whether the real chance of the event is higher or lower. They "
+    "differ when a variable is also linked to the competing event."
+)
 
 
 def summary(stages: Stages) -> list[Block]:
@@ -79,6 +85,10 @@ def _ratios(table: pd.DataFrame) -> list[str]:
     return [ratio_with_interval(row.hazard_ratio, row.low, row.high) + "†" * row.shrunk for row in table.itertuples()]
 
 
+def _is_shrunk(table: pd.DataFrame) -> bool:
+    return any(part is not None and part["shrunk"].any() for part in (table, fine_gray_part(table)))
+
+
 def _counts(table: pd.DataFrame) -> list[str]:
     return [
         f"{row.events:,} / {row.patients:,}"
@@ -105,13 +115,24 @@ def _printed(table: pd.DataFrame) -> pd.DataFrame:
             "Variable": table["variable"],
             "Comparison": table["contrast"] + (" vs " + table["reference"]).where(table["reference"] != "", ""),
             "Events / patients": _counts(table),
-            "Hazard ratio (95% CI)": _ratios(table),
-            "p": table["p"].map(p_value),
         }
     )
-    if several.any():
-        printed["p, all levels"] = table["variable_p"].map(p_value).where(first, "")
+    fine_gray = fine_gray_part(table)
+    models = [("Hazard", "p", table)]
+    if fine_gray is not None:
+        models = [("Cause-specific", "p", table), ("Fine-Gray", "Fine-Gray p", fine_gray)]
+    for kind, p, part in models:
+        printed[f"{kind} ratio (95% CI)"] = _ratios(part)
+        printed[p] = part["p"].map(p_value)
+        if several.any():
+            printed[f"{p}, all levels"] = part["variable_p"].map(p_value).where(first, "")
     return printed
+
+
+def _complete_cases(table: pd.DataFrame) -> dict[str, list[str]]:
+    if (fine_gray := fine_gray_part(table)) is None:
+        return {"Complete cases": _ratios(table)}
+    return {"Complete cases, cause-specific": _ratios(table), "Complete cases, Fine-Gray": _ratios(fine_gray)}
 
 
 def cox_step(stages: Stages, together: bool) -> list[Block]:
@@ -119,11 +140,19 @@ def cox_step(stages: Stages, together: bool) -> list[Block]:
     screened = stages.screened
     handling = stages.protocol.prepare.outliers if stages.prepared.outliers.any() else "keep"
     effects = sorted(screened.model.effects, key=lambda effect: effect.p) if together else screened.univariable
-    title = f"{'Multivariable' if together else 'Univariable'} Cox hazard ratios"
+    if together:
+        table = screened.model.table().sort_values("variable_p", kind="stable", ignore_index=True)
+    else:
+        table = univariable_table(screened, stages.prepared, stages.protocol.screen)
+    competing = stages.prepared.outcome.competing is not None
+    title = f"{'Multivariable' if together else 'Univariable'} {'' if competing else 'Cox '}hazard ratios"
     drawn = forest.drawable(effects)
+    drawn_rows = table.head(sum(effect.terms.width for effect in drawn))
     tested = {effect.position for effect in screened.univariable}
     untested = [variable.label for p, variable in enumerate(stages.cohort.variables) if p not in tested]
     said = {
+        _TWO_RATIOS: competing,
+        "Variables are chosen and ordered by their cause-specific p.": competing,
         "Exploratory: these variables were chosen from the same data, so the intervals are too narrow.": together,
         "No variable passed the first step, so these are merely the strongest.": together and not screened.passed,
         _basis(screened.model): together,
@@ -133,15 +162,15 @@ def cox_step(stages: Stages, together: bool) -> list[Block]:
         "Outliers are capped, as for the model.": stages.protocol.screen.capped and handling == "cap",
         "Patients with outliers are left out.": handling == "remove",
         f"The figure shows the {len(drawn)} most significant variables.": len(effects) > len(drawn),
-        _SHRUNK: any(effect.shrunk.any() for effect in effects),
+        _SHRUNK: _is_shrunk(table),
         f"Too few events to add {_labels(e.terms for e in screened.crowded_out)}.": together and screened.crowded_out,
         f"Left out as largely repeating other variables: {_labels(screened.model.redundant)}.": together
         and screened.model.redundant,
     }
     return [
-        Plot(title, forest.hazard_ratios(effects_table(drawn), stages.protocol.screen.alpha)),
+        Plot(title, forest.hazard_ratios(drawn_rows, stages.protocol.screen.alpha)),
         note(" ".join(those_that_apply(said))),
-        Grid(title, _printed(effects_table(effects))),
+        Grid(title, _printed(table)),
     ]
 
 
@@ -154,6 +183,7 @@ def drifting(model: CoxModel) -> list[str]:
 def proportional_hazards(model: CoxModel, title: str = "Check of proportional hazards") -> list[Block]:
     """The test of Schoenfeld residuals for each variable."""
     tests = model.proportional_hazards
+    only = "" if model.outcome.competing is None else " It checks the cause-specific ratios only."
     shown = tests.assign(chi_square=tests["chi_square"].round(2), p=tests["p"].map(p_value))
     return [
         Text(
@@ -163,7 +193,10 @@ def proportional_hazards(model: CoxModel, title: str = "Check of proportional ha
             else "No variable's effect clearly changes over time, so one hazard ratio for each is a fair summary."
         ),
         Grid(title, shown.set_axis(["Variable", "Chi-square", "Degrees of freedom", "p"], axis=1)),
-        note("A score test on Schoenfeld residuals against Kaplan-Meier time. One variable in twenty fails by chance."),
+        note(
+            "A score test on Schoenfeld residuals against Kaplan-Meier time. One variable in twenty fails by "
+            f"chance.{only}"
+        ),
     ]
 
 
@@ -210,14 +243,16 @@ def published(table: PublishedTable) -> list[Block]:
     title = "Adjusted hazard ratios"
     printed = _printed(table.pooled)
     if table.complete is not None:
-        printed["Complete cases"] = _ratios(table.complete)
+        printed = printed.assign(**_complete_cases(table.complete))
     complete = f"{table.complete_cases:,} patients ({count(table.complete_events, 'event')})"
     said = {
+        _TWO_RATIOS: outcome.competing is not None,
         _basis(table.model): True,
         f"There are {outcome.events / table.model.pooled.estimates.shape[1]:.0f} events for each term.": True,
         f"Complete cases are {complete}{', too few to fit' * (table.complete is None)}.": table.imputations,
         "A spline's ratio sets the upper quartile against the lower.": table.curves,
-        _SHRUNK: table.pooled["shrunk"].any(),
+        "Spline curves are cause-specific.": table.curves and outcome.competing is not None,
+        _SHRUNK: _is_shrunk(table.pooled),
         f"Left out as repeating other variables: {_labels(table.model.redundant)}.": table.model.redundant,
     }
     blocks: list[Block] = [

@@ -7,7 +7,7 @@ from hlpl_core.figures import style, survival, validation
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.protocols import Protocol
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note, those_that_apply
-from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.endpoint import event_names, survival_name
 from hlpl_core.report.sections.groups import curve_blocks, difference
 from hlpl_core.stats.balance import TOLERATED
 from hlpl_core.study.inference.group_survival import survival_by
@@ -22,11 +22,14 @@ def by_treatment(cohort: Cohort, timeline: Timeline, protocol: Protocol | None =
     assert cohort.treatment
     curves, test = survival_by(cohort.outcome, *cohort.treatment)
     measure = survival_name(cohort, protocol)
-    return [
-        finding(f"{difference(test, 'treatment groups', measure)} {_CHOSEN}"),
-        *curve_blocks(measure, "treatment", curves, test, timeline),
-        Plot("Survival classes by treatment", survival.class_shares(curves, timeline)),
+    names = event_names(cohort)
+    blocks = [
+        finding(f"{difference(test, 'treatment groups', measure, names)} {_CHOSEN}"),
+        *curve_blocks(measure, "treatment", curves, test, timeline, names),
     ]
+    if cohort.outcome.competing is None:  # else the longest class would hold everyone with a competing event
+        blocks.append(Plot("Survival classes by treatment", survival.class_shares(curves, timeline)))
+    return blocks
 
 
 def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure: str = "Survival") -> list[Block]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hlpl_core.stats.kaplan_meier import Curve, LogRank, curves_by, log_rank
+from hlpl_core.stats.kaplan_meier import Curve, CurveTest, compare_curves, curves_by
 from hlpl_core.study.stages import Stages
 from hlpl_core.training.cluster_ranks import best_first
 
@@ -16,7 +16,7 @@ _DEPENDENCE = 1.5
 @dataclass(frozen=True)
 class ClusterSurvival:
     curves: list[Curve]
-    test: LogRank | None
+    test: CurveTest | None
 
 
 def cluster_survival(final: Stages) -> ClusterSurvival:
@@ -27,5 +27,5 @@ def cluster_survival(final: Stages) -> ClusterSurvival:
     labels[final.rows] = best_first(final, final.clustering)[final.cluster_ranks[k - 1, final.rows]]
     names = [f"Cluster {number}" for number in range(1, k + 1)]
     curves = curves_by(cohort.outcome, labels, names, ordered=final.protocol.clusters.by_survival)
-    test = log_rank(curves)
-    return ClusterSurvival(curves, test and LogRank(test.chi_square / _DEPENDENCE, test.df))
+    test = compare_curves(curves)
+    return ClusterSurvival(curves, test and test.deflated(_DEPENDENCE))
