@@ -138,13 +138,16 @@ def _rows(
 ) -> go.Figure:
     # The figures sit in the right margin, which keeps its width on any screen.
     cell = {"xref": "paper", "x": 1, "xanchor": "left", "showarrow": False}
-    notes = []
+    notes: list[dict[str, Any]] = []
     margin = _GAP
     for title, entries in columns.items():
         texts = [f"<b>{title}</b>", *entries]
         column = cell | {"name": title, "xshift": margin, "align": "left"}
         notes += [column | {"y": row, "text": text} for row, text in enumerate(texts, -1) if text]
         margin += round(max(map(style.text_width, texts))) + _GAP
+    for heading in notes:
+        if heading["y"] < 0 and "<br>" in heading["text"]:
+            heading["yshift"] = 7  # clear of the first row
     return style.figure(
         traces,
         104 + row_height * len(labels),

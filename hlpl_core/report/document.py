@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import TypeVar
 
+from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.settings_file import StudySettings, settings_text
 from hlpl_core.errors import InputError
 from hlpl_core.model.equation import Equation
@@ -28,7 +29,7 @@ from hlpl_core.report.sections import (
 from hlpl_core.report.sections import external as second
 from hlpl_core.report.sections.case_mix import case_mix
 from hlpl_core.report.sections.comparison import comparison
-from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.endpoint import event_names, survival_name
 from hlpl_core.report.sections.groups import by_risk_group
 from hlpl_core.report.sections.model_card import card_facts
 from hlpl_core.study.engine import Study
@@ -88,7 +89,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
     combined = "combined_shap" in study.protocol.shows and len(model.ensemble.members) > 1
     explained, *by_learner = (study.explained[name, model.timeline.main_horizon] for name in model.ensemble.labels)
     measure = survival_name(patients, study.protocol)
-    performance = _performance(evaluation, study.comparators, patients.simulated, measure)
+    performance = _performance(evaluation, study.comparators, patients, measure)
     if len(study.fold_names) > 1:
         performance += validation.by_group("Performance by centre", within_folds(evaluation, study.fold_names), months)
     for variable, values in validation.demographics(patients):
@@ -242,7 +243,7 @@ def _external_summary(external: Validation) -> list[Block]:
 
 
 def _external(external: Validation, measure: str) -> list[Block]:
-    performance = _performance(external.evaluation, external.comparators, external.cohort.simulated, measure)
+    performance = _performance(external.evaluation, external.comparators, external.cohort, measure)
     from_landmarks = landmarks.by_landmark(external.by_landmark) if len(external.by_landmark) > 1 else []
     return case_mix(external) + performance + from_landmarks
 
@@ -264,8 +265,8 @@ def _external_limitations(external: Validation) -> list[Block]:
     ]
 
 
-def _performance(evaluation: Evaluation, comparators: list[Comparator], simulated: bool, measure: str) -> list[Block]:
-    blocks = validation.summary(evaluation, comparators, simulated, measure)
+def _performance(evaluation: Evaluation, comparators: list[Comparator], cohort: Cohort, measure: str) -> list[Block]:
+    blocks = validation.summary(evaluation, comparators, cohort.simulated, measure)
     if months := evaluation.main_horizon:
         blocks += validation.discrimination(evaluation, months) + validation.calibration(
             evaluation, months, measure=measure
@@ -273,4 +274,4 @@ def _performance(evaluation: Evaluation, comparators: list[Comparator], simulate
         if (last := max(set(evaluation.horizons) & set(evaluation.timeline.landmarks), default=months)) > months:
             blocks += validation.calibration(evaluation, last, over_time=False, measure=measure)
         blocks += validation.decisions(evaluation, months)
-    return blocks + by_risk_group(evaluation, measure) + comparison(comparators)
+    return blocks + by_risk_group(evaluation, measure, event_names(cohort)) + comparison(comparators)

@@ -9,7 +9,7 @@ from hlpl_core.report.blocks import Block, Text
 from hlpl_core.report.sections import landmarks as landmark_sections
 from hlpl_core.report.sections import validation
 from hlpl_core.report.sections.comparison import comparison
-from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.endpoint import event_names, survival_name
 from hlpl_core.report.sections.groups import by_risk_group
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.validation import Validation
@@ -91,7 +91,7 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
     measure = survival_name(cohort, workspace.protocol)
     sections: dict[str, Callable[[], list[Block]]] = {
         "Summary": lambda: validation.summary(evaluation, comparators(), cohort.simulated, measure),
-        "Risk groups": lambda: by_risk_group(evaluation, measure),
+        "Risk groups": lambda: by_risk_group(evaluation, measure, event_names(cohort)),
         "Comparison": lambda: comparison(comparators()),
         "Subgroups": lambda: validation.by_group(f"Performance by {divisions[by]}", parts, months),
     }

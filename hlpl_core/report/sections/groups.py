@@ -49,7 +49,10 @@ def survival_table(curves: list[Curve], horizons: list[float], measure: str = "S
         ):
             value, low, high = (1 - shares[place] for place in (0, 2, 1)) if competing else shares
             heading = f"{'Incidence' if competing else share} at {months:g} months"
-            row[heading] = f"{percent(value)} ({low * 100:.0f} to {high * 100:.0f})" if at_risk >= 5 else "–"
+            cell = f"{percent(value)} ({low * 100:.0f} to {high * 100:.0f})"
+            if not curve.outcome.event_by(months).any():  # an interval of no width would claim certainty
+                cell = f"{value:.0%} (no events)"
+            row[heading] = cell if at_risk >= 5 else "–"
         rows.append(row)
     return pd.DataFrame(rows)
 

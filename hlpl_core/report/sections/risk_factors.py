@@ -129,10 +129,18 @@ def _printed(table: pd.DataFrame) -> pd.DataFrame:
     return printed
 
 
-def _complete_cases(table: pd.DataFrame) -> dict[str, list[str]]:
-    if (fine_gray := fine_gray_part(table)) is None:
-        return {"Complete cases": _ratios(table)}
-    return {"Complete cases, cause-specific": _ratios(table), "Complete cases, Fine-Gray": _ratios(fine_gray)}
+def _with_complete_cases(title: str, table: PublishedTable) -> list[Block]:
+    """Complete cases get a column or, where two ratios already fill the width, a table of their own."""
+    printed = _printed(table.pooled)
+    if table.complete is None:
+        return [Grid(title, printed)]
+    if fine_gray_part(table.complete) is None:
+        return [Grid(title, printed.assign(**{"Complete cases": _ratios(table.complete)}))]
+    return [
+        Grid(title, printed),
+        Text("The same models, on complete cases only."),
+        Grid(f"{title} in complete cases", _printed(table.complete)),
+    ]
 
 
 def cox_step(stages: Stages, together: bool) -> list[Block]:
@@ -241,9 +249,6 @@ def published(table: PublishedTable) -> list[Block]:
     """The adjusted ratios of variables named beforehand, with any splines."""
     outcome = table.model.outcome
     title = "Adjusted hazard ratios"
-    printed = _printed(table.pooled)
-    if table.complete is not None:
-        printed = printed.assign(**_complete_cases(table.complete))
     complete = f"{table.complete_cases:,} patients ({count(table.complete_events, 'event')})"
     said = {
         _TWO_RATIOS: outcome.competing is not None,
@@ -257,7 +262,7 @@ def published(table: PublishedTable) -> list[Block]:
     }
     blocks: list[Block] = [
         Plot(title, forest.hazard_ratios(table.pooled)),
-        Grid(title, printed),
+        *_with_complete_cases(title, table),
         note(" ".join(those_that_apply(said))),
     ]
     for (name, curve), p in zip(table.curves.items(), table.pooled["curved_p"].dropna(), strict=True):
