@@ -142,7 +142,7 @@ def _rows(
     margin = _GAP
     for title, entries in columns.items():
         texts = [f"<b>{title}</b>", *entries]
-        column = cell | {"name": title, "xshift": margin, "align": "left"}
+        column = cell | {"name": title.replace("<br>", " "), "xshift": margin, "align": "left"}
         notes += [column | {"y": row, "text": text} for row, text in enumerate(texts, -1) if text]
         margin += round(max(map(style.text_width, texts))) + _GAP
     for heading in notes:
@@ -179,7 +179,7 @@ def stacked(plot: go.Figure) -> go.Figure:
         note | small | {"xshift": 8, "yshift": shift, "text": note["text"].replace("<br>ratio (95% CI)", "")}
         for name, shift in ((_CAUSE_SPECIFIC, 8), (_FINE_GRAY, -8))
         for note in layout["annotations"]
-        if note.get("name") == name
+        if note.get("name") == name.replace("<br>", " ")
     ]
     estimates += paired
     label_shift = 25 if paired else 16

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import hlpl_core as hlpl
+from hlpl_core.figures import forest
 from hlpl_core.outcome import Outcome
 from hlpl_core.report.blocks import Grid, Plot
 from hlpl_core.report.sections import groups, methods_inference, risk_factors
@@ -157,8 +158,9 @@ def test_results_give_the_incidence_and_tests_of_r(study):
 
 def test_sections_show_both_ratios_and_both_events(study):
     for together in (False, True):
-        grid = risk_factors.cox_step(study.stages, together)[-1]
-        assert {"Cause-specific ratio (95% CI)", "Fine-Gray ratio (95% CI)"} < set(grid.frame)
+        plot, _, grid = risk_factors.cox_step(study.stages, together)
+        on_a_phone = {note.text for note in forest.stacked(plot.figure).layout.annotations}
+        assert {*grid.frame["Cause-specific ratio (95% CI)"], *grid.frame["Fine-Gray ratio (95% CI)"]} < on_a_phone
     sex = study.cohort.predictor_names.index("sex")
     blocks = groups.by_variable(study.cohort, sex, study.model.timeline)
     assert "Gray's test p = 0.11" in blocks[0].text
