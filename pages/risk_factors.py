@@ -1,7 +1,10 @@
 import streamlit as st
 
+from hlpl_core.errors import InputError
+from hlpl_core.report.blocks import Text
 from hlpl_core.report.sections import risk_factors
 from hlpl_core.study.inference.published import published_table
+from hlpl_core.study.inference.time_varying import time_varying_table
 from hlpl_ui import ahead, display, needs
 from hlpl_ui.controls import setting, tabs
 from hlpl_ui.frame import screen
@@ -18,6 +21,9 @@ with screen("risk_factors", then="subgroups") as workspace:
     sections = {
         "One at a time": lambda: risk_factors.cox_step(stages, together=False),
         "Together": lambda: risk_factors.cox_step(stages, together=True),
+        "Current values": lambda: risk_factors.current_values(
+            time_varying_table(stages.cohort, named.variables, workspace.seed), cohort.outcome.competing is not None
+        ),
         "Proportional hazards": lambda: risk_factors.proportional_hazards(stages.screened.model),
         "SHAP summary": lambda: risk_factors.cox_shap(stages),
         "Correlations": lambda: risk_factors.correlations(stages, method),
@@ -28,6 +34,8 @@ with screen("risk_factors", then="subgroups") as workspace:
     }
     if workspace.protocol.screen.method == "cox" and not workspace.protocol.screen.vif_limit:
         del sections["Selection"]
+    if cohort.visits is None:
+        del sections["Current values"]
     tab = tabs(*sections, key="risk")
     if tab == "Correlations":
         method = st.segmented_control("Method", ["Spearman", "Pearson"], default="Spearman", required=True) or ""
@@ -37,10 +45,16 @@ with screen("risk_factors", then="subgroups") as workspace:
             "are then valid."
         )
         protocol_form.named_variables(workspace, cohort)
+    if tab == "Current values":
+        with st.expander("Choose the variables"):
+            protocol_form.named_variables(workspace, cohort, with_splines=False)
     if tab != "For publication" or named.variables:
-        display.blocks(
-            workspace.memory.remember((workspace.document.key, tab, method), sections[tab]), cohort.simulated
-        )
+        try:
+            with st.spinner("Fitting the Cox models"):
+                section = workspace.memory.remember((workspace.document.key, named, tab, method), sections[tab])
+        except InputError as refusal:
+            section = [Text(refusal.message, "warning")]
+        display.blocks(section, cohort.simulated)
 
     with st.expander("Settings"):
         setting(

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 class Trained:
     document: Document  # the latest that this study was up to date with
     bare: "Study"  # as training gave it
-    study: "Study"  # with that document's card and its way to compare treatments
+    study: "Study"  # with that document's card and the analyses that it asks for
 
     @classmethod
     def of(cls, document: Document, bare: "Study") -> "Trained":
         card = bare.model.card
         text = card.text.changed(document.card.model_dump(exclude_unset=True))
         described = bare.with_card(card.model_copy(update={"text": text}))
-        return cls(document, bare, described.with_treatment(document.protocol.treatment))
+        return cls(document, bare, described.with_analyses_of(document.protocol))
 
     def following(self, document: Document) -> "Trained":
         """Under a later document of the same key. Results are kept by `study`, so it is replaced only if it must be."""

@@ -144,6 +144,9 @@ class Search(_Step):
     inner_folds: int = Field(3, ge=3, le=20)  # when the choice is itself being tested
 
 
+_ANALYSES = ("treatment",)  # the steps that training never reads
+
+
 class Protocol(_Step):
     name: str
     title: str
@@ -182,6 +185,21 @@ class Protocol(_Step):
     def splines(self) -> tuple[str, ...]:
         """The variables whose effect in the model may be curved."""
         return self.named.splines if self.named.only else ()
+
+    @property
+    def for_model(self) -> Self:
+        """With every setting that has no bearing on the model at its default."""
+        return self.model_copy(update={step: type(getattr(self, step))() for step in self._analyses})
+
+    def with_analyses_of(self, other: "Protocol") -> Self:
+        """The same model, with the tables and comparisons that `other` asks for."""
+        steps = set(self._analyses) & set(other._analyses)
+        return self.model_copy(update={step: getattr(other, step) for step in steps})
+
+    @property
+    def _analyses(self) -> tuple[str, ...]:
+        names_predictors = self.named.only or any("named" in changes for changes in self.rivals.values())
+        return _ANALYSES if names_predictors else (*_ANALYSES, "named")
 
     @model_validator(mode="after")
     def _can_be_saved(self) -> Self:

@@ -35,6 +35,7 @@ from hlpl_core.report.sections.model_card import card_facts
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.inference.published import published_table
+from hlpl_core.study.inference.time_varying import time_varying_table
 from hlpl_core.study.inference.treatment import compare_treatments
 from hlpl_core.study.performance.comparison import Comparator, within_folds, within_groups
 from hlpl_core.study.performance.evaluation import Evaluation
@@ -120,6 +121,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         ]
 
     ratios, ratios_method = _adjusted_ratios(study)
+    current, current_method = _current_values(study)
     treatment_chapter, treatment_method = _treatment_groups(study, measure)
     return {
         "Summary": [
@@ -131,12 +133,14 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         "Methods": [
             *methods.methods(study),
             *ratios_method,
+            *current_method,
             *treatment_method,
             *map(second.method, outside),
         ],
         "Patients": cohort.patient_flow(patients) + cohort.sample_size(stages),
         "Variables named beforehand" if named.variables else "All predictors together": ratios,
         "Risk factors": hazard_ratios() if timed else [],
+        "Current values": current,
         "Selection of variables": risk_factors.selection(stages) if selects else [],
         "Clusters": groups.by_cluster(stages) + groups.cluster_traits(stages) + groups.cluster_count(stages)
         if stages.has_clusters
@@ -183,6 +187,19 @@ def _adjusted_ratios(study: Study) -> tuple[list[Block], list[Block]]:
     except InputError as refusal:
         return [note(f"Not done. {refusal.message}")], []
     return risk_factors.published(table), [methods_inference.adjusted_ratios(table, bool(named.variables))]
+
+
+def _current_values(study: Study) -> tuple[list[Block], list[Block]]:
+    """With visits: the chapter, and its paragraph of the methods if the table could be made."""
+    patients = study.cohort
+    if patients.visits is None:
+        return [], []
+    try:
+        table = time_varying_table(patients, study.protocol.named.variables, study.seed)
+    except InputError as refusal:
+        return [note(f"Not done. {refusal.message}")], []
+    competing = patients.outcome.competing is not None
+    return risk_factors.current_values(table, competing), [methods_inference.current_values(table)]
 
 
 def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Block]]:

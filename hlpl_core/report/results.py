@@ -16,6 +16,7 @@ from hlpl_core.study.engine import Study
 from hlpl_core.study.inference.group_survival import TestedCurves, held_out_survival
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.subgroups import cluster_survival
+from hlpl_core.study.inference.time_varying import time_varying_table
 from hlpl_core.study.papers.combined_shap import combined_importance
 from hlpl_core.study.papers.early_recurrence import auc_over_time
 from hlpl_core.study.papers.one_year import selector_tests
@@ -62,6 +63,11 @@ class Results:
         self._need_times()
         names = [variables] if isinstance(variables, str) else variables
         return published_table(self.study.cohort, names, seed=self.study.seed).pooled
+
+    def time_varying(self, variables: Sequence[str] = ()) -> pd.DataFrame:
+        """With visits: adjusted ratios of the last recorded values. By default, of the variables named, or else all."""
+        names = [variables] if isinstance(variables, str) else variables or self.study.protocol.named.variables
+        return time_varying_table(self.study.cohort, names, self.study.seed).ratios
 
     def kaplan_meier(self, by: str | None = None) -> pd.DataFrame:
         """A row for each group and time, with a log-log 95% interval. With competing events, 1 - cumulative incidence.

@@ -22,7 +22,7 @@ from hlpl_core.stats.pooling import Inference, Pooled, pooled_chi_square_p
 from hlpl_core.stats.terms import Terms
 
 Z_95 = 1.959963984540054
-_RUNAWAY_ERROR = 200  # in log hazard across a term's range: the likelihood has no maximum
+RUNAWAY_ERROR = 200  # in log hazard across a term's range: the likelihood has no maximum
 _WEAK_PRIOR = 1 / 1.5**2  # a normal prior that puts such a term's hazard ratio between 1/19 and 19
 _TESTED_IMPUTATIONS = 5  # for proportional hazards
 # Shares of variance above which one variable repeats another. The second is a variance inflation factor of 10.
@@ -123,7 +123,7 @@ def finite_fit(
     fit = model(design, outcome, start=start)
     span = np.ptp(design, axis=0)
     span[span == 0] = 1
-    penalty = np.where(fit.errors * span > _RUNAWAY_ERROR, _WEAK_PRIOR * span**2, 0)
+    penalty = np.where(fit.errors * span > RUNAWAY_ERROR, _WEAK_PRIOR * span**2, 0)
     return (model(design, outcome, penalty) if penalty.any() else fit), penalty
 
 
@@ -146,7 +146,7 @@ def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> lis
         together = np.hstack([designs[p] for p in batch])
         fits = fit_each_column(together, outcome)
         spans = np.nanmax(together, axis=0) - np.nanmin(together, axis=0)
-        for place in np.flatnonzero(fits.errors * spans <= _RUNAWAY_ERROR):
+        for place in np.flatnonzero(fits.errors * spans <= RUNAWAY_ERROR):
             fit = CoxFit(fits.coefficients[[place]], fits.errors[[place]][None] ** 2)
             effects[int(batch[place])] = effect(int(batch[place]), fit, np.zeros(1, bool))
     for p in designs.keys() - effects.keys():
@@ -252,7 +252,7 @@ def multivariable(
     Two variables say the same if they share more than `most_shared` of their variance.
     """
     offered = list(terms.items())
-    kept = list(_independent([term for _, term in offered], recorded, next(iter(completed)), most_shared))
+    kept = list(independent_terms([term for _, term in offered], recorded, next(iter(completed)), most_shared))
     designs = (np.hstack([offered[at][1].columns(values[:, at]) for at in kept]) for values in completed)
     pooled, shrunk = _pooled_fit(designs, outcome, fitter)
     effects = []
@@ -279,7 +279,9 @@ def _pooled_fit(designs: Iterable[Floats], outcome: Outcome, fitter: Fitter) -> 
     return pooled, np.max(penalties, axis=0) > 0
 
 
-def _independent(terms: Sequence[Terms], recorded: Floats, completed: Floats, most_shared: float) -> Iterator[int]:
+def independent_terms(
+    terms: Sequence[Terms], recorded: Floats, completed: Floats, most_shared: float = IDENTICAL
+) -> Iterator[int]:
     """The places of the variables that add something to those before them."""
     repeats = _repeats(terms, recorded[:_MOST_COMPARED], most_shared)
     basis = np.full((len(completed), 1), len(completed) ** -0.5)

@@ -15,7 +15,6 @@ from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.model import Model
 from hlpl_core.progress import Progress, part_of, silent
 from hlpl_core.protocols import Protocol, get_protocol
-from hlpl_core.protocols.schema import Treatment
 from hlpl_core.select.cox_screen import univariable_table
 from hlpl_core.stats.hazard_ratios import effects_table
 from hlpl_core.study.external.overlap import sketch
@@ -118,9 +117,9 @@ class Study:
         with one_thread():
             return model.explanations(sample, model.timeline.horizons, list(model.ensemble.labels), rough=True)
 
-    def with_treatment(self, treatment: Treatment) -> "Study":
-        """With another way to compare treatments, which needs no training."""
-        return self._with(stages=self.stages.changed(treatment=treatment.model_dump()))
+    def with_analyses_of(self, protocol: Protocol) -> "Study":
+        """With the tables and comparisons that `protocol` asks for, which need no training."""
+        return self._with(stages=replace(self.stages, protocol=self.protocol.with_analyses_of(protocol)))
 
     def with_card(self, card: Card) -> "Study":
         """With a card that says more of the same model."""
@@ -146,7 +145,7 @@ def study_key(cohort: Cohort, protocol: Protocol, seed: int) -> tuple[str, Proto
     """A study is out of date once this has changed."""
     chosen = cohort.settings
     roles = f"{cohort.fingerprint} {chosen.centre} {chosen.date} {chosen.treatment} {chosen.moment}"
-    return roles, protocol.model_copy(update={"treatment": Treatment()}), seed
+    return roles, protocol.for_model, seed
 
 
 def fit(cohort: Cohort, protocol: ProtocolChoice = "hlpl", seed: int = 0, *, workers: int = -1) -> Model:

@@ -72,7 +72,7 @@ def scheme(workspace: Workspace, **options: Any) -> None:
     setting(workspace, "evaluation.scheme", st.selectbox, "Test by", **named(schemes), **options)
 
 
-def named_variables(workspace: Workspace, cohort: Cohort) -> None:
+def named_variables(workspace: Workspace, cohort: Cohort, with_splines: bool = True) -> None:
     labels = {variable.name: variable.label for variable in cohort.variables}
     chosen = workspace.protocol.named
 
@@ -90,6 +90,8 @@ def named_variables(workspace: Workspace, cohort: Cohort) -> None:
             save,
             **named({n: n for n in chosen.variables} | labels),
         )
+    if not with_splines:
+        return
     with right:
         numbers = {
             v.name: v.label

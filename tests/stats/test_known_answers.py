@@ -187,7 +187,7 @@ def test_random_folds_offer_no_calibration_figures(study):
 def test_a_comparison_asks_when_follow_up_starts(cohort, study):
     with pytest.raises(Question, match="start on the day of treatment") as asked:
         compare_treatments(cohort)
-    answered = study.with_treatment(Treatment(**asked.value.answers[0].change))
+    answered = study.with_analyses_of(study.protocol.changed(treatment=asked.value.answers[0].change))
     assert compare_treatments(cohort, answered.protocol.treatment).before_landmark == 0
     assert answered.key == study.key
 

@@ -6,6 +6,7 @@ from hlpl_core.report.blocks import Text, those_that_apply
 from hlpl_core.report.sections.methods_data import CHAINED_EQUATIONS
 from hlpl_core.stats.hazard_ratios import CoxModel
 from hlpl_core.study.inference.published import PublishedTable
+from hlpl_core.study.inference.time_varying import TimeVaryingTable
 from hlpl_core.study.inference.treatment import TreatmentComparison
 from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, duration, listing
@@ -70,6 +71,21 @@ def adjusted_ratios(table: PublishedTable, named: bool) -> Text:
         "It was repeated on complete cases.": table.complete is not None,
     }
     return Text(" ".join(those_that_apply(said)), lead="Adjusted hazard ratios.")
+
+
+def current_values(table: TimeVaryingTable) -> Text:
+    said = {
+        (
+            f"We fitted a Cox model with time-varying covariates (lifelines, Efron's ties) to "
+            f"{count(table.patients, 'patient')}, carrying each value forward until it was next recorded."
+        ): True,
+        f"They were sampled at random from {table.sampled_from or 0:,}.": table.sampled_from,
+        (
+            f"Gaps at baseline were filled in {table.imputations} imputations {CHAINED_EQUATIONS}, and the fits were "
+            "pooled by Rubin's rules."
+        ): table.imputations,
+    }
+    return Text(" ".join(those_that_apply(said)), lead="Current values.")
 
 
 def treatment(comparison: TreatmentComparison) -> Text:

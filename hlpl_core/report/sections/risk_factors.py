@@ -14,6 +14,7 @@ from hlpl_core.stats import description
 from hlpl_core.stats.hazard_ratios import CoxModel, fine_gray_part
 from hlpl_core.stats.terms import Terms
 from hlpl_core.study.inference.published import PublishedTable
+from hlpl_core.study.inference.time_varying import TimeVaryingTable
 from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, listing, p_statement, p_value, ratio_with_interval
 
@@ -279,3 +280,36 @@ def published(table: PublishedTable) -> list[Block]:
         )
         blocks.append(Plot(f"Spline of {name} (curvature {p_statement(p)})", plot, half=True))
     return blocks + proportional_hazards(table.model, "Proportional hazards in the adjusted model")
+
+
+def current_values(table: TimeVaryingTable, competing: bool) -> list[Block]:
+    """The time-varying Cox model of a cohort with visits."""
+    ratios = table.ratios
+    title = "Hazard ratios of current values"
+    linked = ratios[ratios["variable_p"] < 0.05].sort_values("variable_p")["variable"].unique()
+    fixed = ratios.loc[~ratios["changes"], "variable"].unique()
+    said = {
+        (
+            f"One Cox model of {count(table.patients, 'patient')}, {count(table.visits, 'visit')} and "
+            f"{count(table.events, 'event')}, in which each value holds until the next visit that records it."
+        ): True,
+        f"They are a random sample of the cohort's {table.sampled_from or 0:,} patients.": table.sampled_from,
+        f"Recorded only at baseline: {listing(fixed)}.": len(fixed),
+        "A level counts the patients who ever had it, and the events that came while they did.": (
+            ratios["reference"] != ""
+        ).any(),
+        f"Values before a first record were imputed {table.imputations} times, and pooled.": table.imputations,
+        "The ratios are cause-specific: Fine and Gray's model does not suit values that change.": competing,
+        f"Left out, for too few events or for repeating other variables: {listing(table.left_out)}.": table.left_out,
+        "A change may be a sign of the coming event, and a treatment is chosen, so no ratio shows a cause.": True,
+    }
+    return [
+        Text(
+            f"Taken together, the latest values of {listing(linked, 5)} are linked to the outcome."
+            if len(linked)
+            else "Taken together, no variable's latest value is clearly linked to the outcome."
+        ),
+        Plot(title, forest.hazard_ratios(ratios)),
+        Grid(title, _printed(ratios)),
+        note(" ".join(those_that_apply(said))),
+    ]
