@@ -8,6 +8,7 @@ from hlpl_core.errors import InputError
 if TYPE_CHECKING:
     from hlpl_core.cohort.demos.catalogue import demo_cohort
     from hlpl_core.cohort.demos.simulator import simulate
+    from hlpl_core.cohort.pooling import pool_cohorts
     from hlpl_core.cohort.reading import read_cohort
     from hlpl_core.document.study_file import load_study
     from hlpl_core.model.file import load_model
@@ -27,6 +28,7 @@ _HOMES = {
     "get_protocol": "protocols",
     "load_model": "model.file",
     "load_study": "document.study_file",
+    "pool_cohorts": "cohort.pooling",
     "read_cohort": "cohort.reading",
     "simulate": "cohort.demos.simulator",
     "train": "study.engine",
@@ -42,6 +44,7 @@ __all__ = [
     "get_protocol",
     "load_model",
     "load_study",
+    "pool_cohorts",
     "read_cohort",
     "simulate",
     "train",

@@ -1,7 +1,7 @@
 """Right-censored follow-up and the estimates that need nothing else."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -49,14 +49,14 @@ class Outcome:
     event: Bools
     competing: Bools | None = None  # ends follow-up without being the event
     patient: Ints | None = None  # whose each row is, where a patient may have several
+    stratum: Ints | None = None  # which cohort each is from, where several have a baseline each
 
     def __len__(self) -> int:
         return len(self.months)
 
     def __getitem__(self, rows: Ints | Bools) -> "Outcome":
-        competing = None if self.competing is None else self.competing[rows]
-        patient = None if self.patient is None else self.patient[rows]
-        return Outcome(self.months[rows], self.event[rows], competing, patient)
+        optional = (None if part is None else part[rows] for part in (self.competing, self.patient, self.stratum))
+        return Outcome(self.months[rows], self.event[rows], *optional)  # type: ignore[arg-type]
 
     @property
     def cause(self) -> Ints:
@@ -66,17 +66,17 @@ class Outcome:
     @cached_property
     def net(self) -> "Outcome":
         """With competing events as censoring: what a model of the cause-specific hazard learns from."""
-        return self if self.competing is None else Outcome(self.months, self.event, None, self.patient)
+        return self if self.competing is None else replace(self, competing=None)
 
     @property
     def of_competing(self) -> "Outcome":
         """Likewise for the competing event, with the event as censoring."""
-        return Outcome(self.months, self.cause == 2, None, self.patient)
+        return replace(self, event=self.cause == 2, competing=None)
 
     @cached_property
     def of_either(self) -> "Outcome":
         """Whichever comes first."""
-        return self if self.competing is None else Outcome(self.months, self.cause > 0, None, self.patient)
+        return self if self.competing is None else replace(self, event=self.cause > 0, competing=None)
 
     @cached_property
     def longest_rows(self) -> Ints:
@@ -98,8 +98,8 @@ class Outcome:
 
     @cached_property
     def fingerprint(self) -> str:
-        parts = (self.months, self.cause, np.zeros(0) if self.patient is None else self.patient)
-        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:16]
+        parts = (self.months, self.cause, self.patient, self.stratum)
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts if part is not None)).hexdigest()[:16]
 
     @property
     def events(self) -> int:
@@ -121,7 +121,7 @@ class Outcome:
     def until(self, horizon: float) -> "Outcome":
         """With follow-up closed at `horizon`."""
         competing = None if self.competing is None else self.competing & (self.months <= horizon)
-        return Outcome(np.minimum(self.months, horizon), self.event_by(horizon), competing, self.patient)
+        return replace(self, months=np.minimum(self.months, horizon), event=self.event_by(horizon), competing=competing)
 
     def at_risk(self, months: ArrayLike) -> Floats:
         return self.table.step(self.table.at_risk - self.table.leaving, len(self), months, before=True)

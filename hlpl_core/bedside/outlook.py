@@ -110,9 +110,25 @@ class Outlook:
         """The title of the headline figures."""
         return capitalised(self.verb.partition(" ")[2])
 
-    def chances(self, months: Floats | list[float]) -> Floats:
-        """(3, months): the headline chance, and the low and high ends of its range."""
-        return (self.forecast.risk(months) if self.competes else self.forecast.survival(months))[:, 0]
+    def chances(self, months: Floats | list[float], own_hospital: bool = False) -> Floats:
+        """(3, months): the headline chance, and the low and high ends of its range.
+
+        Until the model is recalibrated locally, that is the range for other hospitals, unless its own is asked for.
+        """
+        chance = self.forecast.risk if self.competes else self.forecast.survival
+        return chance(months, self.model.elsewhere is not None and not own_hospital)[:, 0]
+
+    @property
+    def range_name(self) -> str:
+        return "Likely range" if self.model.elsewhere is None else "Range across hospitals"
+
+    @property
+    def own_range(self) -> list[str]:
+        """What the range means, where it is that for other hospitals."""
+        if self.model.elsewhere is None:
+            return []
+        _, low, high = map(out_of_100, self.chances([self.months], own_hospital=True)[:, 0])
+        return [f"Four hospitals in five would fall in that range. Where the model was built, it is {low} to {high}."]
 
     def of_cohort(self, months: Floats | list[float]) -> Floats:
         """The same chance in the model's whole cohort."""
@@ -148,10 +164,10 @@ class Outlook:
         value, low, high = self.headline
         card = self.model.card
         since = f", {duration(self.today)} after {card.text.time_zero or 'baseline'}" if self.today else ""
-        said = (
-            f"Of 100 patients like this one{since}, about {value} {self.verb} {self.when(self.months)} "
-            f"(likely range {low} to {high})."
+        spread = (
+            f"{low} to {high}, depending on the hospital" if self.model.elsewhere else f"likely range {low} to {high}"
         )
+        said = f"Of 100 patients like this one{since}, about {value} {self.verb} {self.when(self.months)} ({spread})."
         if not self.competes:
             return said
         _, competing, neither = self.hundred(self.months)
@@ -183,7 +199,7 @@ class Outlook:
         columns = {
             "From now" if self.today else "Time": list(map(duration, horizons)),
             f"{self.measure}, of 100": value,
-            "Likely range": [f"{least} to {most}" for least, most in zip(low, high, strict=True)],
+            self.range_name: [f"{least} to {most}" for least, most in zip(low, high, strict=True)],
         }
         if self.competes:
             others = np.array(list(map(self.hundred, horizons)))[:, 1:].T.astype(str)

@@ -47,6 +47,7 @@ class Cohort:
     simulated: bool = False
     credit: str = ""
     visits: Visits | None = None
+    members: tuple[str, ...] = ()  # of a pooled cohort: the names of those that `outcome.stratum` numbers
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -125,6 +126,7 @@ class Cohort:
             "".join(variable.model_dump_json(exclude_defaults=True) for variable in self.variables).encode()
         )
         arrays: list[np.ndarray | None] = [self.values, self.outcome.months, self.outcome.event, self.outcome.competing]
+        arrays.append(self.outcome.stratum)
         if self.visits is not None:
             arrays += [self.visits.patient, self.visits.months, *map(self.visits.values.get, self.predictor_names)]
         for array in arrays:

@@ -36,6 +36,22 @@ class Observed(Part):
     high: float
 
 
+class Level(Part):
+    """A cohort's log hazard ratio against a model, at the same values, with its standard error."""
+
+    value: float
+    error: float
+
+
+class Member(Part):
+    """One of several cohorts that a model was trained on."""
+
+    name: str
+    patients: int
+    events: int
+    level: Level
+
+
 class Evidence(Part):
     """How the model did in one set of unseen patients."""
 
@@ -46,6 +62,7 @@ class Evidence(Part):
     simple_scores: dict[str, Estimate]
     survival: tuple[Observed, ...]
     landmark: float | None = None  # of a model of visits: the month that these figures start from
+    level: Level | None = None
 
     @property
     def starting(self) -> str:
@@ -107,6 +124,8 @@ class Card(Part):
     other_columns: tuple[str, ...] = ()  # of the cohort, which an eligibility test may name
     text: CardText = CardText()
     evidence: tuple[Evidence, ...] = ()
+    members: tuple[Member, ...] = ()
+    local_figure: str = ""  # in words, if the model was recalibrated to one
     origins: tuple[Origin, ...] = ()  # the earliest first
     metrics: dict[str, Estimate] = {}
 
@@ -131,9 +150,10 @@ class Card(Part):
     @property
     def basis(self) -> str:
         who = f"{self.patients:,} {'simulated ' * self.simulated}patients {self.text.population or f'in {self.cohort}'}"
-        return (
+        said = (
             f"Recalibrated to {who}, from a model of {self.origins[0].cohort}." if self.origins else f"Based on {who}."
         )
+        return f"{said} {self.local_figure}".strip()
 
     @property
     def no_better_than_chance(self) -> bool:

@@ -1,5 +1,6 @@
 """What a model expects for some patients: the chance of each outcome over time, with its range."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from hlpl_core.arrays import Floats
 from hlpl_core.model.competing import cumulative_incidence
 from hlpl_core.model.ensemble import log_hazard
-from hlpl_core.model.uncertainty import bounds
+from hlpl_core.model.uncertainty import Z_OF_HOSPITALS, bounds
 
 if TYPE_CHECKING:
     from hlpl_core.model.model import Model
@@ -21,7 +22,10 @@ _NUDGE = 0.01  # of a log hazard, for the delta method's derivatives
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Arrays of shape (3, n, months) hold the estimate, then the low and high ends of its 95% range."""
+    """Arrays of shape (3, n, months) hold the estimate, then the low and high ends of its 95% range.
+
+    With `elsewhere`, the range is where four other hospitals in five would fall. The model must have that spread.
+    """
 
     model: "Model"
     values: Floats  # (n, p), checked
@@ -39,7 +43,7 @@ class Forecast:
         """(n, g): the chance of not having had the event."""
         return self.model.ensemble.curves(self.scores)
 
-    def risk(self, months: ArrayLike) -> Floats:
+    def risk(self, months: ArrayLike, elsewhere: bool = False) -> Floats:
         """(3, n, months): the chance of the event."""
         positions, blend = self.model.timeline.blend(months)
         variances = self._variances(positions)
@@ -48,17 +52,18 @@ class Forecast:
                 variance * ((log_hazard(nudged) - log_hazard(self.curves))[:, positions] / _NUDGE) ** 2
                 for variance, nudged in zip(variances, self._nudged, strict=True)
             ]
-        return 1 - (bounds(self.curves[:, positions], np.sum(variances, axis=0)) @ blend)[[0, 2, 1]]
+        return 1 - (self._bounds(self.curves[:, positions], np.sum(variances, axis=0), elsewhere) @ blend)[[0, 2, 1]]
 
-    def survival(self, months: ArrayLike) -> Floats:
+    def survival(self, months: ArrayLike, elsewhere: bool = False) -> Floats:
         """(3, n, months): the chance of neither the event nor a competing event."""
         positions, blend = self.model.timeline.blend(months)
         variances = np.array(self._variances(positions))
         if not self.model.ensemble.competing:
-            return bounds(self.curves[:, positions], variances[0]) @ blend
+            return self._bounds(self.curves[:, positions], variances[0], elsewhere) @ blend
         gathered = np.pad(np.cumsum(self._hazards, axis=2), ((0, 0), (0, 0), (1, 0)))[:, :, positions]
         both = gathered.sum(axis=0)
-        return bounds(np.exp(-both), (variances * gathered**2).sum(axis=0) / np.maximum(both, 1e-100) ** 2) @ blend
+        variance = (variances * gathered**2).sum(axis=0) / np.maximum(both, 1e-100) ** 2
+        return self._bounds(np.exp(-both), variance, elsewhere) @ blend
 
     def competing(self, months: ArrayLike) -> Floats:
         """(n, months): the chance that a competing event comes first."""
@@ -77,14 +82,26 @@ class Forecast:
             **{f"p_class_{number}": column for number, column in enumerate(classes.T, 1)},
             "median_months": model.timeline.time_to(self.curves),
         }
-        chances = {"survival": self.survival(horizons)}
+        chances = self._named("survival", self.survival, horizons)
         if model.ensemble.competing:
-            chances |= {"risk": self.risk(horizons), "competing": self.competing(horizons)[None]}
+            chances |= self._named("risk", self.risk, horizons) | {"competing_{}": self.competing(horizons)}
         for place, months in enumerate(horizons):
-            for name, found in chances.items():
-                ends = zip(("", "_low", "_high"), found, strict=False)
-                columns |= {f"{name}_{months:g}{end}": chance[:, place] for end, chance in ends}
+            columns |= {name.format(f"{months:g}"): found[:, place] for name, found in chances.items()}
         return pd.DataFrame(columns)
+
+    def _named(self, name: str, chance: Callable[[Floats, bool], Floats], horizons: Floats) -> dict[str, Floats]:
+        """(n, horizons) by column name, with a place in it for the horizon."""
+        value, low, high = chance(horizons, False)
+        named = {"": value, "_low": low, "_high": high}
+        if self.model.elsewhere:
+            _, named["_elsewhere_low"], named["_elsewhere_high"] = chance(horizons, True)
+        return {f"{name}_{{}}{end}": found for end, found in named.items()}
+
+    def _bounds(self, survival: Floats, variance: Floats, elsewhere: bool) -> Floats:
+        if not elsewhere:
+            return bounds(survival, variance)
+        assert self.model.elsewhere
+        return bounds(survival, variance + self.model.elsewhere**2, Z_OF_HOSPITALS)
 
     @cached_property
     def _hazards(self) -> tuple[Floats, Floats]:

@@ -62,6 +62,8 @@ class Model(Part):
     grouping: Grouping
     uncertainty: Uncertainty
     landmarks: Landmarks | None = None  # of a model of visits
+    # The SD of another hospital's log hazard ratio against the model. None once it has been recalibrated locally.
+    elsewhere: float | None = None
 
     def __repr__(self) -> str:
         return f"<Model {self.card.protocol.get('name')} of {self.card.cohort}: {len(self.variables)} variables>"
@@ -121,6 +123,18 @@ class Model(Part):
         added = [rule for rule in written.eligibility if rule not in self.card.text.eligibility]
         refuse_unknown_names(added, [*(variable.name for variable in self.variables), *self.card.other_columns])
         return self.with_card(text=written)
+
+    def recalibrated_to(self, survival: float, months: float, patients: int, place: str = "this hospital") -> "Model":
+        """For a hospital that knows one figure: the share of its `patients` who were free of the event at `months`."""
+        from hlpl_core.model.local import to_figure
+
+        return to_figure(self, survival, months, patients, place)
+
+    def at_cohort(self, name: str) -> "Model":
+        """With the baseline of one of the several cohorts that the model was trained on."""
+        from hlpl_core.model.local import to_member
+
+        return to_member(self, name)
 
     def with_card(self, **changes: Any) -> "Model":
         return self.model_copy(update={"card": self.card.model_copy(update=changes)})

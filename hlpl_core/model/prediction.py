@@ -93,7 +93,7 @@ def estimates(model: "Model", records: Records, horizons: Floats) -> pd.DataFram
     if model.landmarks:
         limits = model.landmarks.limit_at(records.values[:, -1])
         for months in horizons:
-            chances = table.filter(regex=rf"^(survival|risk|competing)_{months:g}(_low|_high)?$").columns
+            chances = table.filter(regex=rf"^(survival|risk|competing)_{months:g}(_|$)").columns
             table.loc[limits < months, chances] = np.nan
         table.loc[table["median_months"] > limits, "median_months"] = np.nan
         short = Finding("remark", TIME, limits < horizons.max(), lambda row: _SHORT.format(np.floor(limits[row])))

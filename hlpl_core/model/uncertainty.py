@@ -11,6 +11,12 @@ from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.model.ensemble import log_hazard
 from hlpl_core.model.part import Part, Vector
 
+# The root mean square of the log of observed over expected hazard, in six moves of Cox models between public cohorts.
+MEASURED_SPREAD = 0.6
+OF_HOSPITALS = 0.8  # the share that the range for other hospitals holds
+Z_95 = 1.96
+Z_OF_HOSPITALS = 1.2816
+
 
 class Uncertainty(Part):
     typical: Vector  # (g,): the mean log cumulative hazard
@@ -34,7 +40,7 @@ class Uncertainty(Part):
         return self.level[positions] + self.slope[positions] * distance**2 + of_patient[:, None]
 
 
-def bounds(survival: Floats, variance: Floats) -> Floats:
-    """`survival`, stacked on the low and high ends of its 95% range, given the variance of log(-log(survival))."""
-    stretch = np.exp(1.96 * np.sqrt(variance.clip(0, 50)))
+def bounds(survival: Floats, variance: Floats, z: float = Z_95) -> Floats:
+    """`survival`, stacked on the low and high ends of its range, given the variance of log(-log(survival))."""
+    stretch = np.exp(z * np.sqrt(variance.clip(0, 50)))
     return np.array([survival, survival**stretch, survival ** (1 / stretch)])

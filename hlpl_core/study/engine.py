@@ -10,7 +10,7 @@ import pandas as pd
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.errors import InputError
-from hlpl_core.model.card import Card, CardText, Estimate
+from hlpl_core.model.card import Card, CardText, Estimate, Level, Member
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.model.model import Model
 from hlpl_core.progress import Progress, part_of, silent
@@ -18,9 +18,10 @@ from hlpl_core.protocols import Protocol, get_protocol
 from hlpl_core.select.cox_screen import univariable_table
 from hlpl_core.stats.hazard_ratios import effects_table
 from hlpl_core.study.external.overlap import sketch
+from hlpl_core.study.external.spread import spread_elsewhere
 from hlpl_core.study.performance.comparison import Comparator, compare, evidence, rankings
 from hlpl_core.study.performance.evaluation import Evaluation
-from hlpl_core.study.performance.schemes import RANDOM_FOLDS, SINGLE_FIT, splits
+from hlpl_core.study.performance.schemes import RANDOM_FOLDS, SINGLE_FIT, for_cohort, splits
 from hlpl_core.study.stages import Stages
 from hlpl_core.study.visits import LandmarkPipeline, by_landmark, main_landmark, values_at
 from hlpl_core.threads import one_thread
@@ -143,6 +144,7 @@ class Study:
 
 def study_key(cohort: Cohort, protocol: Protocol, seed: int) -> tuple[str, Protocol, int]:
     """A study is out of date once this has changed."""
+    protocol = for_cohort(protocol, cohort)
     chosen = cohort.settings
     roles = f"{cohort.fingerprint} {chosen.centre} {chosen.date} {chosen.treatment} {chosen.moment}"
     return roles, protocol.for_model, seed
@@ -246,7 +248,8 @@ def _with_cohort(model: Model, stages: Stages, pipeline: Pipeline) -> Model:
             visit_column=cohort.settings.visit,
             visit_unit=cohort.settings.visit_unit or cohort.settings.time_unit,
         )
-    return model.with_card(
+    model = model.with_card(
+        members=_members(cohort, pipeline),
         cohort=cohort.name,
         event_name=cohort.event_name,
         endpoint=cohort.endpoint,
@@ -260,3 +263,15 @@ def _with_cohort(model: Model, stages: Stages, pipeline: Pipeline) -> Model:
         fingerprint=cohort.fingerprint,
         sketch=sketch(model, model.at_baseline(cohort.values), cohort.outcome),
     )
+    return model.model_copy(update={"elsewhere": spread_elsewhere(model.card)})
+
+
+def _members(cohort: Cohort, pipeline: Pipeline) -> tuple[Member, ...]:
+    if not pipeline.has_baselines:
+        return ()
+    members = []
+    for stratum, level in zip(pipeline.baselines.strata, pipeline.baselines.levels, strict=True):
+        outcome = cohort.outcome[cohort.outcome.stratum == stratum]
+        found = Level(value=level, error=max(outcome.events, 1) ** -0.5)
+        members.append(Member(name=cohort.members[stratum], patients=len(outcome), events=outcome.events, level=found))
+    return tuple(members)

@@ -11,7 +11,7 @@ from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.errors import InputError
 from hlpl_core.prepare.predictors import Predictors
 from hlpl_core.protocols import Protocol
-from hlpl_core.study.performance.schemes import SINGLE_FIT, splits
+from hlpl_core.study.performance.schemes import SINGLE_FIT, for_cohort, splits
 from hlpl_core.study.tailoring import tailored
 from hlpl_core.training.cache import Cache, stage
 from hlpl_core.training.cluster_ranks import unseen_ranks
@@ -30,6 +30,7 @@ class Stages(Pipeline):
         """On the rows that the final model trains on, unless a saved study says which those were."""
         if not isinstance(source, Cohort):
             raise InputError(f"Give a cohort from read_cohort(), not a {type(source).__name__}.")
+        protocol = for_cohort(protocol, source)
         cohort = tailored(source, protocol)
         refuse_untrainable(cohort)
         if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**31:

@@ -10,7 +10,6 @@ from hlpl_core.cohort.columns.roles import reason_by_moment
 from hlpl_core.cohort.columns.score_inputs import derivable, derived_column
 from hlpl_core.cohort.rare_levels import without_rare_levels
 from hlpl_core.errors import InputError
-from hlpl_core.outcome import Outcome
 from hlpl_core.protocols import Protocol
 from hlpl_core.wording import quoted
 
@@ -56,7 +55,7 @@ def at_horizon(cohort: Cohort, horizon: float | None, asker: str) -> Cohort:
             "column, or use "
             "the protocol 'one-year'."
         )
-    return replace(cohort, outcome=Outcome(np.full(len(cohort), horizon), cohort.outcome.event))
+    return replace(cohort, outcome=replace(cohort.outcome, months=np.full(len(cohort), horizon), competing=None))
 
 
 def _with_scores(cohort: Cohort, keys: tuple[str, ...]) -> Cohort:

@@ -92,7 +92,7 @@ def _model(fit: FoldFit, tested: list[FoldFit], timeline: Timeline) -> tuple[Mod
     outcome = pipeline.y[np.concatenate([other.fold.test for other in tested])]
     by_learner = zip(*(other.scores for other in tested), strict=True)
     scores = [[np.vstack(by_fold) for by_fold in zip(*tried, strict=True)] for tried in by_learner]
-    fusion = fuse(learners, scores, learnt_from(outcome, timeline), timeline, protocol)
+    fusion = fuse(learners, scores, learnt_from(pipeline.retimed(outcome), timeline), timeline, protocol)
     learnt = zip(protocol.learners, learners, fit.scorers, fusion.candidates, fusion.links, strict=True)
     members = tuple(
         Member(name=name, label=LABELS[name], deep=learner.deep, scorer=tried[chosen], link=link)

@@ -51,7 +51,7 @@ def _try_selection(fold: Fold, timeline: Timeline) -> tuple[Fold, float]:
     def c_index(selected_only: bool) -> float:
         features = pipeline.features(selected_only)
         scorer = get_learner("ridge_cox").fit(pipeline.training(features, timeline))
-        return concordance(harrell_pairs(pipeline.y[fold.test].net, scorer(features(design))[:, 0]))
+        return concordance(harrell_pairs(pipeline.retimed(pipeline.y[fold.test]).net, scorer(features(design))[:, 0]))
 
     return fold, float(np.nan_to_num(c_index(True) - c_index(False)))
 

@@ -22,6 +22,7 @@ from hlpl_core.protocols import Protocol
 from hlpl_core.select.cox_screen import Screened, screen
 from hlpl_core.select.selection import Selection, select
 from hlpl_core.stats.clusters import Sweep, sweep_k
+from hlpl_core.training.baselines import Baselines, fit_baselines
 from hlpl_core.training.cache import Cache, stage
 
 _INDEX_SPREAD = 3  # three times that of other features, so a penalty shrinks it a ninth as hard
@@ -29,7 +30,12 @@ _INDEX_SPREAD = 3  # three times that of other features, so a penalty shrinks it
 
 def screening(protocol: Protocol) -> Hashable:
     """The settings that the Cox steps read. What the learners are given has no bearing on them."""
-    return protocol.prepare, protocol.splines, protocol.screen.model_copy(update={"inputs": "all"})
+    return (
+        protocol.prepare,
+        protocol.splines,
+        protocol.classes.yes_or_no,
+        protocol.screen.model_copy(update={"inputs": "all"}),
+    )
 
 
 def learnt_from(outcome: Outcome, timeline: Timeline) -> Outcome:
@@ -64,9 +70,25 @@ class Pipeline:
         for key in [key for key in self.cache if key[0] != self.key]:
             del self.cache[key]
 
-    @stage(lambda protocol: protocol.classes)
+    @stage(lambda protocol: (protocol.classes, protocol.prepare, protocol.splines))
     def timeline(self) -> Timeline:
-        return fit_timeline(self.y[self.rows], self.protocol.classes)
+        outcome = self.y[self.rows]
+        if self.has_baselines:  # re-timed follow-up may be longer than any that was seen
+            outcome = self.retimed(outcome).until(outcome.reach)
+        return fit_timeline(outcome, self.protocol.classes)
+
+    @property
+    def has_baselines(self) -> bool:
+        """Whether several cohorts each have their own. A yes-or-no model has no baseline to give them."""
+        return self.y.stratum is not None and not self.protocol.classes.yes_or_no
+
+    @stage(lambda protocol: (protocol.prepare, protocol.splines))
+    def baselines(self) -> Baselines:
+        return fit_baselines(self.prepared)
+
+    def retimed(self, outcome: Outcome) -> Outcome:
+        """As it would have been in the average cohort."""
+        return self.baselines.retimed(outcome) if self.has_baselines else outcome
 
     @stage(lambda protocol: (protocol.prepare, protocol.splines))
     def prepared(self) -> Prepared:
@@ -75,7 +97,8 @@ class Pipeline:
     @stage(screening)
     def screened(self) -> Screened:
         copies = FEWEST_IMPUTATIONS if self.is_fold else imputations_for(len(self.rows))
-        return screen(self.prepared, self.protocol.screen, self.protocol.prepare.rare_level, copies, self.seed)
+        prepared = replace(self.prepared, outcome=self.retimed(self.prepared.outcome))
+        return screen(prepared, self.protocol.screen, self.protocol.prepare.rare_level, copies, self.seed)
 
     @stage(lambda protocol: (screening(protocol), protocol.clusters.by_survival))
     def sweep(self) -> Sweep:
@@ -144,7 +167,7 @@ class Pipeline:
         return Training(
             scattered,
             linear,
-            learnt_from(prepared.outcome, timeline),
+            learnt_from(self.retimed(prepared.outcome), timeline),
             np.r_[self._directions[features.columns], np.full(sums, 0.5), np.zeros(clusters)],
             [levels[column] for column in features.columns] + [None] * sums + [np.array([0.0, 1.0])] * clusters,
             timeline.edges,

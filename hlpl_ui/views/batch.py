@@ -62,6 +62,8 @@ def show(workspace: Workspace, bedside: Bedside, model: Model) -> None:
     display.sentence(f"{count(len(table) - refused, 'estimate')} from {upload.name}{without}.")
     assumed = table.loc[table["risk_score"].notna(), "note"].map(lambda note: note.partition(ASSUMED)[2])
     usual = assumed.mode()[0] if len(assumed) else ""
+    if model.elsewhere:
+        display.note("Brackets hold the range in which four hospitals in five would fall.")
     if usual:
         display.note(f"The file does not say, so this is assumed unless a row says otherwise: {usual}")
     # Unlike the scrolling grid, this wraps the notes, which must not be missed.
@@ -109,9 +111,12 @@ def _result(row: dict[str, Any], model: Model, usual: str) -> str:
     note, _, assumed = row["note"].partition(ASSUMED)
     lines = [f":orange[{plain(note.strip())}]"] if note else []
     lines.append(f"**{capitalised(row['risk_group'])} risk**")
+    spread = "_elsewhere" if model.elsewhere else ""
     chance = "risk" if model.ensemble.competing else "survival"
     for months in (months for months in model.timeline.horizons if pd.notna(row[f"{chance}_{months:g}"])):
-        value, low, high = (out_of_100(row[f"{chance}_{months:g}{end}"]) for end in ("", "_low", "_high"))
+        value, low, high = (
+            out_of_100(row[f"{chance}_{months:g}{end}"]) for end in ("", f"{spread}_low", f"{spread}_high")
+        )
         lines.append(f"{duration(months)}: **{value}** ({low} to {high})")
     if assumed != usual:
         lines.append(f":gray[{ASSUMED}{plain(assumed or 'nothing')}]")

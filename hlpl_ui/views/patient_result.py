@@ -24,7 +24,7 @@ def show(workspace: Workspace, outlook: Outlook) -> None:
     with st.container():
         for caution in outlook.cautions:
             st.warning(plain(caution), icon=":material/warning:")
-    display.sentence(" ".join([card.basis, *outlook.elsewhere]))
+    display.sentence(" ".join([*outlook.own_range, card.basis, *outlook.elsewhere]))
     third = "Since baseline" if outlook.today else "What if"
     tab = tabs("Outlook", "Why", third, "More detail", "Print", key=f"patient {third}" if outlook.today else "patient")
     if tab == "Outlook":

@@ -79,6 +79,7 @@ def recalibrate(
         "cohort_survival": after.mean(axis=0).round(3),
         "grouping": grouping,
         "uncertainty": _uncertainty(model.uncertainty, fit, ensemble.cause_specific(new_scores)),
+        "elsewhere": None,
         "landmarks": model.landmarks and model.landmarks.within(cohort.outcome, timeline.limit),
     }
     return model.model_copy(update=changes)
@@ -204,6 +205,8 @@ def _card(card: Card, cohort: Cohort, fit: _Fit, metrics: dict[str, Estimate], c
         "competing_name": card.competing_name or (cohort.competing_name if competes else ""),
         "origins": (*card.origins, origin),
         "evidence": (),
+        "members": (),
+        "local_figure": "",
         "text": card.text.model_copy(update={"title": f"{card.title}, recalibrated", "population": ""}),
         "metrics": metrics,
     }

@@ -11,7 +11,7 @@ from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.outcomes.clues import UNNAMED, topic_of
 from hlpl_core.errors import Fix, InputError, Question
-from hlpl_core.model.card import Estimate
+from hlpl_core.model.card import Estimate, Evidence
 from hlpl_core.model.entries import FAULTS
 from hlpl_core.model.model import Model
 from hlpl_core.model.visit_records import at_landmark
@@ -19,6 +19,7 @@ from hlpl_core.outcome import Outcome
 from hlpl_core.study.external.matching import Match, cohort_records, visit_records
 from hlpl_core.study.external.overlap import seems_shared, shared_patients
 from hlpl_core.study.external.recalibration import recalibrate
+from hlpl_core.study.external.spread import observed_level, spread_elsewhere
 from hlpl_core.study.performance.comparison import Comparator, compare, evidence, rankings
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
 from hlpl_core.study.tailoring import at_horizon
@@ -53,10 +54,12 @@ class Validation:
 
     def recorded_on(self, model: Model, place: str = "") -> Model:
         """The same model as it stands after other validations, with this one on its card too."""
+        return with_evidence(model, self.evidence(place))
+
+    def evidence(self, place: str = "") -> Evidence:
+        """The few figures that a card holds."""
         found = evidence(place or self.cohort.name, self.evaluation, self.comparators, external=True)
-        card = model.card
-        kept = [earlier for earlier in card.evidence if (earlier.name, earlier.external) != (found.name, True)]
-        return model.with_card(evidence=(*kept, found))
+        return found.model_copy(update={"level": observed_level(self.evaluation)})
 
     def recalibrated(self) -> Model:
         """A new model that ranks patients as this one does, with this population's risks, as far as it was followed."""
@@ -64,6 +67,13 @@ class Validation:
         ranking = {name: e for name, e in self.metrics.items() if name.startswith(("c_index", "uno_c", "auc"))}
         with one_thread():
             return recalibrate(self.model, self.cohort, *self.tested, ranking)
+
+
+def with_evidence(model: Model, found: Evidence) -> Model:
+    """An outside test on the card, in place of any of the same name. It also tells of other hospitals."""
+    kept = [earlier for earlier in model.card.evidence if (earlier.name, earlier.external) != (found.name, True)]
+    model = model.with_card(evidence=(*kept, found))
+    return model.model_copy(update={"elsewhere": model.elsewhere and spread_elsewhere(model.card)})
 
 
 def validate(

@@ -12,7 +12,7 @@ from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.errors import InputError
 from hlpl_core.metrics.bootstrap import LEAST_EVENTS
 from hlpl_core.metrics.folds import Split, stratified_folds, stratified_split
-from hlpl_core.protocols.schema import Evaluation
+from hlpl_core.protocols.schema import Evaluation, Protocol
 from hlpl_core.wording import count, listing
 
 SINGLE_FIT = ("split", "holdout")  # the model that is tested is the one that is saved
@@ -20,6 +20,13 @@ RANDOM_FOLDS = ("cross-validation", "thorough")
 _TEST_SHARE = 0.3
 _CENTRE_EVENTS = 15
 _MOST_CENTRES = 12
+
+
+def for_cohort(protocol: Protocol, cohort: Cohort) -> Protocol:
+    """A model of several cohorts is tested by leaving each out, unless another scheme was chosen."""
+    if cohort.members and protocol.evaluation.scheme == "cross-validation":
+        return protocol.changed(evaluation={"scheme": "centre"})
+    return protocol
 
 
 def splits(cohort: Cohort, settings: Evaluation, seed: int) -> list[Split]:
@@ -36,15 +43,18 @@ def splits(cohort: Cohort, settings: Evaluation, seed: int) -> list[Split]:
         found = [stratified_split(2 * _stage(cohort) + event, _TEST_SHARE, seed, "The 30% test set")]
     elif settings.scheme == "date":
         found = _by_date(cohort)
+    elif settings.scheme == "centre" and cohort.members:
+        found = [Split.leaving_out(np.asarray(cohort.outcome.stratum) == k, name) for k, name in enumerate(cohort.members)]
     elif settings.scheme == "centre":
         found = _by_centre(cohort)
+    instead = "thorough cross-validation" if cohort.members else "cross-validation"
     for split in found:
         tested = int(event[split.test].sum())
         trained = int(event[split.train].sum())
         if tested < LEAST_EVENTS or trained < LEAST_TO_TRAIN:
             raise InputError(
                 f"{split.name} would hold {count(tested, 'event')} and leave {trained} to train on; at least "
-                f"{LEAST_EVENTS} and {LEAST_TO_TRAIN} are needed. Test by cross-validation instead."
+                f"{LEAST_EVENTS} and {LEAST_TO_TRAIN} are needed. Test by {instead} instead."
             )
     return found
 

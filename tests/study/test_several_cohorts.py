@@ -1,0 +1,100 @@
+"""One model of several cohorts, and what it says of hospitals that it has not met."""
+
+from dataclasses import replace
+import numpy as np
+import pandas as pd
+import pytest
+from elsewhere import coverage
+
+import hlpl_core as hlpl
+from hlpl_core.model.card import Card, Level, Member
+from hlpl_core.model.equation import Equation
+from hlpl_core.model.uncertainty import Z_OF_HOSPITALS
+from hlpl_core.study.external.spread import spread_elsewhere
+
+LEVELS = {"North": -0.7, "South": 0.0, "West": 0.7}
+
+
+def hospital(seed, level, patients=500):
+    """The marker is harmless, but runs high where the hazard does."""
+    random = np.random.default_rng(seed)
+    size = random.lognormal(1.5, 0.5, patients).round(1)
+    male = random.random(patients) < 0.7
+    death = random.exponential(40 * np.exp(-level - 0.8 * (np.log(size) - 1.5)))
+    last_seen = random.uniform(30, 90, patients)
+    columns = {"largest_tumour_cm": size, "marker": (random.normal(size=patients) + 2 * level).round(2)}
+    columns |= {"sex": np.where(male, "Male", "Female"), "tnm_stage": random.choice(["I", "II", "III"], patients)}
+    return pd.DataFrame({"months": np.minimum(death, last_seen).round(2), "death": (death <= last_seen) * 1} | columns)
+
+
+@pytest.fixture(scope="module")
+def cohorts():
+    north, south, west = (hospital(seed, level) for seed, level in enumerate(LEVELS.values()))
+    south = south.assign(size_mm=south.pop("largest_tumour_cm") * 10, sex=south["sex"].str[0], extra=np.arange(500) % 7)
+    west = west.assign(months=west["months"] / 12, tnm_stage=west["tnm_stage"].replace({"III": "IIIB", "I": "IA"}))
+    frames = (
+        north.assign(local=np.arange(500) % 9),
+        south.rename(columns={"size_mm": "Tumour size (mm)"}),
+        west.rename(columns={"months": "years"}),
+    )
+    return dict(zip(LEVELS, map(hlpl.read_cohort, frames), strict=True))
+
+
+@pytest.fixture(scope="module")
+def study(cohorts):
+    return hlpl.train(hlpl.pool_cohorts(cohorts), "cox")
+
+
+def test_headers_units_and_levels_are_brought_together(cohorts):
+    pooled = hlpl.pool_cohorts(cohorts)
+    expected = pd.concat([hospital(seed, level) for seed, level in enumerate(LEVELS.values())], ignore_index=True)
+    pd.testing.assert_frame_equal(pooled.predictors(), expected.iloc[:, 2:], check_dtype=False)
+    np.testing.assert_allclose(pooled.outcome.months, expected["months"])
+    assert [notice.message for notice in pooled.notices] == ["'local' is left out: South has no predictor for it."]
+
+
+def test_a_hospitals_habits_are_not_taken_for_an_effect(study):
+    terms = Equation.of(study.model).terms().set_index("variable")["coefficient"]
+    assert abs(terms["Marker"]) < 0.07
+    unpooled = replace(study.source, members=(), outcome=replace(study.source.outcome, stratum=None))
+    assert Equation.of(hlpl.fit(unpooled, "cox")).terms().set_index("variable")["coefficient"]["Marker"] > 0.15
+    assert [member.level.value for member in study.model.card.members] == pytest.approx(list(LEVELS.values()), abs=0.2)
+    typical = {"largest_tumour_cm": 4.5, "marker": 0, "sex": "M", "tnm_stage": "IIIB"}
+    for name, level in LEVELS.items():
+        found = study.model.at_cohort(name).predict(typical, 24)["survival_24"][0]
+        assert found == pytest.approx(np.exp(-24 / 40 * np.exp(level)), abs=0.06)
+
+
+def test_each_cohort_is_left_out_in_turn(study):
+    assert study.fold_names == list(LEVELS)
+    np.testing.assert_array_equal(study.evaluation.held.fold, study.cohort.outcome.stratum[study.evaluation.held.rows])
+
+
+def test_the_same_patients_twice_are_refused(cohorts):
+    with pytest.raises(hlpl.InputError, match="in another of these cohorts"):
+        hlpl.pool_cohorts([cohorts["North"], cohorts["North"].subset(np.arange(200))])
+
+
+@pytest.mark.parametrize(("between", "known"), [(0.42, 1), (0.42, 3), (0.3, 8), (0.6, 8)])
+def test_the_range_holds_four_new_hospitals_in_five(between, known):
+    assert 0.75 <= coverage(between, known, 300) <= 0.85
+
+
+def test_a_local_file_or_figure_replaces_the_range_for_other_hospitals(study):
+    local = hospital(9, 0.5, 1500).assign(marker=lambda frame: frame["marker"] - 1)
+    cohort = hlpl.read_cohort(local)
+    before = study.model.predict(local, 24)
+    assert (before["survival_24_elsewhere_low"] < before["survival_24_low"]).all()
+    tested = hlpl.validate(study.model, cohort)
+    assert tested.evidence().level.value == pytest.approx(0.5, abs=0.15)
+    assert tested.recorded().elsewhere != study.model.elsewhere
+    observed = float(cohort.outcome.survival(24))
+    for model in (tested.recalibrated(), study.model.recalibrated_to(observed, 24, 1500)):
+        after = model.predict(local, 24)
+        assert after["survival_24"].mean() == pytest.approx(observed, abs=0.025)
+        assert "survival_24_elsewhere_low" not in after
+    few = study.model.recalibrated_to(observed, 24, 20).predict(local, 24)
+    assert after["survival_24"].mean() < few["survival_24"].mean() < before["survival_24"].mean()
+    assert (
+        few["survival_24_high"] - few["survival_24_low"] > after["survival_24_high"] - after["survival_24_low"]
+    ).all()
