@@ -1,16 +1,14 @@
 """One model of several cohorts, and what it says of hospitals that it has not met."""
 
 from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from elsewhere import coverage
 
 import hlpl_core as hlpl
-from hlpl_core.model.card import Card, Level, Member
 from hlpl_core.model.equation import Equation
-from hlpl_core.model.uncertainty import Z_OF_HOSPITALS
-from hlpl_core.study.external.spread import spread_elsewhere
 
 LEVELS = {"North": -0.7, "South": 0.0, "West": 0.7}
 

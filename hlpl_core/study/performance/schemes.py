@@ -44,7 +44,9 @@ def splits(cohort: Cohort, settings: Evaluation, seed: int) -> list[Split]:
     elif settings.scheme == "date":
         found = _by_date(cohort)
     elif settings.scheme == "centre" and cohort.members:
-        found = [Split.leaving_out(np.asarray(cohort.outcome.stratum) == k, name) for k, name in enumerate(cohort.members)]
+        found = [
+            Split.leaving_out(np.asarray(cohort.outcome.stratum) == k, name) for k, name in enumerate(cohort.members)
+        ]
     elif settings.scheme == "centre":
         found = _by_centre(cohort)
     instead = "thorough cross-validation" if cohort.members else "cross-validation"
