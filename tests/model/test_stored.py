@@ -67,3 +67,11 @@ def test_a_signature_of_format_2_keeps_every_field():
     path = STORED.with_name("format_2") / "simulated_signature.json"
     then = json.loads(path.read_text())["signature"]
     assert then["sample_filter"] and holds(json.loads(load_signature(path).to_bytes())["signature"], then)
+
+
+def test_a_model_of_visits_and_competing_events_predicts_what_it_did_when_it_was_saved():
+    folder = STORED.with_name("format_2")
+    model = hlpl.load_model(folder / "simulated_visits_competing.hlpl")
+    then = pd.read_csv(folder / "simulated_visits_predictions.csv")
+    now = model.predict(folder / "simulated_visits.csv", [12], at=6)
+    pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-8, check_dtype=False)
