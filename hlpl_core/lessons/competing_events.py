@@ -61,7 +61,7 @@ def show(factor: float) -> list[Block]:
             f"The true risk of recurrence within {duration(HORIZON)} is {percent(truth[-1])}, and cumulative "
             f"incidence says {percent(incidence[-1])}. {verdict}"
         ),
-        projected("Cumulative incidence against one minus Kaplan-Meier", plot),
+        projected("Two estimates of the risk of recurrence", plot),
         note(f"{PATIENTS:,} simulated patients after resection. Kaplan-Meier counts a death as a loss to follow-up."),
     ]
 

@@ -60,8 +60,8 @@ def _panel(outcomes: dict[str, Outcome], start: float, landmark: float) -> go.Fi
 def show(landmark: float) -> list[Block]:
     outcomes = groups(landmark)
     panels = {
-        f"Right: counted from month {landmark:g}": _panel(outcomes, landmark, landmark),
-        "Wrong: counted from the start": _panel(outcomes, 0, landmark),
+        f"Sound: counted from month {landmark:g}": _panel(outcomes, landmark, landmark),
+        "Biased: counted from the start": _panel(outcomes, 0, landmark),
     }
     onward = {name: percent(float(outcomes[name].survival(landmark + HORIZON))) for name in (NOT_GROWN, GROWN)}
     died = 1 - float(outcomes[EVERYONE].survival(landmark))
@@ -71,7 +71,7 @@ def show(landmark: float) -> list[Block]:
             f"and {onward[GROWN]} if it has. Counted from the start, neither group has a death by then, though "
             f"{percent(died)} of patients died."
         ),
-        projected("A later scan, used from its own date and from the start", side_by_side(panels)),
+        projected("Two ways to use a later scan", side_by_side(panels)),
         note(f"{PATIENTS:,} simulated patients after embolisation. The flat stretch on the right is immortal time."),
     ]
 
