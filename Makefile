@@ -41,6 +41,8 @@ lowest: setup
 model: .venv/installed
 	$(BIN)/hlpl train $(DATA)/sysucc_tace.csv --settings assets/tace.toml --external $(DATA)/tidy/waw_os.csv \
 		--out assets/tace.hlpl --force
+	$(BIN)/hlpl equation assets/tace-predict.toml --baseline-from $(DATA)/tidy/waw_os.csv \
+		--out assets/tace-predict.hlpl --force
 
 setup: .venv/developer
 

@@ -16,14 +16,18 @@ if TYPE_CHECKING:
     from hlpl_core.report.export import write_report
     from hlpl_core.report.results import Results
     from hlpl_core.study.engine import fit, train
+    from hlpl_core.study.equations.building import equation_model
     from hlpl_core.study.estimator import SurvivalEnsemble
+    from hlpl_core.study.external.saved_models import compare_with
     from hlpl_core.study.external.validation import validate
 
 # Loaded on first use: the training libraries take seconds to import, and prediction needs none of them.
 _HOMES = {
     "Results": "report.results",
     "SurvivalEnsemble": "study.estimator",
+    "compare_with": "study.external.saved_models",
     "demo_cohort": "cohort.demos.catalogue",
+    "equation_model": "study.equations.building",
     "fit": "study.engine",
     "get_protocol": "protocols",
     "load_model": "model.file",
@@ -39,7 +43,9 @@ __all__ = [
     "InputError",
     "Results",
     "SurvivalEnsemble",
+    "compare_with",
     "demo_cohort",
+    "equation_model",
     "fit",
     "get_protocol",
     "load_model",

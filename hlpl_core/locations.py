@@ -34,5 +34,6 @@ def named_models() -> dict[str, Path]:
     """The models that come with HLPL, then those in the library."""
     found: dict[str, Path] = {}
     for folder in (site_folder() / "assets", library_folder()):
-        found |= {path.stem: path for path in sorted(folder.glob("*.hlpl")) if path.stem not in found}
+        paths = sorted(folder.glob("*.hlpl"), key=lambda path: path.stem)
+        found |= {path.stem: path for path in paths if path.stem not in found}
     return found

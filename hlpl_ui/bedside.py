@@ -22,6 +22,8 @@ class Bedside:
     form: Form = field(default_factory=Form)
     answers: dict[str, str] = field(default_factory=dict)  # to the eligibility questions, by statement
     chosen: str | None = None  # a model in the picker
+    situation: str | None = None  # a key of SITUATIONS, once the user has said where the patient is
+    without_cancer: bool = False
     months: float | None = None  # the horizon in view
     batch: Upload | None = None
     any_scale: Model | None = None  # for which the user has said that the values of that file are right

@@ -4,7 +4,6 @@ import streamlit as st
 
 from hlpl_core.bedside.course import Course
 from hlpl_core.bedside.outlook import DISCLAIMER, Obstacle, Outlook, obstacle, timeline_from
-from hlpl_core.clinical.scores import SECTIONS
 from hlpl_core.errors import InputError
 from hlpl_core.model.fields import Fields
 from hlpl_core.report.sections.model_card import card_blocks
@@ -75,7 +74,7 @@ with screen("patient") as workspace:
             st.warning(plain(f"No estimate. {stopped.message}"), icon=":material/block:")
             if stopped.ineligible:
                 st.write("The published scores may still apply.")
-                score_cards.show(score_cards.accounts(record, [s for s in SECTIONS if s != score_cards.WITHOUT_CANCER]))
+                score_cards.show(score_cards.accounts(record, score_cards.WITH_CANCER), by_section=True)
                 SCREENS["scores"].link("Go to the published scores")
 
     with st.expander("Many patients, from a file", expanded=bedside.batch is not None):

@@ -12,6 +12,21 @@ from hlpl_ui.frame import screen
 from hlpl_ui.views import model_card, protocol_form
 
 with screen("train", then="validate") as workspace:
+    ways = ["From this cohort", "A published equation"]
+    way = st.segmented_control(
+        "Make a model",
+        ways,
+        default=ways[0],
+        required=True,
+        label_visibility="collapsed",
+        key="way",
+        persist_state="session",
+    )
+    if way == ways[1]:
+        from hlpl_ui.views import equation_form
+
+        equation_form.show(workspace)
+        st.stop()
     cohort = needs.cohort(workspace, train=True)
     study = workspace.study
     display.finding(

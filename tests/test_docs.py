@@ -23,7 +23,9 @@ def run_command(words, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/reference/*.md"))], ids=lambda page: page.stem
+    "page",
+    [ROOT / "README.md", ROOT / "docs/equations.md", *sorted(ROOT.glob("docs/reference/*.md"))],
+    ids=lambda page: page.stem,
 )
 def test_every_example_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -110,13 +110,19 @@ class Outlook:
         """The title of the headline figures."""
         return capitalised(self.verb.partition(" ")[2])
 
+    @property
+    def has_cohort(self) -> bool:
+        """A published equation may have met none. It then has no range, and no whole cohort to be set beside."""
+        return self.model.uncertainty.known
+
     def chances(self, months: Floats | list[float], own_hospital: bool = False) -> Floats:
         """(3, months): the headline chance, and the low and high ends of its range.
 
         Until the model is recalibrated locally, that is the range for other hospitals, unless its own is asked for.
         """
         chance = self.forecast.risk if self.competes else self.forecast.survival
-        return chance(months, self.model.elsewhere is not None and not own_hospital)[:, 0]
+        found = chance(months, self.model.elsewhere is not None and not own_hospital)[:, 0]
+        return found if self.has_cohort else found[[0, 0, 0]]
 
     @property
     def range_name(self) -> str:
@@ -167,7 +173,8 @@ class Outlook:
         spread = (
             f"{low} to {high}, depending on the hospital" if self.model.elsewhere else f"likely range {low} to {high}"
         )
-        said = f"Of 100 patients like this one{since}, about {value} {self.verb} {self.when(self.months)} ({spread})."
+        bracket = f" ({spread})" if self.has_cohort else ""
+        said = f"Of 100 patients like this one{since}, about {value} {self.verb} {self.when(self.months)}{bracket}."
         if not self.competes:
             return said
         _, competing, neither = self.hundred(self.months)
@@ -201,6 +208,8 @@ class Outlook:
             f"{self.measure}, of 100": value,
             self.range_name: [f"{least} to {most}" for least, most in zip(low, high, strict=True)],
         }
+        if not self.has_cohort:
+            return pd.DataFrame(columns).drop(columns=self.range_name)
         if self.competes:
             others = np.array(list(map(self.hundred, horizons)))[:, 1:].T.astype(str)
             return pd.DataFrame(columns | dict(zip(self.other_outcomes(horizons), others.tolist(), strict=True)))
@@ -344,7 +353,8 @@ class Outlook:
         card = self.model.card
         entered = [f"{in_sentence(label)} {value}" for label, value in self.entered]
         estimates = ", ".join(
-            f"{value}% ({spread}) at {time}" for time, value, spread, *_ in self.table().itertuples(index=False)
+            f"{value}% ({rest[0]}) at {time}" if rest else f"{value}% at {time}"
+            for time, value, *rest in self.table().itertuples(index=False)
         )
         start = f" from {duration(self.today)} after baseline" if self.today else ""
         parts = [

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from hlpl_core.cli import cohorts, genes, models, scores, serve
+from hlpl_core.cli import cohorts, equations, genes, models, scores, serve
 from hlpl_core.cli.command import add_commands
 from hlpl_core.cli.interrupts import stopping_on_ctrl_c
 from hlpl_core.errors import InputError
@@ -25,6 +25,7 @@ add_commands(
     models.train,
     models.predict,
     models.validate,
+    equations.equation,
     scores.scores,
     cohorts.demo,
     cohorts.template,

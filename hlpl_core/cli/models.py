@@ -1,9 +1,10 @@
 """Commands that make and use models."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from hlpl_core.cohort.cohort import Cohort
     from hlpl_core.report.blocks import Block
     from hlpl_core.study.external.validation import Validation
+    from hlpl_core.study.performance.comparison import Comparator
 
 
 @with_cohort_options
@@ -48,6 +50,7 @@ def train(
     ] = None,
     match: opt.Match = None,
     constant: opt.Constant = None,
+    compare: opt.Compare = None,
     horizon: Annotated[
         float | None, typer.Option(metavar="MONTHS", help="Of the protocol one-year; 12 by default.")
     ] = None,
@@ -73,13 +76,15 @@ def train(
     """Train a model, and measure it on unseen patients."""
     from hlpl_core.cohort.reading import read_cohort
     from hlpl_core.cohort.settings_file import StudySettings, load_settings, settings_text
+    from hlpl_core.model.file import load_model
     from hlpl_core.protocols import get_protocol
 
-    columns, constants = _matching(match, constant)
+    columns, constants = matching(match, constant)
     if (columns or constants) and not external:
         raise InputError("--match and --constant describe an external cohort. Add --external FILE.")
     if experiments and not report:
         raise InputError("The experiments go into a report. Add --report FILE.")
+    others = [load_model(path) for path in compare or ()]
     saved = load_settings(settings) if settings else StudySettings()
     chosen = get_protocol(saved.protocol if protocol in (None, saved.protocol.get("name")) else protocol or "")
     named = {key: names for key, names in (("variables", variable), ("splines", spline)) if names}
@@ -90,7 +95,7 @@ def train(
     if landmark is not None:
         chosen = chosen.changed(treatment={"landmark": landmark})
     cohort = open_cohort(file, settings, context)
-    _recount(cohort)
+    recount(cohort)
     if landmark is not None and not cohort.treatment:
         raise InputError("--landmark is for comparing treatments. Add --treatment COLUMN.")
     cohort.with_variables(chosen.named.variables).with_variables(chosen.named.splines)  # refuses a misspelt name
@@ -100,15 +105,17 @@ def train(
         with answered_in_settings("under [external] in the file given to --settings"):
             second = read_cohort(external, settings=saved.external)
         output.remark(f"External cohort, {second.name}:")
-        _recount(second)
+        recount(second)
 
     from hlpl_core.study import engine
     from hlpl_core.study.cluster import on_cluster
+    from hlpl_core.study.external.saved_models import compare_with
     from hlpl_core.study.external.validation import validate as validate_model
 
     with on_cluster(scheduler) if scheduler else nullcontext(), output.progress_bar() as progress:
         study = engine.train(cohort, chosen, saved.seed if seed is None else seed, progress=progress)
     study = replace(study, model=study.model.described(**saved.card))
+    study = compare_with(study, *others) if others else study
     columns = saved.external_columns | columns
     constants = saved.external_constants | constants
     saved = saved.model_copy(update={"external_columns": columns, "external_constants": constants})
@@ -116,6 +123,7 @@ def train(
     if second:
         with answered_in_settings("under [external] in the file given to --settings"):
             tested = validate_model(study.model, second, columns, constants, training=study.cohort)
+        tested = compare_with(tested, *others, columns=columns, constants=constants)
     if out:
         (tested.recorded(saved.external_place) if tested else study.model).save(out, force)
         output.remark(f"Saved the model as {out}")
@@ -130,13 +138,13 @@ def train(
             progress(1, "Writing the report")
             write_report(study, *report, external=tested, experiments=trials)
     if as_json:
-        document = output.metrics_json(study.metrics)
+        document = output.metrics_json(study.metrics) | _compared_json(study.comparators)
         if study.by_landmark:
             document["landmarks"] = {
                 f"{at:g}": output.metrics_json(part.metrics) for at, part in study.by_landmark.items()
             }
         if tested:
-            document["external"] = output.metrics_json(tested.metrics)
+            document["external"] = output.metrics_json(tested.metrics) | _compared_json(tested.comparators)
         return output.print_json(document)
 
     from hlpl_core.report.blocks import Grid, Text
@@ -144,7 +152,7 @@ def train(
     from hlpl_core.report.sections.endpoint import survival_name
 
     summary = validation.summary(study.evaluation, study.comparators, cohort.simulated, survival_name(cohort, chosen))
-    blocks = [*summary, Grid(training.how_tested(study), training.learner_scores(study))]
+    blocks = [*summary, Grid(training.how_tested(study), training.learner_scores(study)), *_compared(study.comparators)]
     if study.by_landmark:
         blocks += landmarks.by_landmark(study.by_landmark)
     if tested:
@@ -161,6 +169,7 @@ def validate(
     file: opt.File,
     match: opt.Match = None,
     constant: opt.Constant = None,
+    compare: opt.Compare = None,
     recalibrate: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save a model recalibrated to this cohort."), OUTPUT
     ] = None,
@@ -173,11 +182,15 @@ def validate(
     from hlpl_core.model.file import load_model
     from hlpl_core.study.external import validation as external
 
-    columns, constants = _matching(match, constant)
+    columns, constants = matching(match, constant)
     loaded = load_model(model)
     cohort = open_cohort(file, settings, context)
-    _recount(cohort)
+    recount(cohort)
     result = external.validate(loaded, cohort, columns, constants)
+    if compare:
+        from hlpl_core.study.external.saved_models import compare_with
+
+        result = compare_with(result, *compare, columns=columns, constants=constants)
     for warning in loaded.card.warnings:
         output.remark(warning)
     if recalibrate:
@@ -188,11 +201,11 @@ def validate(
 
         write_report(result, *report)
     if as_json:
-        return output.print_json(output.metrics_json(result.metrics))
+        return output.print_json(output.metrics_json(result.metrics) | _compared_json(result.saved_comparators))
     return output.print_blocks(_validation_blocks(result))
 
 
-def _matching(match: list[str] | None, constant: list[str] | None) -> tuple[dict[str, str], dict[str, str]]:
+def matching(match: list[str] | None, constant: list[str] | None) -> tuple[dict[str, str], dict[str, str]]:
     """The columns and the constants, each by the model's variable."""
     columns: dict[str, str] = {}
     constants: dict[str, str] = {}
@@ -214,10 +227,27 @@ def _validation_blocks(result: "Validation") -> "list[Block]":
 
     cohort = result.cohort
     summary = validation.summary(result.evaluation, result.comparators, cohort.simulated, survival_name(cohort))
-    return summary + case_mix(result)
+    return summary + _compared(result.comparators) + case_mix(result)
 
 
-def _recount(cohort: "Cohort") -> None:
+def _compared(comparators: "list[Comparator]") -> "list[Block]":
+    """The model beside the saved ones that were asked for, if any were."""
+    from hlpl_core.report.sections.comparison import comparison
+
+    saved = [other for other in comparators if other.kind == "saved"]
+    return comparison([comparators[0], *saved]) if saved else []
+
+
+def _compared_json(comparators: "Sequence[Comparator]") -> dict[str, Any]:
+    compared = {
+        other.label: output.metrics_json({"c_index": other.c_index, "c_index_gain": other.c_index_gain})
+        for other in comparators
+        if other.kind == "saved" and other.c_index_gain
+    }
+    return {"compared": compared} if compared else {}
+
+
+def recount(cohort: "Cohort") -> None:
     output.remark(f"{cohort.summary}\n{cohort.outcome_account}")
     for notice in cohort.notices:
         if notice.severity in ("ask", "changed"):
@@ -263,4 +293,4 @@ def predict(
         sheet=sheet, encoding=encoding, accept=accept or (), id=id, visit=visit, visit_unit=visit_unit
     )
     supported = supported_horizons(loaded, horizons, at)
-    output.emit_parts(batch(loaded, file, supported, reading, _matching(match, None)[0], at), out, as_json)
+    output.emit_parts(batch(loaded, file, supported, reading, matching(match, None)[0], at), out, as_json)

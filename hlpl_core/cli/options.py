@@ -20,7 +20,7 @@ def _known_formats(reports: list[Path] | None) -> list[Path] | None:
 File = Annotated[Path, Argument(metavar="FILE", help="CSV, TSV, Excel, ODS, SPSS, Stata, SAS or Parquet.")]
 ModelFile = Annotated[
     Path,
-    Argument(metavar="MODEL", help="A .hlpl file, a model in your library, or tace (the one that comes with HLPL)."),
+    Argument(metavar="MODEL", help="A .hlpl file, a model in your library, or one that comes with HLPL, such as tace."),
 ]
 Time = Annotated[str | None, Option(metavar="COLUMN", help="Follow-up time.")]
 Event = Annotated[str | None, Option(metavar="COLUMN", help="Status at the end of follow-up.")]
@@ -41,6 +41,10 @@ CsvOut = Annotated[Path | None, Option(metavar="FILE", help="Write CSV here, not
 Match = Annotated[
     list[str] | None,
     Option(metavar="VARIABLE=COLUMN", help="Where a variable is in the validation cohort. Repeatable."),
+]
+Compare = Annotated[
+    list[Path] | None,
+    Option(metavar="MODEL", help="Set a saved model beside this one, on the same patients. Repeatable."),
 ]
 Constant = Annotated[
     list[str] | None,

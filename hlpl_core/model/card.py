@@ -101,6 +101,16 @@ class Origin(Part):
     hazard_ratio: float  # of the new population's average patient, against the old prediction
 
 
+class Published(Part):
+    """Of a model whose coefficients come from a paper."""
+
+    source: str
+    formula: str  # of the linear predictor, in words
+    cuts: tuple[float, ...]  # of the linear predictor
+    groups: tuple[str, ...]
+    reference: str = ""  # the patient whom explanations are set against, if no cohort gave a typical one
+
+
 class Card(Part):
     patients: int
     events: int
@@ -128,6 +138,7 @@ class Card(Part):
     local_figure: str = ""  # in words, if the model was recalibrated to one
     origins: tuple[Origin, ...] = ()  # the earliest first
     metrics: dict[str, Estimate] = {}
+    published: Published | None = None
 
     @property
     def event_phrase(self) -> str:
@@ -145,7 +156,16 @@ class Card(Part):
 
     @property
     def title(self) -> str:
-        return self.text.title or f"Model of {self.cohort}"
+        return self.text.title or (
+            f"Equation of {self.published.source}" if self.published else f"Model of {self.cohort}"
+        )
+
+    @property
+    def typical(self) -> str:
+        """The patient whom explanations are set against."""
+        if self.published and self.published.reference:
+            return f"a reference patient ({self.published.reference})"
+        return "a typical patient"
 
     @property
     def basis(self) -> str:
@@ -153,6 +173,11 @@ class Card(Part):
         said = (
             f"Recalibrated to {who}, from a model of {self.origins[0].cohort}." if self.origins else f"Based on {who}."
         )
+        if self.published:
+            baseline = f"recalibrated to {who}" if self.origins else f"with a baseline from {who}"
+            if not self.patients:
+                baseline = "with its published baseline. Its uncertainty is not known, so no range is given"
+            said = f"A published equation ({self.published.source}), {baseline}."
         return f"{said} {self.local_figure}".strip()
 
     @property

@@ -87,6 +87,8 @@ class Equation:
 
 
 def _number_terms(encoding: NumberEncoding) -> list[str]:
+    if encoding.transforms:
+        return [transform.written("value") for transform in encoding.transforms]
     x = "value" if encoding.floor is None else f"log2(max(value, {encoding.floor:g}))"
     x += "" if encoding.caps is None else ", held within {:.6g} to {:.6g}".format(*encoding.caps)
     knots = ", ".join(f"{knot:.6g}" for knot in encoding.knots)

@@ -66,6 +66,9 @@ def _rehearse(model: Model) -> None:
     )
     require(curves.shape == (2, len(timeline.grid)) == (2, len(model.cohort_survival)), "curves do not fit the grid")
     require(((curves >= 0) & (curves <= 1)).all() and (np.diff(curves) <= 1e-9).all(), "survival must fall")
-    require(len(model.grouping.risk_cuts) in (1, 2) and len(model.used_variables), "groups are malformed")
+    require(
+        len(model.grouping.names) == len(model.grouping.risk_cuts) + 1 and len(model.used_variables),
+        "groups are malformed",
+    )
     require(len(model.summaries) == len(model.variables), "summaries do not match the variables")
     model.predict({variable.name: None for variable in model.variables})

@@ -82,6 +82,8 @@ class Forecast:
             **{f"p_class_{number}": column for number, column in enumerate(classes.T, 1)},
             "median_months": model.timeline.time_to(self.curves),
         }
+        if model.card.published:
+            columns["linear_predictor"] = self.scores[0][:, 0]
         chances = self._named("survival", self.survival, horizons)
         if model.ensemble.competing:
             chances |= self._named("risk", self.risk, horizons) | {"competing_{}": self.competing(horizons)}

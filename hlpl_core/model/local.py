@@ -6,7 +6,7 @@ import numpy as np
 
 from hlpl_core.errors import InputError
 from hlpl_core.model.ensemble import Ensemble, Update
-from hlpl_core.model.model import Model
+from hlpl_core.model.model import Grouping, Model
 from hlpl_core.model.uncertainty import MEASURED_SPREAD
 from hlpl_core.wording import duration, percent, quoted
 
@@ -20,6 +20,8 @@ def to_figure(model: Model, survival: float, months: float, patients: int, place
     """
     if model.landmarks:
         raise InputError("One figure cannot recalibrate a model of visits. Validate it on a file of local visits.")
+    if model.card.published and model.card.published.reference:
+        raise InputError("One figure cannot recalibrate an equation with no case mix. Validate it on a local file.")
     if not isinstance(survival, int | float | np.number) or not 0.01 <= survival <= 0.99:
         raise InputError(f"The share free of the event must be from 0.01 to 0.99 (1% to 99%), not {survival!r}.")
     if not isinstance(patients, int | np.integer) or patients < _LEAST_PATIENTS:
@@ -89,6 +91,8 @@ def _local(model: Model, shift: float, variance: float, said: str) -> Model:
             update={"typical": uncertainty.typical + shift, "level": uncertainty.level + variance}
         ),
     }
+    if model.card.published:
+        changes["grouping"] = Grouping.of_equation(model.card.published, ensemble, model.timeline)
     # What was seen of the old risks no longer applies; the ranking is as it was.
     evidence = tuple(tested.model_copy(update={"survival": (), "level": None}) for tested in model.card.evidence)
     ranking = {

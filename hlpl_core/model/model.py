@@ -13,7 +13,7 @@ from hlpl_core.arrays import Floats, Ints
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError
-from hlpl_core.model.card import Card
+from hlpl_core.model.card import Card, Published
 from hlpl_core.model.eligibility import refuse_unknown_names
 from hlpl_core.model.ensemble import ENSEMBLE, Ensemble
 from hlpl_core.model.explanation import Explanation
@@ -31,6 +31,7 @@ from hlpl_core.wording import facts_html, listing, quoted
 if TYPE_CHECKING:
     import shap
 
+_ON_THE_CUT = 1e-9
 _WATERFALL_ROWS = 4000  # model evaluations for one patient, or one round if that is more
 
 
@@ -39,9 +40,21 @@ class Grouping(Part):
 
     risk_cuts: Vector
     class_weights: Vector
+    labels: tuple[str, ...] = ()  # of a published equation's own groups
+
+    @classmethod
+    def of_equation(cls, published: Published, ensemble: Ensemble, timeline: Timeline) -> "Grouping":
+        """The published cuts of the linear predictor, as cuts of risk. A patient on a cut is in the group below."""
+        cuts = np.array(published.cuts)[:, None] + _ON_THE_CUT
+        curves = ensemble.curves([cuts, np.zeros_like(cuts)])  # the second is for any competing event
+        return cls(
+            risk_cuts=timeline.risk(curves), class_weights=np.ones(len(timeline.edges) + 1), labels=published.groups
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
+        if self.labels:
+            return self.labels
         return ("low", "high") if len(self.risk_cuts) == 1 else ("low", "intermediate", "high")
 
     def risk_group(self, risk: Floats) -> Ints:

@@ -20,7 +20,7 @@ from hlpl_core.model.fields import Fields
 from hlpl_core.model.forecast import Forecast
 from hlpl_core.model.notes import notes
 from hlpl_core.model.record import Records, read_records
-from hlpl_core.model.sources import find_sources, refuse_other_coding, with_one_hot_sets
+from hlpl_core.model.sources import find_sources, refuse_other_coding, with_implied_columns
 from hlpl_core.model.visit_prediction import patient_records, visit_columns
 from hlpl_core.model.visit_records import TIME
 
@@ -63,7 +63,7 @@ def batches(
     fields = Fields(model)
     sources = None
     for part in read_parts(source, _PART_ROWS, settings):
-        table = with_one_hot_sets(part, fields)
+        table = with_implied_columns(part, fields)
         is_first = sources is None
         sources = find_sources(table, fields, columns) if sources is None else sources
         records = read_records(table, sources, fields)

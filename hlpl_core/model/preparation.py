@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from hlpl_core.arrays import Floats, Ints
 from hlpl_core.model.neighbours import fill_from_nearest
 from hlpl_core.model.part import Matrix, Part, Vector, require
+from hlpl_core.model.transforms import Transform
 
 
 def spline_basis(x: Floats, knots: tuple[float, ...]) -> Floats:
@@ -29,10 +30,11 @@ class NumberEncoding(Part):
     scale: PositiveFloat = 1.0
     knots: tuple[float, ...] = ()  # of a restricted cubic spline, after any log
     quantiles: tuple[float, ...] = ()  # if set, a value becomes its rank among these before it is scaled
+    transforms: tuple[Transform, ...] = ()  # of a published equation: a column each, in place of all the above
 
     @property
     def width(self) -> int:
-        return max(1, len(self.knots) - 1)
+        return len(self.transforms) or max(1, len(self.knots) - 1)
 
     def transform(self, values: Floats) -> Floats:
         values = values if self.floor is None else np.log2(np.maximum(values, self.floor))
@@ -46,6 +48,8 @@ class NumberEncoding(Part):
         return np.interp(values, self.quantiles, np.linspace(0, 1, len(self.quantiles))) if self.quantiles else values
 
     def encode(self, values: Floats) -> Floats:
+        if self.transforms:
+            return np.column_stack([transform(values) for transform in self.transforms])
         return (spline_basis(self.shaped(values), self.knots) - np.eye(self.width)[0] * self.centre) / self.scale
 
     def decode(self, design: Floats) -> Floats:

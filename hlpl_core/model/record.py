@@ -95,6 +95,9 @@ class Records:
             for concept in lacking
             if concept.key not in self.entries or np.isnan(self.entries[concept.key].known[row])
         ]
+        if model.card.published:
+            needed = listing(map(in_sentence, dict.fromkeys(wanted)), 12)
+            return f"A published equation needs every one of its inputs. Still unknown: {needed}."
         useful = listing(map(in_sentence, list(dict.fromkeys(wanted))[:3]))
         return f"Too much is unknown for an estimate. The most useful to enter: {useful}."
 
@@ -107,6 +110,8 @@ class Records:
 def _too_unknown(model: "Model", values: Floats) -> Bools:
     """Over half of what drives the model is missing, and not just what many of its own patients lacked too."""
     gaps = np.isnan(values)
+    if model.card.published:  # a value filled in would no longer give the published score
+        return gaps.sum(axis=1) > 0
     share = gaps @ model.importance
     routine = model.importance * [summary.missing < _OFTEN_MISSING for summary in model.summaries]
     return (share > 0.5) & ((gaps @ routine > 0.5 * routine.sum()) | (share > _NEARLY_ALL))
@@ -156,6 +161,9 @@ def _for_model(records: Records, fields: Fields, table: Table, bounds: tuple[Flo
             column = slot.variable.read(pd.Series(blank), None).values
         if isinstance(encoding, LevelEncoding):  # a level that only test patients had
             column = np.where(np.isin(column, np.flatnonzero(encoding.seen == 0)), np.nan, column)
+        elif encoding.transforms:
+            undefined = np.isnan(encoding.encode(column)).any(axis=1) & ~np.isnan(column)
+            findings.append(Finding("impossible", key, undefined, _undefined(slot.field)))
         values[:, slot.position] = column
     for p in fields.derived:
         variable = model.variables[p]
@@ -176,6 +184,10 @@ def _for_model(records: Records, fields: Fields, table: Table, bounds: tuple[Flo
 
 def roughness(model: "Model", values: Floats) -> Finding:
     return Finding("remark", ROUGH, np.isnan(values) @ model.importance > 0.5, lambda row: ROUGH)
+
+
+def _undefined(concept: Concept) -> Callable[[int], str]:
+    return lambda row: f"{concept.label} must be above 0, since the equation takes its logarithm or root."
 
 
 def _unseen(concept: Concept, known: Floats) -> Callable[[int], str]:

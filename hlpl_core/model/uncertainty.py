@@ -25,6 +25,7 @@ class Uncertainty(Part):
     shape: float
     leverage: Vector  # (d,): times each squared design value
     spreads: Vector  # (p,): standard deviations
+    known: bool = True  # not for a published equation that has met no cohort: its variances, and so its ranges, are NaN
 
     @classmethod
     def none(cls, variables: int, columns: int, times: int) -> "Uncertainty":
@@ -35,6 +36,8 @@ class Uncertainty(Part):
 
     def variance(self, survival: Floats, positions: Ints, design: Floats, unknown: Bools) -> Floats:
         """Of the log cumulative hazard behind `survival` (n, positions). `unknown` is (n, p)."""
+        if not self.known:
+            return np.full(survival.shape, np.nan)
         distance = log_hazard(survival) - self.typical[positions]
         of_patient = self.shape + design**2 @ self.leverage + unknown @ self.spreads**2
         return self.level[positions] + self.slope[positions] * distance**2 + of_patient[:, None]

@@ -16,7 +16,7 @@ from hlpl_core.model.entries import Finding
 from hlpl_core.model.fields import Fields
 from hlpl_core.model.landmarks import SAME_TIME
 from hlpl_core.model.record import Records, read_records
-from hlpl_core.model.sources import find_sources, refuse_other_coding, with_one_hot_sets
+from hlpl_core.model.sources import find_sources, refuse_other_coding, with_implied_columns
 from hlpl_core.model.visit_records import TIME, at_landmark
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def patient_records(
     when = np.nan_to_num(last_visit) if at is None else np.full(len(times.ids), at)
 
     fields = Fields(model)
-    visits = with_one_hot_sets(replace(table, frame=table.frame.iloc[rows]), fields)
+    visits = with_implied_columns(replace(table, frame=table.frame.iloc[rows]), fields)
     records = read_records(visits, find_sources(visits, fields, columns), fields)
     refuse_other_coding(records, visits, "other-scale" in settings.accept)
     records = at_landmark(records, patient, months, when)

@@ -126,6 +126,9 @@ class Study:
         """With a card that says more of the same model."""
         return self._with(model=self.model.model_copy(update={"card": card}))
 
+    def with_comparators(self, added: list[Comparator]) -> "Study":
+        return self._with(comparators=[*self.comparators, *added])
+
     def _with(self, **changes: Any) -> "Study":
         """Keeps what has been worked out on demand, which these changes have no bearing on."""
         study = replace(self, **changes)

@@ -114,10 +114,9 @@ def _result(row: dict[str, Any], model: Model, usual: str) -> str:
     spread = "_elsewhere" if model.elsewhere else ""
     chance = "risk" if model.ensemble.competing else "survival"
     for months in (months for months in model.timeline.horizons if pd.notna(row[f"{chance}_{months:g}"])):
-        value, low, high = (
-            out_of_100(row[f"{chance}_{months:g}{end}"]) for end in ("", f"{spread}_low", f"{spread}_high")
-        )
-        lines.append(f"{duration(months)}: **{value}** ({low} to {high})")
+        value, low, high = (row[f"{chance}_{months:g}{end}"] for end in ("", f"{spread}_low", f"{spread}_high"))
+        bracket = f" ({out_of_100(low)} to {out_of_100(high)})" if model.uncertainty.known else ""
+        lines.append(f"{duration(months)}: **{out_of_100(value)}**{bracket}")
     if assumed != usual:
         lines.append(f":gray[{ASSUMED}{plain(assumed or 'nothing')}]")
     return "  \n".join(lines)

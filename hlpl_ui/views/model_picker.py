@@ -29,30 +29,46 @@ def _shelved(path: Path, changed: int) -> Model | InputError:
         return error
 
 
-def pick_model(workspace: Workspace, bedside: Bedside) -> Model:
+def saved_models(workspace: Workspace) -> tuple[dict[str, Model], list[InputError]]:
+    """Those that are bundled, in the library or opened; and why any could not be read."""
     models = dict[str, Model]()
     faults = []
-    if workspace.study:
-        models[_TRAINED] = workspace.finished_model()
     for name, path in named_models().items():
         found = _shelved(path, path.stat().st_mtime_ns)
-        faults.append(found) if isinstance(found, InputError) else models.update({name: found})
-    models |= {f":{name}": model for name, model in workspace.opened_models.items()}
+        if isinstance(found, InputError):
+            faults.append(found)
+        else:
+            models[name] = found
+    return models | {f":{name}": model for name, model in workspace.opened_models.items()}, faults
 
-    def take(upload: Upload) -> None:
-        model = parse_model(upload.content, upload.name)
-        # Two files may have one name, and another tab may be using the first.
-        name = unused_name(upload.name, [own[1:] for own in models if own.startswith(":")])
-        workspace.opened_models[name] = model
-        bedside.chosen = f":{name}"
 
+def open_model(workspace: Workspace, upload: Upload) -> str:
+    """Gives its key among the saved models."""
+    model = parse_model(upload.content, upload.name)
+    # Two files may have one name, and another tab may be using the first.
+    name = unused_name(upload.name, [_TRAINED[1:], *workspace.opened_models])
+    workspace.opened_models[name] = model
+    return f":{name}"
+
+
+def titles_of(models: dict[str, Model]) -> dict[str, str]:
     uses = Counter(model.card.title for model in models.values())
-    titles = {
+    return {
         name: model.card.title
         + (f" ({name.lstrip(':')})" if name[0] == ":" or uses[model.card.title] > 1 else "")
-        + ", simulated data" * model.card.simulated
+        + (", simulated data" if model.card.simulated else "")
         for name, model in models.items()
     }
+
+
+def pick_model(workspace: Workspace, bedside: Bedside) -> Model:
+    saved, faults = saved_models(workspace)
+    models = ({_TRAINED: workspace.finished_model()} if workspace.study else {}) | saved
+    titles = titles_of(models)
+
+    def take(upload: Upload) -> None:
+        bedside.chosen = open_model(workspace, upload)
+
     if bedside.chosen not in (None, *models):  # the answers were about a model that has gone
         bedside.answers = {}
         st.info("The model that was in use is no longer open, so another is shown.", icon=":material/info:")

@@ -51,7 +51,9 @@ def _outlook(outlook: Outlook) -> None:
         return
     with curve:
         grid = outlook.timeline.grid
-        others = outlook.other_outcomes(grid) or {"Whole cohort": outlook.of_cohort(grid)}
+        others = outlook.other_outcomes(grid) or (
+            {"Whole cohort": outlook.of_cohort(grid)} if outlook.has_cohort else {}
+        )
         title, name = (
             ("Share of such patients", outlook.measure) if outlook.competes else (outlook.measure, "This patient")
         )
@@ -74,7 +76,7 @@ def _outlook(outlook: Outlook) -> None:
 
 def _why(outlook: Outlook) -> None:
     card = outlook.model.card
-    st.markdown("Against a typical patient:\n" + "".join(f"\n- {plain(reason)}" for reason in outlook.reasons()))
+    st.markdown(f"Against {plain(card.typical)}:\n" + "".join(f"\n- {plain(reason)}" for reason in outlook.reasons()))
     title = f"Risk of {style.text(card.event_phrase)} within {duration(outlook.months)}"
     plot = shap_plots.waterfall(outlook.explanation, title, MOST_STEPS, 0, outlook.shown_values)
     display.figure(plot, "What moves this patient's risk", card.simulated)

@@ -18,6 +18,7 @@ from hlpl_core.training.testing import PLAIN_COX
 from hlpl_core.wording import duration
 from hlpl_ui import display
 from hlpl_ui.controls import named, tabs
+from hlpl_ui.views import saved_comparators
 from hlpl_ui.workspace import Workspace
 
 _AT_A_HORIZON = {
@@ -81,6 +82,8 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
             spans = named({months: duration(months) for months in evaluation.horizons})
             months = st.segmented_control("Horizon", **spans, default=evaluation.main_horizon, required=True)
 
+    saved = saved_comparators.choose(workspace, evaluation, cohort) if tab == "Comparison" else []
+
     def comparators() -> list[Comparator]:
         if evaluation is tested.evaluation:
             return tested.comparators
@@ -92,7 +95,7 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
     sections: dict[str, Callable[[], list[Block]]] = {
         "Summary": lambda: validation.summary(evaluation, comparators(), cohort.simulated, measure),
         "Risk groups": lambda: by_risk_group(evaluation, measure, event_names(cohort)),
-        "Comparison": lambda: comparison(comparators()),
+        "Comparison": lambda: comparison([*comparators(), *saved]),
         "Subgroups": lambda: validation.by_group(f"Performance by {divisions[by]}", parts, months),
     }
 
@@ -106,7 +109,7 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
         return [Text("These patients have too few events, or too little follow-up, for this.", "finding")]
 
     with st.spinner("Measuring performance"):
-        blocks = remember((evaluation, tab, months, by), section)
+        blocks = remember((evaluation, tab, months, by, repr(saved)), section)
     if not any(isinstance(block, Text) and block.role == "finding" for block in blocks):
         blocks = [Text(f"The model's performance in each group of {divisions[by]}.", "finding"), *blocks]
     display.blocks(blocks, cohort.simulated, top)

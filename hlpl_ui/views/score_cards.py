@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import streamlit as st
 
 from hlpl_core.clinical.scores import INPUTS, SCORES, Account, Score, account
@@ -11,25 +10,22 @@ from hlpl_core.wording import in_sentence, listing
 from hlpl_ui.text import plain
 
 WITHOUT_CANCER = "Surveillance"
+WITH_CANCER = [score for score in SCORES.values() if score.shown_at_bedside and score.section != WITHOUT_CANCER]
 
 
-def accounts(record: Records, sections: Sequence[str]) -> list[tuple[Score, Account]]:
-    values = {key: known[0] for key, known in record.inputs.items() if not np.isnan(known[0])}
-    return [
-        (score, account(score, values))
-        for score in SCORES.values()
-        if score.shown_at_bedside and score.section in sections
-    ]
+def accounts(record: Records, scores: Sequence[Score]) -> list[tuple[Score, Account]]:
+    values = record.known()
+    return [(score, account(score, values)) for score in scores]
 
 
 def ready(found: list[tuple[Score, Account]]) -> list[tuple[Score, Account]]:
     return [(score, own) for score, own in found if own.headline and not own.not_applicable]
 
 
-def show(found: list[tuple[Score, Account]]) -> None:
+def show(found: list[tuple[Score, Account]], by_section: bool = False) -> None:
     section = None
     for score, own in ready(found):
-        if score.section != section:
+        if by_section and score.section != section:
             st.caption(f"**{(section := score.section)}**")
         with st.expander(f"**{plain(score.name)}** &nbsp; {plain(own.headline or '')}"):
             st.markdown(plain(own.meaning))
@@ -37,7 +33,13 @@ def show(found: list[tuple[Score, Account]]) -> None:
             st.caption(plain(f"{score.applies_to.rstrip('.')}. {score.citation}"))
 
 
-def still_needed(found: list[tuple[Score, Account]]) -> None:
+def published(figures: list[str]) -> None:
+    if figures:
+        st.caption("**What happened to published groups**")
+        st.markdown("\n\n".join(map(plain, figures)))
+
+
+def still_needed(found: list[tuple[Score, Account]], heading: str) -> None:
     rows = [
         f"- **{plain(score.name)}**: "
         + plain(
@@ -51,5 +53,5 @@ def still_needed(found: list[tuple[Score, Account]]) -> None:
         if own.not_applicable or not own.headline
     ]
     if rows:
-        st.caption("**What the others need**")
+        st.caption(f"**{heading}**")
         st.markdown("\n".join(rows))

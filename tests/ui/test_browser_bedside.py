@@ -61,6 +61,7 @@ def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
         assert len(re.findall(rb"/Type\s*/Page\b", downloaded(page, "Save as PDF").read_bytes())) == 1
 
         nav(page, "Scores")
+        choose(page, "Where is this patient?", "Before a first TACE")
         see(page, "12.3, high burden")
         choose(page, "Macrovascular invasion", "Yes")
         nav(page, "Patient")

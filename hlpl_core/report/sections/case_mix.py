@@ -31,9 +31,11 @@ def case_mix(external: Validation) -> list[Block]:
         )
     # A recalibrated model still describes the predictors of its first cohort, but no longer that cohort's survival.
     origins = model.card.origins
+    described = origins[0].patients if origins else model.card.patients
+    first = "Baseline cohort" if model.card.published else "Development"
     headings = [
         "Variable",
-        f"Development (n = {origins[0].patients if origins else model.card.patients:,})",
+        f"{first} (n = {described:,})" if described else "Development (not known)",
         f"Validation (n = {len(external.cohort):,})",
         "Missing",
         "Taken from",
@@ -42,7 +44,9 @@ def case_mix(external: Validation) -> list[Block]:
     measure = survival_name(external.cohort)
     months = [at for at in model.timeline.landmarks if at <= outcome.reach and not model.landmarks]
     for at in months:
-        before = "–" if origins else percent(model.timeline.at(model.cohort_survival[None], [at])[0, 0])
+        before = (
+            "–" if origins or not described else percent(model.timeline.at(model.cohort_survival[None], [at])[0, 0])
+        )
         rows.append((f"{measure} at {duration(at)}", before, percent(outcome.survival([at])[0]), "", ""))
     constants = [f"{m.variable.label}, {m.source}" for m in external.matches if m.declared]
     variables = [model.variables[p] for p in model.inputs]

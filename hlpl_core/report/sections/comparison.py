@@ -33,7 +33,7 @@ def comparison(comparators: list[Comparator], subject: str = "the model") -> lis
     if len(comparators) < 2:
         return [finding("There is no other model or staging column to compare with.")]
     # Stages and scores come first, and ties are named too: a list of wins alone would flatter.
-    ordered = sorted(comparators, key=lambda other: other.kind == "model")
+    ordered = sorted(comparators, key=lambda other: (other.kind == "model", other.kind != "saved"))
     gains = {other.label: other.c_index_gain for other in ordered if other.c_index_gain}
     verdicts = {
         "clearly better than": [label for label, gain in gains.items() if gain.low > 0],
@@ -66,7 +66,7 @@ def comparison(comparators: list[Comparator], subject: str = "the model") -> lis
             ),
         ),
         note(
-            "A gain is the first row's advantage, on the same patients and resamples. A stage or score is "
+            "A gain is the first row's advantage, on the same patients and resamples. A stage, score or saved model is "
             "compared where it is known."
         ),
     ]

@@ -24,7 +24,8 @@ def method_alone(external: Validation) -> Text:
     model = external.model
     card = external.model.card
     said = {
-        f"A model of the protocol '{card.protocol['name']}' was applied unchanged. {card.basis}": True,
+        f"A model of the protocol '{card.protocol['name']}' was applied unchanged. {card.basis}": not card.published,
+        f"{card.basis} It was applied unchanged.": card.published,
         (
             "That recalibration updated the level of the hazard, its trend over time and the slope, each shrunk "
             f"towards no change, up to {duration(model.timeline.limit)}."

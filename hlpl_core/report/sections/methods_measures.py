@@ -35,8 +35,8 @@ def sentences(evaluation: Evaluation, timed: bool) -> list[str]:
             evaluation.horizons and censored_by(evaluation, evaluation.horizons[-1])
         ),
         (
-            "No calibration slope or ratio of observed to expected risk is given, since random folds put both near 1 "
-            "by construction."
+            "No calibration slope or ratio of observed to expected risk is given, since the model is calibrated to "
+            "this cohort, which puts them near 1 by construction."
         ): not evaluation.tests_calibration,
         f"Intervals are from 1,000 bootstrap resamples of patients{slope if calibration['its slope'] else ''}.": True,
         (

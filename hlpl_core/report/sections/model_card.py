@@ -9,10 +9,10 @@ from hlpl_core.wording import capitalised, duration, listing, percent
 def card_facts(model: Model) -> list[Block]:
     card = model.card
     text = model.card.text
+    had = "died" if card.event_phrase == "death" else card.event_phrase
     facts = {
-        "Cohort.": (
-            f"{card.basis} {card.events:,} of them had {'died' if card.event_phrase == 'death' else card.event_phrase}."
-        ),
+        "Cohort.": f"{card.basis} {card.events:,} of them had {had}." if card.patients else card.basis,
+        **_of_equation(model),
         "Time zero.": text.time_zero or card.moment or "not stated",
         "Endpoint.": f"{card.event_phrase}, up to {duration(model.timeline.limit)}",
         "Competing event.": card.competing_name,
@@ -24,6 +24,30 @@ def card_facts(model: Model) -> list[Block]:
         "Credit.": text.credit,
     }
     return [Text(f"{capitalised(said).rstrip('.')}.", lead=lead) for lead, said in facts.items() if said]
+
+
+def _of_equation(model: Model) -> dict[str, str]:
+    card = model.card
+    published = card.published
+    if published is None:
+        return {}
+    groups = [f"{name}, up to {cut:g}" for name, cut in zip(published.groups, published.cuts, strict=False)]
+    return {
+        "Linear predictor.": published.formula
+        + (". A bracket is 1 where it holds" if "[" in published.formula else ""),
+        "Groups.": "; ".join([*groups, f"{published.groups[-1]}, above that"]) if groups else "None were entered",
+        "Unknown values.": "A patient who lacks any input gets no estimate",
+        "Range.": (
+            "It allows for chance in the baseline, and for doubt about the equation's overall strength in those "
+            "patients. It does not allow for error in each published coefficient"
+            if card.patients
+            else ""
+        ),
+        "Between published times.": ""
+        if card.patients or model.timeline.yes_or_no
+        else "The hazard is taken as constant",
+        "Explanations.": f"They are set against {card.typical}" if published.reference else "",
+    }
 
 
 def card_blocks(model: Model) -> list[Block]:
@@ -54,8 +78,10 @@ def _tested(model: Model, evidence: Evidence) -> Text:
         f"{listing(percent(seen.predicted) for seen in shown)} "
         f"to be {model.card.state}, and {listing(percent(seen.observed) for seen in shown)} were."
     )
+    if not shown:
+        survival = " That tests its ranking, and not its level of risk." if model.card.published else ""
     said = (
         f"In {evidence.c_index.n:,} patients{evidence.starting} the C-index is "
-        f"{interval(evidence.c_index)}{scores}.{survival * bool(shown)}"
+        f"{interval(evidence.c_index)}{scores}.{survival}"
     )
     return Text(said, lead=f"Tested in {evidence.name if evidence.external else 'its own cohort'}.")

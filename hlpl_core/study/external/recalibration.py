@@ -72,6 +72,8 @@ def recalibrate(
         risk_cuts=np.array(blurred_quantiles(timeline.risk(after), shares, outcome.most_rows)),
         class_weights=model.grouping.class_weights if same_classes else np.ones(classes),
     )
+    if model.card.published:  # its groups stay as published
+        grouping = Grouping.of_equation(model.card.published, ensemble, timeline)
     changes = {
         "card": _card(model.card, cohort, fit, kept_metrics, competing is not None),
         "timeline": timeline,

@@ -39,14 +39,23 @@ class Validation:
     evaluation: Evaluation
     by_landmark: dict[float, Evaluation]  # of a model of visits; `evaluation` is then that of the main one
     tested: tuple[Floats, Outcome]  # the values and follow-up of every row that was tested, at every landmark
+    saved_comparators: tuple[Comparator, ...] = ()  # from `compare_with`
 
     @property
     def metrics(self) -> dict[str, Estimate]:
         return self.evaluation.metrics
 
+    @property
+    def ranking_metrics(self) -> dict[str, Estimate]:
+        """Those that no change to the level of risk can move."""
+        return {name: found for name, found in self.metrics.items() if name.startswith(("c_index", "uno_c", "auc"))}
+
     @cached_property
     def comparators(self) -> list[Comparator]:
-        return compare(self.evaluation, rankings(self.cohort, self.model.card.moment))
+        return [*compare(self.evaluation, rankings(self.cohort, self.model.card.moment)), *self.saved_comparators]
+
+    def with_comparators(self, added: list[Comparator]) -> "Validation":
+        return replace(self, saved_comparators=(*self.saved_comparators, *added))
 
     def recorded(self, place: str = "") -> Model:
         """The model, with this validation on its card. `place` says in a word or two where the cohort is from."""
@@ -64,9 +73,8 @@ class Validation:
     def recalibrated(self) -> Model:
         """A new model that ranks patients as this one does, with this population's risks, as far as it was followed."""
         # These patients were unseen as regards ranking, but no longer as regards calibration.
-        ranking = {name: e for name, e in self.metrics.items() if name.startswith(("c_index", "uno_c", "auc"))}
         with one_thread():
-            return recalibrate(self.model, self.cohort, *self.tested, ranking)
+            return recalibrate(self.model, self.cohort, *self.tested, self.ranking_metrics)
 
 
 def with_evidence(model: Model, found: Evidence) -> Model:
@@ -89,30 +97,10 @@ def validate(
 
     `columns` maps a model's variable to the cohort's column; `constants` gives one that the cohort lacks a value.
     Given the `training` cohort, patients who are in both are left out. Without it, a cohort that is largely the
-    training patients is refused.
+    training patients is refused. For a published equation, the cohort that gave its baseline tests only its ranking.
     """
-    _compare_endpoints(model, cohort)
-    _compare_causes(model, cohort)
-    cohort = at_horizon(cohort, model.timeline.limit if model.timeline.yes_or_no else None, "This model")
-    records, accounts = cohort_records(model, cohort, columns or {}, constants or {})
-    reasons = {
-        "being among the training patients": _shared(model, cohort, records.values, training),
-        "being outside the model's eligibility rules": records.ineligible,
-        "a value that is impossible, contradicted or unlike any that the model saw": records.having(*FAULTS),
-        "having too much unknown for an estimate": records.too_unknown,
-    }
-    kept = np.ones(len(cohort), bool)
-    dropped = dict(cohort.dropped)
-    for reason, rows in reasons.items():
-        dropped |= {reason: int((rows & kept).sum())} if (rows & kept).any() else {}
-        kept &= ~rows
-    cohort = replace(cohort.subset(kept), dropped=dropped)
-    values = records.values[kept]
-    if cohort.outcome.events < LEAST_EVENTS:
-        why = "".join(f" {rows:,} were left out for {reason}." for reason, rows in dropped.items() if reason in reasons)
-        raise InputError(
-            f"The cohort has {cohort.outcome.events} events; a validation needs at least {LEAST_EVENTS}.{why}"
-        )
+    given = cohort
+    cohort, values, accounts = estimable(model, given, columns or {}, constants or {}, training)
     matches = [
         Match(variable, values[:, p], accounts[p], variable.name in (constants or {}))
         for p, variable in enumerate(model.recorded_variables)
@@ -133,9 +121,45 @@ def validate(
             tested_values = values
             outcome = cohort.outcome
             evaluation = _evaluation(model, values, outcome, seed)
+        if model.card.published and _gave_the_baseline(model, given, cohort, values):
+            evaluation = replace(evaluation, tests_calibration=False)
         if "c_index" not in evaluation.metrics:
             raise InputError("No two patients can be ranked by survival. Check that the follow-up times differ.")
     return Validation(model, cohort, matches, values, evaluation, by_landmarks, (tested_values, outcome))
+
+
+def estimable(
+    model: Model,
+    cohort: Cohort,
+    columns: Mapping[str, str],
+    constants: Mapping[str, Any],
+    training: Cohort | None = None,
+    purpose: str = "a validation",
+) -> tuple[Cohort, Floats, list[str]]:
+    """The patients to whom the model gives an estimate, their values (n, p), and where each variable came from."""
+    refuse_other_endpoint(model, cohort)
+    _compare_causes(model, cohort)
+    cohort = at_horizon(cohort, model.timeline.limit if model.timeline.yes_or_no else None, "This model")
+    records, accounts = cohort_records(model, cohort, columns, constants)
+    reasons = {
+        "being among the training patients": _shared(model, cohort, records.values, training),
+        "being outside the model's eligibility rules": records.ineligible,
+        "a value that is impossible, contradicted or unlike any that the model saw": records.having(*FAULTS),
+        "having too much unknown for an estimate": records.too_unknown,
+    }
+    kept = np.ones(len(cohort), bool)
+    dropped = dict(cohort.dropped)
+    for reason, rows in reasons.items():
+        dropped |= {reason: int((rows & kept).sum())} if (rows & kept).any() else {}
+        kept &= ~rows
+    cohort = replace(cohort.subset(kept), dropped=dropped)
+    values = records.values[kept]
+    if cohort.outcome.events < LEAST_EVENTS:
+        why = "".join(f" {rows:,} were left out for {reason}." for reason, rows in dropped.items() if reason in reasons)
+        raise InputError(
+            f"The cohort has {cohort.outcome.events} events; {purpose} needs at least {LEAST_EVENTS}.{why}"
+        )
+    return cohort, values, accounts
 
 
 def _evaluation(model: Model, values: Floats, outcome: Outcome, seed: int) -> Evaluation:
@@ -168,15 +192,30 @@ def _at_landmarks(
     return values[kept], outcome[kept], at[kept]
 
 
+def _has_fingerprint(model: Model, cohort: Cohort) -> bool:
+    return cohort.fingerprint in (model.card.fingerprint, *(own.fingerprint for own in model.card.origins))
+
+
+def seen_patients(model: Model, cohort: Cohort, values: Floats) -> int:
+    """About how many of these patients the model was built on, by its card alone; 0 unless that is beyond doubt."""
+    return len(cohort) if _has_fingerprint(model, cohort) else seems_shared(model, values, cohort.outcome)
+
+
+def _gave_the_baseline(model: Model, given: Cohort, kept: Cohort, values: Floats) -> bool:
+    return _has_fingerprint(model, given) or seen_patients(model, kept, values) > 0
+
+
 def _shared(model: Model, cohort: Cohort, values: Floats, training: Cohort | None) -> Bools:
+    shared = np.zeros(len(cohort), bool)
+    if model.card.published:  # its coefficients saw none of them, so they can still test its ranking
+        return shared
     if training is not None:
         theirs = training.with_variables([variable.name for variable in model.recorded_variables])
         shared = shared_patients(model, values, cohort.outcome, model.at_baseline(theirs.values), theirs.outcome)
-        seen = len(cohort) if shared.all() else 0
+        seen = len(cohort) if shared.all() or _has_fingerprint(model, cohort) else 0
     else:
-        shared = np.zeros(len(cohort), bool)
-        seen = seems_shared(model, values, cohort.outcome)
-    if seen or cohort.fingerprint in (model.card.fingerprint, *(own.fingerprint for own in model.card.origins)):
+        seen = seen_patients(model, cohort, values)
+    if seen:
         which = (
             f"about {significant(seen, 2):,.0f} of these patients"
             if 0 < seen < 0.9 * len(cohort)
@@ -186,7 +225,7 @@ def _shared(model: Model, cohort: Cohort, values: Floats, training: Cohort | Non
     return shared
 
 
-def _compare_endpoints(model: Model, cohort: Cohort) -> None:
+def refuse_other_endpoint(model: Model, cohort: Cohort) -> None:
     card = model.card
     ours = next((own for own in (topic_of(card.event_phrase), card.endpoint) if own not in ("", UNNAMED)), UNNAMED)
     if (

@@ -21,7 +21,8 @@ _COMPUTED_STAGES = ("bclc_2022", "cnlc", "ajcc8")
 _DIFFERENCE = (-1.0, 1.0)
 
 # A "ranking" is a published score whose value means nothing at the bedside, so a model's card leaves it out.
-Kind = Literal["model", "stage", "score", "ranking"]
+# A "saved" comparator is a model from a file.
+Kind = Literal["model", "stage", "score", "ranking", "saved"]
 
 
 @dataclass(frozen=True)
