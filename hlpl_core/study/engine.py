@@ -9,6 +9,7 @@ import pandas as pd
 
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.outcomes.names import event_in_words
 from hlpl_core.errors import InputError
 from hlpl_core.model.card import Card, CardText, Estimate, Level, Member
 from hlpl_core.model.explanation import Explanation
@@ -254,7 +255,7 @@ def _with_cohort(model: Model, stages: Stages, pipeline: Pipeline) -> Model:
     model = model.with_card(
         members=_members(cohort, pipeline),
         cohort=cohort.name,
-        event_name=cohort.event_name,
+        event_name=event_in_words(cohort.settings),
         endpoint=cohort.endpoint,
         competing_name=cohort.competing_name if model.ensemble.competing else "",
         simulated=cohort.simulated,

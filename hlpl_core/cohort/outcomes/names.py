@@ -1,6 +1,8 @@
 """Words for an outcome, which claim no more than its columns say."""
 
-from hlpl_core.clinical.vocabulary import meanings, status_meanings
+import re
+
+from hlpl_core.clinical.vocabulary import meanings, status_meanings, words
 from hlpl_core.cohort.cells import level_key
 from hlpl_core.cohort.outcomes.clues import OVERALL, RELAPSES, UNNAMED, topic_of
 from hlpl_core.cohort.outcomes.status import legend_of
@@ -8,6 +10,8 @@ from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.wording import listing
 
 _COMPETING = "a competing event"
+# "Progression-free survival" counts a death as an event, and "time to progression" does not.
+_DEATH_COUNTS = re.compile(r"\b(pfs|rfs|dfs)|free surv|\b(death|dead|died|deceased)\b")
 
 
 def endpoint_topic(settings: CohortSettings) -> str:
@@ -24,6 +28,21 @@ def event_name(settings: CohortSettings) -> str:
     """'death' where the file says so, else 'event'."""
     named = [settings.event or "", settings.time or settings.end or "", *settings.event_value]
     return "death" if set(map(topic_of, named)) - {UNNAMED} == {OVERALL} else "event"
+
+
+def death_counts(settings: CohortSettings) -> bool:
+    """Whether an endpoint of recurrence or progression takes in death too."""
+    if settings.death:
+        return settings.death == "counts"
+    named = [settings.event, settings.time or settings.end, *settings.event_value]
+    return any(_DEATH_COUNTS.search(words(name)) for name in named if name)
+
+
+def event_in_words(settings: CohortSettings) -> str:
+    """As `event_name`, or such as 'recurrence' or 'progression or death'."""
+    if (topic := endpoint_topic(settings)) in ("recurrence", "progression"):
+        return f"{topic} or death" if death_counts(settings) else topic
+    return event_name(settings)
 
 
 def event_account(settings: CohortSettings) -> str:
