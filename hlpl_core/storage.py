@@ -15,14 +15,29 @@ if TYPE_CHECKING:
 
 FilePath = str | os.PathLike[str]
 
+_READ: set[Path] = set()  # by this process; a result does not know the files that it came from
+
 
 def read_bytes(path: FilePath, limit: int) -> bytes:
     """At most `limit` + 1 bytes, so that the caller can tell an oversized file without loading it."""
     try:
         with Path(path).open("rb") as file:
+            _READ.add(Path(path).resolve())
             return file.read(limit + 1)
     except OSError as error:
         raise InputError(f"Cannot open '{path}': {error.strerror}. Check the path.") from None
+
+
+def was_read(path: FilePath) -> bool:
+    """Whether `path` is a file that `read_bytes` has opened, under this name or another."""
+    return os.path.lexists(path) and any(same_file(Path(path), read) for read in _READ.copy())
+
+
+def same_file(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)  # sees through links, and file systems that ignore case
+    except OSError:  # one of them does not exist yet
+        return os.path.realpath(first) == os.path.realpath(second)
 
 
 def write_whole(path: FilePath, content: bytes, make_folder: bool = False) -> None:

@@ -11,6 +11,7 @@ from hlpl_ui.workspace import EXPERIMENTS, experiment_inputs
 
 FILES = {
     ".html": ("Web page", "report.html", "text/html"),
+    ".docx": ("Word", "report.docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
     ".pdf": ("PDF", "report.pdf", "application/pdf"),
     ".xlsx": ("Tables (Excel)", "tables.xlsx", "application/vnd.ms-excel"),
     ".zip": ("Figures (SVG, PDF, PNG)", "figures.zip", "application/zip"),
@@ -21,6 +22,7 @@ with screen("report", then="patient") as workspace:
     second = tuple(workspace.validations().values())
     simulated = study.cohort.simulated or any(own.cohort.simulated for own in second)
     trials = workspace.made.get((EXPERIMENTS, experiment_inputs(study)))
+    options = workspace.document.report
     extras = [f"the validation on {own.cohort.name}" for own in second] + (
         ["the paper's experiments"] if trials else []
     )
@@ -29,9 +31,12 @@ with screen("report", then="patient") as workspace:
         f"{listing(['the methods', 'every table and figure', *extras, 'a TRIPOD+AI checklist'])}, and no patient's row."
     )
 
-    jobs = {"Report": ("Build the report", [".html", ".pdf", ".xlsx"]), "Figures": ("Export the figures", [".zip"])}
+    jobs = {
+        "Report": ("Build the report", [".docx", ".html", ".pdf", ".xlsx"]),
+        "Figures": ("Export the figures", [".zip"]),
+    }
     if not find_browser():
-        jobs = {"Report": ("Build the report", [".html", ".xlsx"])}
+        jobs = {"Report": ("Build the report", [".docx", ".html", ".xlsx"])}
         st.info(
             "For the PDF and for figure files, install Chrome or Chromium and reload this page.", icon=":material/info:"
         )
@@ -39,7 +44,16 @@ with screen("report", then="patient") as workspace:
         with column:
             st.markdown(f"**{title}**")
             made = needs.on_request(
-                workspace, title, label, (study, second, trials), render, study, formats, second, trials
+                workspace,
+                title,
+                label,
+                (study, second, trials, repr(options)),
+                render,
+                study,
+                formats,
+                second,
+                trials,
+                options,
             )
             with st.container(horizontal=True):
                 for suffix, content in (made or {}).items():

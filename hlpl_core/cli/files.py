@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from hlpl_core.errors import InputError
+from hlpl_core.storage import same_file
 
 # Marks a parameter, in its Annotated type, as a file that the command writes. Every other path is one that it reads.
 OUTPUT = "output"
@@ -34,7 +35,7 @@ def with_checked_outputs(command: Callable[..., None]) -> Callable[..., None]:
 def check_outputs(outputs: list[Path], inputs: list[Path], force: bool) -> None:
     """Refuse an output that is an input or another output, cannot be written, or exists without `force`."""
     for position, output in enumerate(outputs):
-        if any(_same_file(output, other) for other in inputs + outputs[:position]):
+        if any(same_file(output, other) for other in inputs + outputs[:position]):
             raise InputError(f"'{output}' is already in use by this command. Choose another name for the output.")
         exists = os.path.lexists(output)
         # Unlike Path's methods, these do not raise for a folder that may not be entered.
@@ -53,10 +54,3 @@ def _paths(values: Iterable[object]) -> list[Path]:
         items = value if isinstance(value, list) else [value]
         paths += [item for item in items if isinstance(item, Path)]
     return paths
-
-
-def _same_file(first: Path, second: Path) -> bool:
-    try:
-        return first.samefile(second)  # sees through links, and file systems that ignore case
-    except OSError:  # one of them does not exist yet
-        return os.path.realpath(first) == os.path.realpath(second)

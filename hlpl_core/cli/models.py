@@ -136,7 +136,7 @@ def train(
         with output.progress_bar() as progress:
             trials = run_experiments(cohort, study.seed, progress=progress) if experiments else None
             progress(1, "Writing the report")
-            write_report(study, *report, external=tested, experiments=trials)
+            write_report(study, *report, external=tested, experiments=trials, settings=saved.report)
     if as_json:
         document = output.metrics_json(study.metrics) | _compared_json(study.comparators)
         if study.by_landmark:
@@ -199,7 +199,7 @@ def validate(
     if report:
         from hlpl_core.report.export import write_report
 
-        write_report(result, *report)
+        write_report(result, *report, settings=settings)
     if as_json:
         return output.print_json(output.metrics_json(result.metrics) | _compared_json(result.saved_comparators))
     return output.print_blocks(_validation_blocks(result))

@@ -32,7 +32,11 @@ Settings = Annotated[Path | None, Option(metavar="FILE", help="A settings file; 
 SaveSettings = Annotated[Path | None, Option(metavar="FILE", help="Write the settings used, to rerun with."), OUTPUT]
 Report = Annotated[
     list[Path] | None,
-    Option(metavar="FILE", help=".html, .pdf, .xlsx (tables) or .zip (figures). Repeatable.", callback=_known_formats),
+    Option(
+        metavar="FILE",
+        help=".html, .pdf, .docx, .xlsx (tables) or .zip (figures). Repeatable.",
+        callback=_known_formats,
+    ),
     OUTPUT,
 ]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]

@@ -12,6 +12,7 @@ from hlpl_core.cohort.rare_values import REMARK, withhold
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError, invalid_settings
+from hlpl_core.report_options import ReportOptions
 from hlpl_core.storage import FilePath, read_bytes
 
 FORMAT = 1
@@ -26,6 +27,7 @@ class StudySettings(BaseModel):
     cohort: CohortSettings = CohortSettings()
     protocol: dict[str, Any] = {}
     card: dict[str, Any] = {}
+    report: ReportOptions = ReportOptions()
     external: CohortSettings = CohortSettings()  # how to read a cohort given for external validation
     external_place: str = ""  # what the card calls that cohort
     external_columns: dict[str, str] = {}  # the column there of each of the model's variables, where names differ
@@ -40,7 +42,7 @@ def parse_settings(content: bytes) -> StudySettings:
     if document.get("format", FORMAT) != FORMAT:
         raise InputError(f"The settings file has format {document['format']}; this HLPL reads {FORMAT}. Upgrade HLPL.")
     # A short file may leave out the [cohort] heading.
-    if document.keys().isdisjoint({"cohort", "protocol", "card", "external"}):
+    if document.keys().isdisjoint({"cohort", "protocol", "card", "external", "report"}):
         document = {key: document.pop(key) for key in ("format", "seed") if key in document} | {"cohort": document}
     try:
         return StudySettings.model_validate(document)
@@ -66,8 +68,8 @@ def settings_text(
 ) -> str:
     """The predictors are listed by name, so that new columns in a later export do not slip in.
 
-    What `earlier` settings say of an external cohort is carried over. Text that is to be `shared` leaves out the
-    changes to single rows, which are patients' data, and the values that few patients have.
+    What `earlier` settings say of an external cohort and of the report is carried over. Text that is to be `shared`
+    leaves out the changes to single rows, which are patients' data, and the values that few patients have.
     """
     fixed = cohort.settings.model_copy(
         update={"predictors": tuple(variable.name for variable in cohort.variables), "include": (), "exclude": ()}
@@ -89,6 +91,8 @@ def settings_text(
         include={"external", "external_place", "external_columns", "external_constants"},
         exclude_defaults=True,
     )
+    if report := earlier.report.settings():
+        document["report"] = report
     remarks = set()
     for written, read in ((document["cohort"], fixed), (external.get("external", {}), second)):
         written.pop("rare_values", None)

@@ -16,6 +16,7 @@ from hlpl_core.errors import InputError
 from hlpl_core.model.card import CardText
 from hlpl_core.model.eligibility import refuse_unknown_names
 from hlpl_core.protocols import Protocol, get_protocol, yes_or_no_protocol
+from hlpl_core.report_options import ReportOptions
 from hlpl_core.wording import unused_name
 
 # The column that ends follow-up, the status column, and the values that mean the event.
@@ -49,6 +50,7 @@ class Document:
     outside: tuple[Outside, ...] = ()
     # What a settings file says of an outside cohort, until one is added.
     awaited: StudySettings = field(default_factory=StudySettings)
+    report: ReportOptions = field(default_factory=ReportOptions)
     # Shared by every revision of one study, and by no other study, even of the same file. It is not saved.
     lineage: object = field(default_factory=object, compare=False, repr=False)
 
@@ -103,6 +105,9 @@ class Document:
         """Steps that the user has adjusted stay adjusted; the learners are the new protocol's."""
         return replace(self, chosen=_switched(self.protocol, name))
 
+    def with_report(self, **changes: Any) -> Self:
+        return replace(self, report=self.report.changed(**changes))
+
     def with_card(self, **changes: Any) -> Self:
         if self.cohort is None:
             raise InputError("A card is about an endpoint. Choose the outcome's columns first.")
@@ -116,6 +121,7 @@ class Document:
         assert self.file
         file = self.file.with_settings(saved.cohort)
         applied = replace(self, file=file, chosen=get_protocol(saved.protocol), seed=saved.seed, awaited=saved)
+        applied = replace(applied, report=saved.report)
         if not saved.card:
             return applied
         # While the file has a question open, the card waits under the endpoint that the settings name.
@@ -151,6 +157,7 @@ class Document:
                 external_columns=dict(first.columns),
                 external_constants={name: value for name, value in first.constants.items() if value},
             )
+        external = external.model_copy(update={"report": self.report})
         card = self.card.model_dump(mode="json", exclude_unset=True)
         return settings_text(self.cohort, self.protocol.settings(), self.seed, card, external)
 

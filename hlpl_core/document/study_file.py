@@ -23,6 +23,7 @@ from hlpl_core.errors import InputError
 from hlpl_core.model.card import CardText
 from hlpl_core.model.file import model_bytes, parse_model
 from hlpl_core.protocols import Protocol
+from hlpl_core.report_options import ReportOptions
 from hlpl_core.storage import FilePath, read_bytes
 from hlpl_core.study.engine import Study
 from hlpl_core.study.performance.comparison import Comparator
@@ -140,6 +141,7 @@ def _document_json(document: Document, members: dict[str, bytes]) -> dict[str, A
             }
             for outside in document.outside
         ],
+        "report": document.report.settings(),
         "awaited": document.awaited.model_dump(mode="json", exclude_defaults=True),
     }
 
@@ -152,6 +154,7 @@ def _document(entry: dict[str, Any], read: Read) -> Document:
         {tuple(endpoint): CardText.model_validate(card) for endpoint, card in entry["cards"]},
         tuple(Outside(**outside | {"file": _file(outside["file"], read)}) for outside in entry["outside"]),
         StudySettings.model_validate(entry["awaited"]),
+        report=ReportOptions.model_validate(entry.get("report", {})),
     )
 
 

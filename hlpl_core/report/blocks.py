@@ -1,6 +1,8 @@
 """What a section is made of. Text is plain: whoever shows it escapes it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
@@ -16,6 +18,7 @@ class Text:
     text: str
     role: Literal["finding", "plain", "note", "heading", "warning"] = "plain"
     lead: str = ""  # in bold, before the text
+    supplementary: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,7 @@ class Plot:
     title: str
     figure: "go.Figure"
     half: bool = False  # sits beside a neighbour that is also half
+    supplementary: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,7 @@ class Grid:
     title: str
     frame: pd.DataFrame
     shown: bool = True  # else only a download, for the numbers behind a figure
+    supplementary: bool = False
 
 
 Block = Text | Plot | Grid
@@ -43,6 +48,18 @@ def finding(text: str) -> Text:
 def note(text: str) -> Text:
     """Small print under a figure or table."""
     return Text(text, "note")
+
+
+def supplementary(blocks: Iterable[Block]) -> list[Block]:
+    """For a report's supplement, unless the user moves them. Screens show them like any others."""
+    return [replace(block, supplementary=True) for block in blocks]
+
+
+def cell_text(cell: object) -> str:
+    """A table's cell as it is printed."""
+    if isinstance(cell, Integral) and not isinstance(cell, bool):
+        return f"{int(cell):,}"
+    return "–" if pd.isna(cell) is True else str(cell)
 
 
 def those_that_apply(sentences: dict[str, Any]) -> list[str]:

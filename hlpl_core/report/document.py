@@ -1,15 +1,17 @@
 """Assembling sections into a report."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TypeVar
+
+import tomli_w
 
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.settings_file import StudySettings, settings_text
 from hlpl_core.errors import InputError
 from hlpl_core.model.equation import Equation
-from hlpl_core.report.blocks import Block, Text, note
+from hlpl_core.report.blocks import Block, Text, note, supplementary
 from hlpl_core.report.sections import (
     cohort,
     early_recurrence,
@@ -32,6 +34,7 @@ from hlpl_core.report.sections.comparison import comparison
 from hlpl_core.report.sections.endpoint import event_names, survival_name
 from hlpl_core.report.sections.groups import by_risk_group
 from hlpl_core.report.sections.model_card import card_facts
+from hlpl_core.report_options import ReportOptions
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.inference.published import published_table
@@ -47,6 +50,23 @@ Kind = TypeVar("Kind")
 
 Validations = Validation | Sequence[Validation] | None
 
+PREAMBLE = (
+    "Made with HLPL, which is for research and teaching and is not a medical device. So that no figure singles out a "
+    "patient, drawn times are rounded up to the month (to a quarter month in curves under a year), dots are rounded, "
+    "and the four outermost dots on each side are drawn with the fifth. Estimates and tests use the exact values."
+)
+SIMULATED = "Simulated data: these patients do not exist."
+# The chapters that a paper would keep out of its main text. Parts of others are marked where they are assembled.
+_SUPPLEMENTARY = (
+    "Selection of variables",
+    "Clusters",
+    "The HLPL paper's experiments",
+    "Model card",
+    "Data handling",
+    "TRIPOD+AI",
+    "Rerunning",
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Document:
@@ -54,9 +74,24 @@ class Document:
     simulated: bool
     chapters: dict[str, list[Block]]
     settings: str
+    options: ReportOptions = field(default_factory=ReportOptions)
 
     def every(self, kind: type[Kind]) -> Iterator[Kind]:
         return (block for blocks in self.chapters.values() for block in blocks if isinstance(block, kind))
+
+    def with_options(self, options: ReportOptions) -> "Document":
+        """The settings that it prints then have them too."""
+        chosen = options.settings()
+        added = "\n" + tomli_w.dumps({"report": chosen}) if chosen and self.settings else ""
+        return replace(self, options=options, settings=self.settings + added)
+
+
+def _finished(chapters: dict[str, list[Block]]) -> dict[str, list[Block]]:
+    return {
+        title: supplementary(blocks) if title in _SUPPLEMENTARY else blocks
+        for title, blocks in chapters.items()
+        if blocks
+    }
 
 
 def study_document(study: Study, external: Validations = None, trials: Experiments | None = None) -> Document:
@@ -72,7 +107,7 @@ def study_document(study: Study, external: Validations = None, trials: Experimen
         study.model.card.text.title
         or f"A model of {survival_name(study.cohort, study.protocol).lower()} in {study.cohort.name}",
         simulated,
-        {title: blocks for title, blocks in chapters.items() if blocks},
+        _finished(chapters),
         settings,
     )
 
@@ -241,7 +276,9 @@ def validation_document(external: Validation) -> Document:
             ),
         }
     settings = settings_text(patients, {}, external.evaluation.seed, shared=True)
-    return Document(f"External validation on {patients.name}", patients.simulated or card.simulated, chapters, settings)
+    return Document(
+        f"External validation on {patients.name}", patients.simulated or card.simulated, _finished(chapters), settings
+    )
 
 
 def _verdicts(performance: list[Block]) -> list[Block]:

@@ -1,25 +1,33 @@
-"""A report as HTML, PDF, a workbook of its tables or an archive of its figures."""
+"""A report as HTML, PDF, Word, a workbook of its tables or an archive of its figures."""
 
 import io
 import re
+import warnings
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
+from typing import Any
 
 import pandas as pd
 
+from hlpl_core.cohort.settings_file import load_settings
 from hlpl_core.errors import InputError
 from hlpl_core.figures import style
 from hlpl_core.progress import Progress, silent
-from hlpl_core.report import numbering
 from hlpl_core.report.browser import print_pdf, render_figures, require_browser
+from hlpl_core.report.contents import contents, unmatched
 from hlpl_core.report.document import Document, Validations, study_document, validation_document
 from hlpl_core.report.html import for_paper, render_html
-from hlpl_core.storage import FilePath, write_whole
+from hlpl_core.report_options import ReportOptions
+from hlpl_core.storage import FilePath, was_read, write_whole
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.performance.experiments import Experiments
 from hlpl_core.wording import quoted
+
+
+class UnusedChoice(UserWarning):
+    """An option names a section, figure or table that the report does not have."""
 
 
 def workbook(document: Document) -> bytes:
@@ -27,33 +35,49 @@ def workbook(document: Document) -> bytes:
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with pd.ExcelWriter(buffer, "xlsxwriter", engine_kwargs={"options": options}) as writer:
         bold = writer.book.add_format({"bold": True})
-        for grid, number in numbering.tables(document).items():
-            name = re.sub(r"[][:*?/\\']", "", f"{number} {grid.title}")[:31].strip()
+        for grid, caption in contents(document).tables.items():
+            name = re.sub(r"[][:*?/\\'\x00-\x1f]", "", f"{caption.number} {caption.title}")[:31].strip()
             sheet = writer.book.add_worksheet(name)
             grid.frame.to_excel(writer, sheet_name=name, index=False, startrow=2)
             sheet.autofit(400)
             label = " (simulated data)" if document.simulated else ""
-            sheet.write_string(0, 0, f"Table {number}. {grid.title}{label}", bold)
+            sheet.write_string(0, 0, f"{caption.label}. {caption.title}{label}", bold)
     return buffer.getvalue()
 
 
 def figure_archive(document: Document) -> bytes:
-    numbers = numbering.figures(document)
+    numbers = contents(document).figures
     sized = [
-        (style.titled(for_paper(plot, document.simulated), plot.title), 480 if plot.half else 860) for plot in numbers
+        (style.titled(for_paper(plot, document.simulated), numbers[plot].title), 480 if plot.half else 860)
+        for plot in numbers
     ]
     rendered = render_figures(sized, ("svg", "pdf", "png"))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for (plot, number), images in zip(numbers.items(), rendered, strict=True):
+        for number, images in zip(numbers.values(), rendered, strict=True):
             for form, image in images.items():
-                archive.writestr(f"{form}/{numbering.file_name(number, plot)}.{form}", image)
+                archive.writestr(f"{form}/{number.file_name}.{form}", image)
     return buffer.getvalue()
+
+
+def word_report(document: Document) -> bytes:
+    """Without a browser to draw the figures, the rest still comes."""
+    from hlpl_core.report.word import word_file
+
+    arranged = contents(document)
+    sized = [(for_paper(plot, document.simulated), 426 if plot.half else 642) for plot in arranged.figures]
+    try:
+        rendered = render_figures(sized, ("png",)) if sized else []
+    except InputError as refusal:
+        return word_file(document, arranged, {}, refusal.message)
+    images = {plot: files["png"] for plot, files in zip(arranged.figures, rendered, strict=True)}
+    return word_file(document, arranged, images)
 
 
 FORMATS: dict[str, Callable[[Document], bytes]] = {
     ".html": lambda document: render_html(document).encode(),
     ".pdf": lambda document: print_pdf(render_html(document)),
+    ".docx": word_report,
     ".xlsx": workbook,
     ".zip": figure_archive,
 }
@@ -71,18 +95,28 @@ def format_of(path: FilePath) -> str:
     return suffix
 
 
+def _document_of(
+    result: Study | Validation | Document, external: Validations, experiments: Experiments | None
+) -> Document:
+    if isinstance(result, Study):
+        return study_document(result, external, experiments)
+    return validation_document(result) if isinstance(result, Validation) else result
+
+
 def render(
     result: Study | Validation | Document,
     formats: Sequence[str],
     external: Validations = None,
     experiments: Experiments | None = None,
+    options: ReportOptions | None = None,
     *,
     progress: Progress = silent,
 ) -> dict[str, bytes]:
+    """The content of a file in each format, by its ending."""
     progress(0, "Writing the sections")
-    if isinstance(result, Study):
-        result = study_document(result, external, experiments)
-    document = validation_document(result) if isinstance(result, Validation) else result
+    document = _document_of(result, external, experiments)
+    if options:
+        document = document.with_options(options)
     rendered = {}
     for done, suffix in enumerate(formats, 1):
         progress(done / (len(formats) + 1), f"Making the {suffix} file")
@@ -95,8 +129,44 @@ def write_report(
     *paths: FilePath,
     external: Validations = None,
     experiments: Experiments | None = None,
+    settings: ReportOptions | FilePath | None = None,
+    **options: Any,
 ) -> None:
-    """Each path's ending chooses its format: .html, .pdf, .xlsx (the tables) or .zip (the figures)."""
-    rendered = render(result, list(dict.fromkeys(map(format_of, paths))), external, experiments)
+    """Write the report of a study or a validation. An earlier report of the same name is replaced.
+
+    Args:
+        result: What to report.
+        *paths: Each ending chooses a format: .html, .pdf, .docx (Word), .xlsx (the tables) or .zip (the figures).
+        external: One validation or several, to add to a study's report.
+        experiments: The HLPL paper's experiments, likewise.
+        settings: Saved choices: the path of a settings file or of a study file.
+        **options: Fields of `ReportOptions`, which override `settings`: sections, figure_width, greyscale,
+            cumulative_events, titles_in_files, figures and tables.
+
+    Raises:
+        InputError: If an option is wrong, or a path is that of a file which HLPL has read, such as the cohort's.
+    """
+    formats = list(dict.fromkeys(map(format_of, paths)))
+    chosen = _saved_options(settings).changed(**options)
+    for path in filter(was_read, paths):
+        raise InputError(f"'{path}' was read as an input, so no report may replace it. Choose another name.")
+    document = _document_of(result, external, experiments).with_options(chosen)
+    if absent := unmatched(document):
+        warnings.warn(
+            f"The report has nothing with the title {quoted(absent, last='or')}, so that choice was passed over.",
+            UnusedChoice,
+            stacklevel=2,
+        )
+    rendered = render(document, formats)
     for path in paths:
         write_whole(path, rendered[format_of(path)])
+
+
+def _saved_options(settings: ReportOptions | FilePath | None) -> ReportOptions:
+    if settings is None or isinstance(settings, ReportOptions):
+        return settings or ReportOptions()
+    if PurePath(settings).suffix.lower() == ".hlplstudy":
+        from hlpl_core.document.study_file import read_study
+
+        return read_study(settings).document.report
+    return load_settings(settings).report

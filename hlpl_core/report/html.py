@@ -1,7 +1,6 @@
 """A document as one HTML file that needs no network."""
 
 from importlib.resources import files
-from numbers import Integral
 
 import jinja2
 import plotly.graph_objects as go
@@ -9,9 +8,9 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from hlpl_core.figures import style
-from hlpl_core.report import numbering
-from hlpl_core.report.blocks import Plot
-from hlpl_core.report.document import Document
+from hlpl_core.report.blocks import Plot, cell_text
+from hlpl_core.report.contents import contents
+from hlpl_core.report.document import PREAMBLE, SIMULATED, Document
 
 _PAPER = {
     "font": {"family": "Helvetica, Arial, sans-serif", "color": "#1c2430"},
@@ -37,23 +36,21 @@ def template(name: str) -> jinja2.Template:
     return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(text)
 
 
-def _written(cell: object) -> str:
-    return f"{int(cell):,}" if isinstance(cell, Integral) else str(cell)
-
-
 def render_html(document: Document) -> str:
-    # Plotly's JSON escapes angle brackets, so no text in a figure can close the script that holds it.
-    figures = ",".join(for_paper(plot, document.simulated).to_json() for plot in document.every(Plot))
+    arranged = contents(document)
+    drawn = {plot: for_paper(plot, document.simulated) for plot in arranged.figures}
     downloads = [
-        {"name": numbering.file_name(number, plot), "layout": style.title_layout(plot.figure, plot.title)}
-        for plot, number in numbering.figures(document).items()
+        {"name": caption.file_name, "layout": style.title_layout(drawn[plot], caption.title)}
+        for plot, caption in arranged.figures.items()
     ]
     return template("report.html").render(
         document=document,
-        figure_numbers=numbering.figures(document),
-        table_numbers=numbering.tables(document),
-        written=_written,
-        figures=Markup(figures),
+        contents=arranged,
+        preamble=PREAMBLE,
+        simulated=SIMULATED,
+        written=cell_text,
+        # Plotly's JSON escapes angle brackets, so no text in a figure can close the script that holds it.
+        figures=Markup(",".join(figure.to_json() for figure in drawn.values())),
         downloads=downloads,
         plotly=Markup(get_plotlyjs()),
     )
