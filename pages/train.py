@@ -6,6 +6,7 @@ from hlpl_core.report.sections import training
 from hlpl_core.report.sections.cohort import sample_size
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.report.sections.model_card import card_blocks
+from hlpl_core.report.sections.points import points_tables
 from hlpl_ui import display, needs
 from hlpl_ui.controls import guarded, named, tabs
 from hlpl_ui.frame import screen
@@ -57,7 +58,8 @@ with screen("train", then="validate") as workspace:
             protocol_form.settings(workspace)
 
     equation = study and Equation.of(study.model)
-    results = ["Learners", "Survival classes", "Equation" if equation else "Fusion", "Model card"] if study else []
+    written = ["Equation", "Points"] if equation else ["Fusion"]
+    results = ["Learners", "Survival classes", *written, "Model card"] if study else []
     tab = tabs(*results, "Sample size", key=f"train {results}")
     if study is None or tab == "Sample size":
         body = st.container()
@@ -74,6 +76,8 @@ with screen("train", then="validate") as workspace:
         section = training.learners(study)
     elif tab == "Survival classes":
         section = training.classes(study, st.selectbox("Model", **named(study.model.ensemble.labels), width=260))
+    elif tab == "Points" and equation:
+        section = points_tables(equation, survival_name(study.cohort, study.protocol))
     else:
         section = (
             training.equation(equation, survival_name(study.cohort, study.protocol))

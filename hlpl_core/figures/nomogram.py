@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from hlpl_core.arrays import Floats
 from hlpl_core.figures import style
 from hlpl_core.model.equation import Equation
-from hlpl_core.model.preparation import NumberEncoding
+from hlpl_core.model.points import Points
 from hlpl_core.wording import duration, number
 
 MOST_VARIABLES = 16
@@ -20,54 +20,24 @@ _Ruler = tuple[str, Floats, list[str]]  # title, positions from 0 to 100, labels
 def nomogram(equation: Equation, measure: str = "Survival") -> go.Figure:
     """`measure` names the endpoint on the last rulers."""
     model = equation.model
-    scales = {p: _scale(equation, p) for p in model.used_variables}
-    per_point = max(np.ptp(effects) for effects, _ in scales.values()) / 100 or 1
-    lowest = equation.offset + sum(effects.min() for effects, _ in scales.values())
-    totals = _round_values(0, float(sum(np.ptp(effects) for effects, _ in scales.values()) / per_point) or 100)
+    points = Points(equation)
+    totals = points.totals
     most = totals[-1]
     rulers: list[_Ruler] = [("<b>Points</b>", np.arange(0.0, 101, 10), [str(tick) for tick in range(0, 101, 10)])]
-    for p, (effects, labels) in scales.items():
-        rulers.append((style.text(model.variables[p].title, 32), (effects - effects.min()) / per_point, labels))
+    for p, ticks in points.ticks.items():
+        variable = model.variables[p]
+        labels = [variable.levels[int(tick)] if variable.levels else number(tick) for tick in ticks]
+        rulers.append((style.text(variable.title, 32), points.of(p, ticks), labels))
     rulers.append(("<b>Total points</b>", 100 * totals / most, list(map(number, totals))))
     for months in model.timeline.landmarks:
         baseline = -np.log(min(equation.survival(np.zeros(1), [months])[0, 0], 1 - 1e-12))
-        places = 100 * (np.log(-np.log(_SURVIVALS) / baseline) - lowest) / per_point / most
+        places = 100 * (np.log(-np.log(_SURVIVALS) / baseline) - points.at_zero) / points.per_point / most
         shown = (places >= 0) & (places <= 100)
         title = style.text(f"{measure} at {duration(months)}", 60)
         rulers.append((title, places[shown], [f"{s:.0%}" for s in _SURVIVALS[shown]]))
     traces = [_ruler(row, places, labels) for row, (_, places, labels) in enumerate(rulers) if len(places)]
     yaxis = style.labelled_axis((title for title, _, _ in rulers), True, ticks="", showline=False)
     return style.figure(traces, 50 + 58 * len(rulers), xaxis={"visible": False, "range": [-15, 115]}, yaxis=yaxis)
-
-
-def _scale(equation: Equation, position: int) -> tuple[Floats, list[str]]:
-    model = equation.model
-    variable = model.variables[position]
-    encoding = model.preparation.encodings[position]
-    values = np.arange(len(variable.levels), dtype=float)
-    labels = list(variable.levels)
-    if isinstance(encoding, NumberEncoding):
-        low, *_, high = model.summaries[position].quantiles or (0, 1)
-        values = _round_values(low, high)
-        if encoding.floor and high > 30 * (low := max(low, encoding.floor)):
-            values = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high) + 0.5)
-        elif encoding.floor:
-            values = np.unique(values.clip(float(f"{low:.1g}")))
-        values = (
-            np.unique(values.round())
-            if not any(q % 1 for q in model.summaries[position].quantiles) and high < 12
-            else values
-        )
-        labels = list(map(number, values))
-    effects = equation.contribution(position, values)
-    known = ~np.isnan(effects)
-    return effects[known], [label for label, keep in zip(labels, known, strict=True) if keep]
-
-
-def _round_values(low: float, high: float) -> Floats:
-    power = 10.0 ** np.floor(np.log10((high - low or 1) / 8))
-    step = next(step for step in power * np.array([1, 2, 5, 10]) if (high - low) / step <= 8)
-    return np.arange(np.floor(low / step), np.ceil(high / step) + 0.5) * step
 
 
 def _ruler(row: int, places: Floats, labels: list[str]) -> dict[str, Any]:

@@ -30,6 +30,8 @@ def roc(curves: dict[str, tuple[Floats, Floats]]) -> go.Figure:
         "yaxis": style.PERCENT_AXIS | {"title": "Sensitivity"},
     }
     inside = {"x": 1, "y": 0.02, "xanchor": "right", "yanchor": "bottom", "bgcolor": "rgba(0,0,0,0)"}
+    if len(curves) > 3:  # so many names would cover the curves
+        return style.figure(traces, 400 + 12 * len(curves), **axes)
     return style.figure(traces, 400, showlegend=True, legend=inside, **axes)
 
 
@@ -48,6 +50,32 @@ def calibration(groups: pd.DataFrame, predicted: Floats, risk_name: str) -> go.F
         400,
         xaxis=axis | {"title": f"Predicted {risk_name}"},
         yaxis=axis | {"title": "Observed risk"},
+    )
+
+
+def roc_and_calibration(horizons: dict[str, tuple[tuple[Floats, Floats], pd.DataFrame]]) -> go.Figure:
+    """Two panels with one colour for each named horizon, from its ROC curve and its calibration groups."""
+    right = {"xaxis": "x2", "yaxis": "y2"}
+    traces: list[dict[str, Any]] = [_DIAGONAL, _DIAGONAL | right]
+    for place, (name, ((false, true), groups)) in enumerate(horizons.items()):
+        drawn = style.thinned(len(false), 150)
+        shared = {"line": style.series_line(place), "legendgroup": name, "hovertemplate": "%{x:.0%}, %{y:.0%}"}
+        bars = _bars(groups["observed"], groups["low"], groups["high"], style.faded(style.series_colour(place), 0.4))
+        dots = {"x": groups["predicted"], "y": groups["observed"], "mode": "lines+markers", "error_y": bars}
+        traces += [
+            shared | {"x": false[drawn], "y": true[drawn], "name": style.text(name), "mode": "lines"},
+            shared | right | dots,
+        ]
+    axis = style.PERCENT_AXIS | {"dtick": 0.25}
+    across = style.PERCENT_AXIS | {"dtick": 0.5, "tickangle": 0}
+    return style.figure(
+        traces,
+        440,
+        xaxis=across | {"title": "1 − specificity", "domain": [0, 0.45]},
+        yaxis=axis | {"title": "Sensitivity"},
+        xaxis2=across | {"title": "Predicted risk", "domain": [0.55, 1], "anchor": "y2"},
+        yaxis2=axis | {"title": "Observed risk", "anchor": "x2", "side": "right"},
+        margin={"r": 70},
     )
 
 

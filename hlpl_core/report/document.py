@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import tomli_w
 
-from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.settings_file import StudySettings, settings_text
 from hlpl_core.errors import InputError
 from hlpl_core.model.equation import Equation
@@ -34,14 +33,14 @@ from hlpl_core.report.sections.comparison import comparison
 from hlpl_core.report.sections.endpoint import event_names, survival_name
 from hlpl_core.report.sections.groups import by_risk_group
 from hlpl_core.report.sections.model_card import card_facts
+from hlpl_core.report.sections.points import points_tables
 from hlpl_core.report_options import ReportOptions
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.time_varying import time_varying_table
 from hlpl_core.study.inference.treatment import compare_treatments
-from hlpl_core.study.performance.comparison import Comparator, within_folds, within_groups
-from hlpl_core.study.performance.evaluation import Evaluation
+from hlpl_core.study.performance.comparison import rankings, within_folds, within_groups
 from hlpl_core.study.performance.experiments import Experiments
 from hlpl_core.threads import one_thread
 from hlpl_core.wording import duration
@@ -125,7 +124,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
     combined = "combined_shap" in study.protocol.shows and len(model.ensemble.members) > 1
     explained, *by_learner = (study.explained[name, model.timeline.main_horizon] for name in model.ensemble.labels)
     measure = survival_name(patients, study.protocol)
-    performance = _performance(evaluation, study.comparators, patients, measure)
+    performance = _performance(study, measure)
     if len(study.fold_names) > 1:
         performance += validation.by_group("Performance by centre", within_folds(evaluation, study.fold_names), months)
     for variable, values in validation.demographics(patients):
@@ -183,7 +182,8 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         "Treatment groups": treatment_chapter,
         "Model": training.learners(study)
         + training.classes(study)
-        + (training.equation(equation, measure) if equation else training.fusion(study)),
+        + (training.equation(equation, measure) if equation else training.fusion(study))
+        + (points_tables(equation, measure) if equation else []),
         "Validation": performance,
         "From each landmark": landmarks.by_landmark(study.by_landmark) if study.by_landmark else [],
         **{title: section(study) for title, section in extras.of(study).items()},
@@ -297,7 +297,7 @@ def _external_summary(external: Validation) -> list[Block]:
 
 
 def _external(external: Validation, measure: str) -> list[Block]:
-    performance = _performance(external.evaluation, external.comparators, external.cohort, measure)
+    performance = _performance(external, measure)
     from_landmarks = landmarks.by_landmark(external.by_landmark) if len(external.by_landmark) > 1 else []
     return case_mix(external) + performance + from_landmarks
 
@@ -319,13 +319,18 @@ def _external_limitations(external: Validation) -> list[Block]:
     ]
 
 
-def _performance(evaluation: Evaluation, comparators: list[Comparator], cohort: Cohort, measure: str) -> list[Block]:
+def _performance(tested: Study | Validation, measure: str) -> list[Block]:
+    evaluation = tested.evaluation
+    comparators = tested.comparators
+    cohort = tested.cohort
+    scores = rankings(cohort, tested.model.card.moment)
     blocks = validation.summary(evaluation, comparators, cohort.simulated, measure)
     if months := evaluation.main_horizon:
-        blocks += validation.discrimination(evaluation, months) + validation.calibration(
+        blocks += validation.discrimination(evaluation, months, scores) + validation.calibration(
             evaluation, months, measure=measure
         )
         if (last := max(set(evaluation.horizons) & set(evaluation.timeline.landmarks), default=months)) > months:
             blocks += validation.calibration(evaluation, last, over_time=False, measure=measure)
-        blocks += validation.decisions(evaluation, months)
+        blocks += validation.at_several_horizons(evaluation)[1:]
+        blocks += validation.decisions(evaluation, months, scores)
     return blocks + by_risk_group(evaluation, measure, event_names(cohort)) + comparison(comparators)

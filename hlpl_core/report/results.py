@@ -10,6 +10,8 @@ import pandas as pd
 
 from hlpl_core.errors import InputError
 from hlpl_core.model.ensemble import ENSEMBLE
+from hlpl_core.model.equation import Equation
+from hlpl_core.model.points import Points
 from hlpl_core.stats.description import numeric_table_one
 from hlpl_core.stats.kaplan_meier import Curve, compare_curves, curves_by, groups_of
 from hlpl_core.study.engine import Study
@@ -21,6 +23,8 @@ from hlpl_core.study.papers.combined_shap import combined_importance
 from hlpl_core.study.papers.early_recurrence import auc_over_time
 from hlpl_core.study.papers.one_year import selector_tests
 from hlpl_core.study.papers.transplant import CriteriaComparison, criteria_comparisons
+from hlpl_core.study.performance.comparison import Ranking, rankings
+from hlpl_core.study.performance.staging import auc_beside, decisions_beside
 from hlpl_core.study.visits import landmark_scores
 from hlpl_core.wording import listing, quoted, unused_name
 
@@ -135,6 +139,34 @@ class Results:
         return self.study.evaluation.calibration(self._horizon(months, "calibration"))
 
     @cached_property
+    def auc_beside_staging(self) -> pd.DataFrame:
+        """At each horizon: the AUC of the model and of each stage and score, and the model's paired gain."""
+        evaluation = self.study.evaluation
+        return auc_beside(evaluation, self._rankings, evaluation.horizons)
+
+    def net_benefit_beside_staging(self, months: float | None = None) -> pd.DataFrame:
+        """By `threshold`: the net benefit of the model, the strongest stages and scores, and acting on all or none."""
+        curves = decisions_beside(self.study.evaluation, self._rankings, self._horizon(months, "a decision curve"))
+        if curves is None:
+            raise InputError("This needs a stage or a published score that is known at the moment of prediction.")
+        return pd.DataFrame({"threshold": curves.thresholds, "patients": curves.patients} | curves.benefits)
+
+    @property
+    def points(self) -> pd.DataFrame:
+        """Of a Cox model: the points for each variable's levels, or for values to interpolate between."""
+        return self._points.table()
+
+    @property
+    def cut_offs_in_points(self) -> pd.DataFrame:
+        """Of a Cox model: the highest total of each risk group but the last, and the survival predicted there."""
+        model = self.study.model
+        cuts = self._points.cuts()
+        horizons = model.timeline.horizons
+        names = [f"survival_{months:g}" for months in horizons]
+        survival = dict(zip(names, self._points.survival(cuts, horizons).T, strict=True))
+        return pd.DataFrame({"risk_group": model.grouping.names[:-1], "points": cuts} | survival)
+
+    @cached_property
     def auc_over_time(self) -> pd.DataFrame:
         """The AUC of the model and each staging system every two months to 24, and its median, with 95% limits."""
         self._need_times()
@@ -181,6 +213,18 @@ class Results:
                 style.mark_simulated(figure)
             figures[unused_name(plot.title, figures)] = figure
         return figures
+
+    @cached_property
+    def _rankings(self) -> list[Ranking]:
+        return rankings(self.study.cohort, self.study.model.card.moment)
+
+    @cached_property
+    def _points(self) -> Points:
+        model = self.study.model
+        equation = Equation.of(model)
+        if equation is None or model.ensemble.competing or model.landmarks:
+            raise InputError("Points need the protocol 'cox', and a cohort with no competing event and no visits.")
+        return Points(equation)
 
     @cached_property
     def _criteria(self) -> CriteriaComparison:

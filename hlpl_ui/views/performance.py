@@ -21,11 +21,8 @@ from hlpl_ui.controls import named, tabs
 from hlpl_ui.views import saved_comparators
 from hlpl_ui.workspace import Workspace
 
-_AT_A_HORIZON = {
-    "Discrimination": validation.discrimination,
-    "Calibration": validation.calibration,
-    "Decisions": validation.decisions,
-}
+_AT_A_HORIZON = ("Discrimination", "Calibration", "Decisions")
+_TOGETHER = 0.0  # in place of a horizon
 
 
 def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]) -> None:
@@ -79,8 +76,10 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
             if tab != "Subgroups":
                 evaluation = parts[st.selectbox("Subgroup", list(parts), width=240)]
         if evaluation.horizons and (tab in _AT_A_HORIZON or tab == "Subgroups"):
-            spans = named({months: duration(months) for months in evaluation.horizons})
-            months = st.segmented_control("Horizon", **spans, default=evaluation.main_horizon, required=True)
+            spans = {months: duration(months) for months in evaluation.horizons}
+            if len(spans) > 1 and tab in ("Discrimination", "Calibration"):
+                spans[_TOGETHER] = "Together"
+            months = st.segmented_control("Horizon", **named(spans), default=evaluation.main_horizon, required=True)
 
     saved = saved_comparators.choose(workspace, evaluation, cohort) if tab == "Comparison" else []
 
@@ -102,10 +101,13 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
     def section() -> list[Block]:
         if tab in sections and (evaluation.metrics or tab == "Summary"):
             return sections[tab]()
+        if months == _TOGETHER:
+            return validation.at_several_horizons(evaluation)
         if tab in _AT_A_HORIZON and months in evaluation.horizons:
             if tab == "Calibration":
                 return validation.calibration(evaluation, months, measure=measure)
-            return _AT_A_HORIZON[tab](evaluation, months)
+            at_horizon = validation.decisions if tab == "Decisions" else validation.discrimination
+            return at_horizon(evaluation, months, rankings(cohort, moment))
         return [Text("These patients have too few events, or too little follow-up, for this.", "finding")]
 
     with st.spinner("Measuring performance"):

@@ -1,5 +1,7 @@
 """How well a model predicts for patients whom it has not seen: its own cohort's, or another's."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -9,17 +11,21 @@ from hlpl_core.cohort.variable import Variable
 from hlpl_core.figures import forest, validation
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
-from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note, those_that_apply
+from hlpl_core.report.sections import staging
 from hlpl_core.report.sections.comparison import cox_verdict
 from hlpl_core.report.sections.landmarks import starting_from
 from hlpl_core.report.sections.training import censored_by, headline
-from hlpl_core.study.performance.comparison import Comparator
+from hlpl_core.study.performance.comparison import Comparator, Ranking
 from hlpl_core.study.performance.decisions import decision_curves, roc
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
+from hlpl_core.study.performance.staging import auc_beside, strongest
 from hlpl_core.training.testing import PLAIN_COX
-from hlpl_core.wording import count, duration, percent
+from hlpl_core.wording import count, duration, listing, percent
 
 _OF_CALIBRATION = {"calibration_slope": "Calibration slope", "observed_expected": "Observed / expected"}
+_USUAL_HORIZONS = (12.0, 36.0, 60.0)
+_FITTED_LEVEL = "The dots' level and slope were fitted, so only a bend away from the diagonal is evidence."
 _TOO_FEW = f"There are fewer than {LEAST_EVENTS} events here, too few to measure anything."
 
 
@@ -111,37 +117,72 @@ def _by_horizon(evaluation: Evaluation) -> list[Block]:
     return [Grid("Performance at each horizon", pd.DataFrame(rows))] if rows else []
 
 
-def _over_time(evaluation: Evaluation, measure: str, title: str, **yaxis: object) -> list[Plot]:
+def _over_time(
+    evaluation: Evaluation, measure: str, title: str, beside: dict[str, Floats] | None = None, **yaxis: object
+) -> list[Plot]:
+    """`beside` has other lines by label, with a value for each horizon."""
     if len(evaluation.horizons) < 2:
         return []
     found = {months: measures[measure] for months, measures in evaluation.by_horizon.items() if measure in measures}
     line = np.array(list(found)), np.array([[e.value, e.low, e.high] for e in found.values()]).T
+    lines = {evaluation.labels[ENSEMBLE]: line}
+    lines |= {label: (np.array(evaluation.horizons), values) for label, values in (beside or {}).items()}
     xaxis = {"title": "Months", "tickvals": list(found)}
-    return [
-        Plot(
-            f"{title} over time",
-            validation.banded_lines({title: line}, xaxis=xaxis, yaxis={"title": title} | yaxis),
-            half=True,
-        )
-    ]
+    height = 400 + 12 * len(lines) if len(lines) > 3 else 400
+    plot = validation.banded_lines(lines, height, xaxis=xaxis, yaxis={"title": title} | yaxis)
+    return [Plot(f"{title} over time", plot, half=True)]
 
 
-def discrimination(evaluation: Evaluation, months: float) -> list[Block]:
-    """The ROC curve at `months`, and the AUC over time."""
+def discrimination(evaluation: Evaluation, months: float, scores: Sequence[Ranking] = ()) -> list[Block]:
+    """The ROC curve at `months` and the AUC over time, beside the cohort's stages and `scores`."""
     once = evaluation.once
     auc = evaluation.by_horizon[months].get("auc")
-    curves = {
-        label: roc(once, once.risk_at(months, name), months)
-        for name, label in evaluation.labels.items()
-        if name in (ENSEMBLE, PLAIN_COX)
-    }
+    drawn = strongest(evaluation, scores)
+    curves = {evaluation.labels[ENSEMBLE]: roc(once, once.risk_at(months), months)}
+    curves |= {score.label: roc(once, score.risk[once.held.rows], months) for score in drawn}
+    if PLAIN_COX in evaluation.labels:  # last, so that a stage has one colour in both figures
+        curves[evaluation.labels[PLAIN_COX]] = roc(once, once.risk_at(months, PLAIN_COX), months)
+    aucs = auc_beside(evaluation, drawn, evaluation.horizons)
+    beside = {score.label: aucs["auc"][aucs["model"] == score.label].to_numpy() for score in drawn}
     weighted = ", weighted for censoring" if censored_by(evaluation, months) else ""
     bands = " Bands are 95% intervals." if len(evaluation.horizons) > 1 else ""
     return [
         finding(f"At {duration(months)} the area under the ROC curve is {interval(auc)}."),
         Plot(f"ROC curve at {duration(months)}", validation.roc(curves), half=True),
-        *_over_time(evaluation, "auc", "AUC", range=[0.3, 1]),
+        *_over_time(evaluation, "auc", "AUC", beside, range=[0.3, 1]),
         note(f"Patients with the event by then are set against those without it{weighted}.{bands}"),
+        *staging.auc_table(evaluation, scores, months),
+    ]
+
+
+def at_several_horizons(evaluation: Evaluation) -> list[Block]:
+    """ROC and calibration as one figure: at 1, 3 and 5 years, or at three horizons across a shorter follow-up."""
+    supported = evaluation.horizons
+    if len(supported) < 2:
+        return []
+    horizons = [months for months in _USUAL_HORIZONS if months in supported]
+    lacking = [duration(months) for months in _USUAL_HORIZONS if months not in supported]
+    if len(horizons) < 2:
+        horizons = sorted({supported[0], supported[len(supported) // 2], supported[-1]})
+    once = evaluation.once
+    aucs = [evaluation.by_horizon[months].get("auc") for months in horizons]
+    panels = {
+        f"{duration(months)}: AUC {interval(auc)}": (
+            roc(once, once.risk_at(months), months),
+            evaluation.calibration(months),
+        )
+        for months, auc in zip(horizons, aucs, strict=True)
+    }
+    when = listing(map(duration, horizons))
+    remarks = {
+        f"In {count(len(once.outcome), 'unseen patient')}. Dots are equal groups, with 95% intervals.": True,
+        _FITTED_LEVEL: not evaluation.tests_calibration,
+        f"The model and this follow-up do not support {listing(lacking, last='or')}.": lacking,
+    }
+    return [
+        finding(f"At {when}, the AUC is {listing(f'{auc.value:.2f}' if auc else 'unknown' for auc in aucs)}."),
+        Plot(f"ROC and calibration at {when}", validation.roc_and_calibration(panels)),
+        note(" ".join(those_that_apply(remarks))),
     ]
 
 
@@ -152,7 +193,7 @@ def calibration(
     groups = evaluation.calibration(months)
     measures = evaluation.by_horizon[months]
     undrawn = len(evaluation.once.outcome) - groups["patients"].sum()
-    overall = "The dots' level and slope were fitted, so only a bend away from the diagonal is evidence."
+    overall = _FITTED_LEVEL
     if evaluation.tests_calibration:
         slope, ratio = (interval(measures.get(key)) for key in _OF_CALIBRATION)
         overall = f"Slope {slope}; observed / expected {ratio}."
@@ -170,8 +211,8 @@ def calibration(
     ]
 
 
-def decisions(evaluation: Evaluation, months: float) -> list[Block]:
-    """The decision curve, and the thresholds at which the model helps."""
+def decisions(evaluation: Evaluation, months: float, scores: Sequence[Ranking] = ()) -> list[Block]:
+    """The decision curve and the thresholds at which the model helps; then the same beside stages and `scores`."""
     curves = decision_curves(evaluation, months)
     label = evaluation.labels[ENSEMBLE]
     band = np.array([[e.value, e.low, e.high] if e else [np.nan] * 3 for e in curves.model]).T
@@ -190,6 +231,7 @@ def decisions(evaluation: Evaluation, months: float) -> list[Block]:
         note(
             "Net benefit counts true alarms per patient, less false alarms weighted by the odds at which one would act."
         ),
+        *staging.decisions(evaluation, scores, months),
     ]
 
 

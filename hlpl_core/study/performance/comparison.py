@@ -119,10 +119,14 @@ def compare(evaluation: Evaluation, scores: list[Ranking], models: Collection[st
             part = evaluation if known.all() else evaluation.within(known)
             theirs = part.c_index_draws(risk[known])
             gain = part.estimate(part.c_index_draws(part.held.risk[ENSEMBLE]) - theirs, _DIFFERENCE)
-            # No fitting went into a published score, so its own interval needs no allowance for folds.
-            if c_index := part.bootstrap.estimate(theirs[0] + (theirs - theirs[0]) / np.sqrt(part.inflation), (0, 1)):
+            if c_index := published_estimate(part, theirs):
                 comparators.append(Comparator(score.name, score.label, c_index, gain, kind=score.kind))
     return comparators
+
+
+def published_estimate(evaluation: Evaluation, draws: Floats) -> Estimate | None:
+    """Of a C-index or AUC. No fitting went into a published score, so its interval needs no allowance for folds."""
+    return evaluation.estimate(draws[0] + (draws - draws[0]) / np.sqrt(evaluation.inflation))
 
 
 def within_groups(evaluation: Evaluation, variable: Variable, values: Floats) -> dict[str, Evaluation]:

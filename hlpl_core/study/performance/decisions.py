@@ -28,10 +28,9 @@ def roc(evaluation: Evaluation, risk: Floats, months: float) -> tuple[Floats, Fl
 
 
 def decision_curves(evaluation: Evaluation, months: float) -> DecisionCurves:
-    """For the risk by `months`, at each whole percentage up to a little past nearly all the predictions."""
+    """For the risk by `months`."""
     risk = evaluation.risk_at(months)
-    highest = np.clip(np.quantile(risk, 0.98) + 0.05, 0.1, 0.95)
-    thresholds = np.arange(1, 100 * highest) / 100
+    thresholds = risk_thresholds(risk)
 
     def draws(predicted: Floats) -> Floats:
         return net_benefit_draws(evaluation.outcome, predicted, months, thresholds, evaluation.bootstrap)
@@ -43,9 +42,22 @@ def decision_curves(evaluation: Evaluation, months: float) -> DecisionCurves:
         others[evaluation.labels[PLAIN_COX]] = draws(evaluation.risk_at(months, PLAIN_COX))[0]
     others |= {"Act on all": act_on_all[0], "Act on none": np.zeros(len(thresholds))}
 
-    # Even a useless model's curve lies above both somewhere, so the gain's whole interval must be above 0.
-    gains = map(evaluation.bootstrap.estimate, (model - np.maximum(act_on_all, 0)).T)
-    better = np.flatnonzero([gain is not None and gain.low > 0 for gain in gains])
-    run = max(np.split(better, 1 + np.flatnonzero(np.diff(better) > 2)), key=len)
-    useful = (thresholds[run[0]], thresholds[run[-1]]) if len(run) > 2 else None
+    useful = clear_span(evaluation, model - np.maximum(act_on_all, 0), thresholds)
     return DecisionCurves(thresholds, [evaluation.estimate(column, (-np.inf, 1)) for column in model.T], others, useful)
+
+
+def risk_thresholds(risk: Floats) -> Floats:
+    """Each whole percentage, up to a little past nearly all the predictions."""
+    highest = np.clip(np.quantile(risk, 0.98) + 0.05, 0.1, 0.95)
+    return np.arange(1, 100 * highest) / 100
+
+
+def clear_span(evaluation: Evaluation, gains: Floats, thresholds: Floats) -> tuple[float, float] | None:
+    """The widest span of thresholds where a gain in net benefit (1 + draws, thresholds) is clear.
+
+    Even a useless model's curve lies above another somewhere, so the gain's whole interval must be above 0.
+    """
+    estimates = map(evaluation.bootstrap.estimate, gains.T)
+    better = np.flatnonzero([gain is not None and gain.low > 0 for gain in estimates])
+    run = max(np.split(better, 1 + np.flatnonzero(np.diff(better) > 2)), key=len)
+    return (thresholds[run[0]], thresholds[run[-1]]) if len(run) > 2 else None
