@@ -7,6 +7,7 @@ from hlpl_core.bedside.outlook import DISCLAIMER, Obstacle, Outlook, obstacle, t
 from hlpl_core.errors import InputError
 from hlpl_core.model.fields import Fields
 from hlpl_core.report.sections.model_card import card_blocks
+from hlpl_core.sentences import say
 from hlpl_core.wording import duration, in_sentence, listing
 from hlpl_ui import display
 from hlpl_ui.bedside import this_tab
@@ -40,9 +41,7 @@ with screen("patient") as workspace:
     course = None
     unmet = [statement for statement, answer in answers.items() if answer == patient_form.FALSE]
     if unmet:
-        stopped: Obstacle | None = Obstacle(
-            f"This model is only for patients with: {listing(map(in_sentence, unmet))}.", ineligible=True
-        )
+        stopped: Obstacle | None = Obstacle(say("denied", conditions=listing(map(in_sentence, unmet))), ineligible=True)
     elif None in answers.values():
         stopped = Obstacle(
             "Answer the questions first, to see whether this model is meant for your patient.", waiting=True

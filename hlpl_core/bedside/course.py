@@ -15,14 +15,15 @@ from hlpl_core.model.forecast import Forecast
 from hlpl_core.model.record import Records
 from hlpl_core.model.shapley import shapley_values
 from hlpl_core.model.visit_records import at_landmark
+from hlpl_core.sentences import say
 
 _ROUNDS = 16  # of orders in which the changes are made
 
 
-def _months(text: str, what: str) -> float:
+def _months(text: str, complaint: str) -> float:
     months = to_number(text, None)
     if not np.isfinite(months) or months < 0:
-        raise InputError(f"Enter {what} as a number of months since baseline, such as 6 or 4.5.")
+        raise InputError(say(complaint))
     return months
 
 
@@ -38,13 +39,13 @@ class Course:
     def of(cls, fields: Fields, form: Form) -> "Course":
         """Raises `InputError` while a time is missing or out of order. A visit with no values does not count."""
         visits = [visit for visit in form.visits if any(map(visit.form.typed, fields.changing))]
-        months = [_months(visit.month, "the time of each visit") for visit in visits]
+        months = [_months(visit.month, "visit_untimed") for visit in visits]
         if len({0, *months}) <= len(months):
-            raise InputError("Two visits, or a visit and baseline, have the same time. Correct one, or remove it.")
+            raise InputError(say("same_time"))
         last = max(months, default=0.0)
-        today = _months(form.today, "today") if form.today else last
+        today = _months(form.today, "today_untimed") if form.today else last
         if today < last:
-            raise InputError(f"Today, at {today:g} months, is before the visit at {last:g} months. Correct either.")
+            raise InputError(say("before_visit", today=f"{today:g}", last=f"{last:g}"))
         in_order = [Visit(form), *(visits[place] for place in np.argsort(months))]
         return cls(fields, form, in_order, np.r_[0, np.sort(months)], today)
 

@@ -18,11 +18,13 @@ from hlpl_core.model.forecast import Forecast
 from hlpl_core.model.model import Model
 from hlpl_core.model.record import Records
 from hlpl_core.model.timeline import Timeline
+from hlpl_core.sentences import say
 from hlpl_core.wording import capitalised, count, duration, in_sentence, listing
 
 DISCLAIMER = "HLPL is for research and teaching, and is not a medical device."
 EXAMPLE = "An example, not a real patient."
 MOST_STEPS = 8  # variables with a bar of their own in the waterfall
+CASES = {"Worse case": 0.75, "Typical": 0.5, "Better case": 0.25}  # the share still free of the event
 
 
 def out_of_100(share: float) -> int:
@@ -32,8 +34,8 @@ def out_of_100(share: float) -> int:
 
 def _effect(points: int) -> str:
     if not points:
-        return "makes little difference"
-    return f"{'raises' if points > 0 else 'lowers'} the risk by about {abs(points)} in 100"
+        return say("little")
+    return say("raises" if points > 0 else "lowers", points=abs(points))
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,7 @@ class Outlook:
         if self.model.elsewhere is None:
             return []
         _, low, high = map(out_of_100, self.chances([self.months], own_hospital=True)[:, 0])
-        return [f"Four hospitals in five would fall in that range. Where the model was built, it is {low} to {high}."]
+        return [say("own_range", low=low, high=high)]
 
     def of_cohort(self, months: Floats | list[float]) -> Floats:
         """The same chance in the model's whole cohort."""
@@ -161,25 +163,23 @@ class Outlook:
 
     def when(self, months: float) -> str:
         if self.today:
-            return f"{duration(months)} from now"
+            return say("from_now", time=duration(months))
         zero = self.model.card.text.time_zero
-        return f"{duration(months)} after {zero}" if zero else f"after {duration(months)}"
+        return say("after_zero" if zero else "after", time=duration(months), zero=zero)
 
     @property
     def sentence(self) -> str:
         value, low, high = self.headline
         card = self.model.card
-        since = f", {duration(self.today)} after {card.text.time_zero or 'baseline'}" if self.today else ""
-        spread = (
-            f"{low} to {high}, depending on the hospital" if self.model.elsewhere else f"likely range {low} to {high}"
-        )
+        since = say("since", time=duration(self.today), zero=card.text.time_zero or "baseline") if self.today else ""
+        spread = say("hospital_range" if self.model.elsewhere else "likely_range", low=low, high=high)
         bracket = f" ({spread})" if self.has_cohort else ""
-        said = f"Of 100 patients like this one{since}, about {value} {self.verb} {self.when(self.months)}{bracket}."
+        said = say("estimate", since=since, value=value, verb=self.verb, when=self.when(self.months), bracket=bracket)
         if not self.competes:
             return said
         _, competing, neither = self.hundred(self.months)
-        few = f"about {competing}" if competing else "under 1"
-        return f"{said} For {few}, {card.competing_name} comes first, and about {neither} have had neither."
+        few = say("some" if competing else "under_one", number=competing)
+        return f"{said} {say('competing', few=few, name=card.competing_name, neither=neither)}"
 
     @property
     def elsewhere(self) -> list[str]:
@@ -220,9 +220,8 @@ class Outlook:
         timeline = self.timeline
         if timeline.yes_or_no or self.competes:
             return {}
-        cases = {"Worse case": 0.75, "Typical": 0.5, "Better case": 0.25}
         reached = {
-            name: timeline.time_to(self.curve[:, : len(timeline.grid)], share)[0] for name, share in cases.items()
+            name: timeline.time_to(self.curve[:, : len(timeline.grid)], share)[0] for name, share in CASES.items()
         }
         return {
             name: f"over {duration(timeline.limit)}" if np.isnan(t) else count(max(1, round(t)), "month")
@@ -272,7 +271,8 @@ class Outlook:
         ]
         said = []
         for p, points in known[:3]:
-            said.append(f"{explanation.variables[p].label} ({self.shown_values[p]}) {_effect(points)}.")
+            label = explanation.variables[p].label
+            said.append(say("reason", label=label, value=self.shown_values[p], effect=_effect(points)))
         return said
 
     def given(self, lived: float) -> dict[float, float]:
@@ -312,7 +312,7 @@ class Outlook:
         """What was doubted or read in a special way, and yet gave an estimate."""
         said = self.record.said(0, "remark")
         if (competing := self.model.ensemble.competing) and competing.is_plain:
-            said.append(f"Too few had {self.model.card.competing_name} to model it, so its rate is the whole cohort's.")
+            said.append(say("plain_competing", name=self.model.card.competing_name))
         return said
 
     @property

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from hlpl_core.arrays import Floats
 from hlpl_core.bedside.outlook import DISCLAIMER, Outlook
 from hlpl_core.figures.style import month_step
+from hlpl_core.sentences import say
 from hlpl_core.wording import listing
 
 _MOST_VALUES = 24
@@ -53,5 +54,6 @@ def sheet(outlook: Outlook) -> str:
         dashed=points(grid, outlook.forecast.competing(grid)[0] if outlook.competes else outlook.of_cohort(grid)),
         ticks=[(f"{t:g}", 40 + 330 * t / limit) for t in np.arange(0, limit + 1e-9, month_step(limit))],
         today=datetime.date.today().isoformat(),
+        say=say,
         disclaimer=DISCLAIMER,
     )

@@ -23,7 +23,7 @@ YES_OR_NO = {"1": "yes", "0": "no"}
 _SPELT_OUT = {"h": "H (male)", "m": "M (female)"}  # hombre and mujer, or homem and mulher
 _STAGE = re.compile(r"^stage[ _-]+")
 _SIGN = r"[+-]?"
-_WRITTEN = {
+WRITTEN = {
     ".": re.compile(_SIGN + r"(?:(?:[1-9]\d{0,2}(?:[, ']\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"),
     ",": re.compile(_SIGN + r"(?:(?:[1-9]\d{0,2}(?:[. ']\d{3})+|\d+)(?:,\d*)?|,\d+)(?:e[+-]?\d+)?"),
 }
@@ -67,7 +67,7 @@ def answers_to(key: str, values: Sequence[object]) -> bool:
 def to_number(text: str, decimal: str | None) -> float:
     """NaN for anything but a plain number. With no known decimal mark, '1,210' is not read at all."""
     text = _folded(text).replace("’", "'")
-    marks = [mark for mark in ".," if _WRITTEN[mark].fullmatch(text)]
+    marks = [mark for mark in ".," if WRITTEN[mark].fullmatch(text)]
     if len(marks) == 2 and "," in text and decimal is None:
         return np.nan
     if not marks:
@@ -83,7 +83,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     for text in texts:
         if "." in text or "," in text:
             number = _SUFFIX.sub("", text.strip().lstrip("<>"))
-            marks = [mark for mark in votes if _WRITTEN[mark].fullmatch(number)]
+            marks = [mark for mark in votes if WRITTEN[mark].fullmatch(number)]
             if len(marks) == 1:
                 votes[marks[0]] += 1
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
@@ -91,7 +91,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 def is_ambiguous(text: str) -> bool:
     """'1,210' is 1210 or 1.21."""
-    return "," in text and all(pattern.fullmatch(text) for pattern in _WRITTEN.values())
+    return "," in text and all(pattern.fullmatch(text) for pattern in WRITTEN.values())
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ SEQUENTIAL = [[0, "#eef3f8"], [1, "#0b5a94"]]
 _LETTER = 6.2  # its mean width, in pixels
 _TITLE_LETTERS = 44  # on a line, so that a title fits a phone
 _TITLE_LINE = 19  # pixels
+MONTH_STEPS = (0.25, 0.5, 1, 2, 3, 6, 12, 24, 60)  # between the ticks of an axis of time
 GUIDE = {"color": GREY, "width": 1, "dash": "dot"}
 PERCENT_AXIS = {"range": [0, 1.02], "tickformat": ".0%"}
 
@@ -102,7 +103,7 @@ def months_axis(limit: float, title: str = "Months") -> dict[str, Any]:
 
 
 def month_step(limit: float) -> float:
-    return next((step for step in (0.25, 0.5, 1, 2, 3, 6, 12, 24, 60) if limit / step <= 9), 120)
+    return next((step for step in MONTH_STEPS if limit / step <= 9), 120)
 
 
 def vertical_guide(x: float) -> dict[str, Any]:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from hlpl_core.arrays import Bools, Floats
+from hlpl_core.arrays import Bools, Floats, looked_up
 from hlpl_core.clinical.scores.liver import CLASS_POINTS, CLASSES, child_pugh_from_findings
 from hlpl_core.clinical.scores.patients import ScoreInputs
 from hlpl_core.model.entries import Finding
+from hlpl_core.sentences import Choice, Words
 
 _CLASS = "child_pugh_class"
 _POINTS = "child_pugh_score"
@@ -20,7 +21,7 @@ def reconciled(
     findings = list[Finding]()
 
     def contradict(rows: Bools, keys: tuple[str, ...], words: str) -> None:
-        findings.append(Finding("contradiction", keys[0], rows, lambda row: f"{words} Correct one or the other."))
+        findings.append(Finding("contradiction", keys[0], rows, Words(f"{words} Correct one or the other.")))
         known.update({key: np.where(rows, np.nan, known[key]) for key in keys if key in known})
 
     count, size, total = (given.get(key, blank) for key in ("tumour_count", "tumour_size", "total_diameter"))
@@ -33,34 +34,37 @@ def reconciled(
     high = worked_out.high
     points = given.get(_POINTS, blank)
     grade = given.get(_CLASS, blank)
-    of_class = np.vstack([CLASS_POINTS, [np.nan, np.nan]])[np.nan_to_num(grade, nan=-1).astype(int)]
-    off_class = (points < of_class[:, 0]) | (points > of_class[:, 1])
+    class_low = looked_up(grade, CLASS_POINTS[:, 0])
+    class_high = looked_up(grade, CLASS_POINTS[:, 1])
+    off_class = (points < class_low) | (points > class_high)
     contradict(off_class, (_CLASS, _POINTS), "The Child-Pugh score does not belong to the class that was entered.")
-    entered = np.where(np.isnan(points)[:, None], of_class, points[:, None])
-    gap = np.where(off_class, 0, np.fmax(entered[:, 0] - high, low - entered[:, 1]))
+    entered_low = np.where(np.isnan(points), class_low, points)
+    entered_high = np.where(np.isnan(points), class_high, points)
+    gap = np.where(off_class, 0, np.fmax(entered_low - high, low - entered_high))
     # Hospitals' own records often have a class one point from what a few laboratory values of another day allow.
     doubted = (gap == 1) & (low < high) & np.isnan(points)
     at_odds = (gap > 0) & ~doubted
 
-    def against_findings(row: int) -> str:
-        by_class = np.isnan(points[row])
-        said = f"class is entered as {CLASSES[int(grade[row])]}" if by_class else f"score is entered as {points[row]:g}"
-        gives = f"{low[row]:g} to {high[row]:g}" if high[row] > low[row] else f"{low[row]:g}"
-        verb = "is one point from what is possible with" if doubted[row] else "contradicts"
-        advice = "Check it" if doubted[row] else "Correct one or the other"
-        return (
-            f"The Child-Pugh {said}, which {verb} bilirubin, albumin, INR, ascites and encephalopathy: they give "
-            f"{gives} points. {advice}."
-        )
-
+    as_points = Words("score is entered as {points}", points=points)
+    as_class = Words("class is entered as {grade}", grade=Choice(grade, CLASSES))
+    against_findings = Words(
+        "The Child-Pugh {entered}, which {verb} bilirubin, albumin, INR, ascites and encephalopathy: they give "
+        "{points} points. {advice}.",
+        entered=Choice(np.isnan(points), (as_points, as_class)),
+        verb=Choice(doubted, ("contradicts", "is one point from what is possible with")),
+        points=Choice(high > low, (low, Words("{low} to {high}", low=low, high=high))),
+        advice=Choice(doubted, ("Correct one or the other", "Check it")),
+    )
     findings.append(Finding("contradiction", _CLASS, at_odds, against_findings))
     findings.append(Finding("remark", _CLASS, doubted, against_findings))
-    entered[off_class | at_odds] = np.nan
-    least = np.where(doubted, np.fmin(low, entered[:, 1]), np.fmax(low, entered[:, 0]))
-    most = np.where(doubted, np.fmax(high, entered[:, 0]), np.fmin(high, entered[:, 1]))
+    contradicted = off_class | at_odds
+    entered_low = np.where(contradicted, np.nan, entered_low)
+    entered_high = np.where(contradicted, np.nan, entered_high)
+    least = np.where(doubted, np.fmin(low, entered_high), np.fmax(low, entered_low))
+    most = np.where(doubted, np.fmax(high, entered_low), np.fmin(high, entered_high))
     first, last = (np.searchsorted(CLASS_POINTS[:, 1], bound) for bound in (least, most))
     implied_class = np.where(doubted, grade, np.where(first == last, first, np.nan))
     for key, implied in {_CLASS: implied_class, _POINTS: np.where(least == most, least, np.nan)}.items():
-        implied[off_class | at_odds] = np.nan
+        implied = np.where(contradicted, np.nan, implied)
         known |= {key: implied} if key in known or not np.isnan(implied).all() else {}
     return known, (least, most), findings

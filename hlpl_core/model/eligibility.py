@@ -8,13 +8,14 @@ A test compares columns with values, joined by "and" and "or" ("and" binds first
 import difflib
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, field_validator
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.dictionary import CONCEPTS
 from hlpl_core.clinical.headers import Match, candidates
 from hlpl_core.clinical.positions import position
@@ -29,11 +30,13 @@ from hlpl_core.model.part import Part
 from hlpl_core.wording import quoted
 
 _COMPARISON = re.compile(r"([^<>=!]+?)\s*(<=|>=|!=|<|>|=)\s*([^<>=!]+)")
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NO = {"no", "0", "none", "absent", "negative"}
 UNKNOWN = 0.5  # between false and true, so that "and" is a minimum and "or" a maximum
 Bounds = dict[str, tuple[Floats, Floats]]
 Matches = dict[str, list[Match]]  # what the dictionary makes of each header
+Tested = tuple[Bools, Bools]  # of one column: where it says something, and where that passes the comparison
+Tests = Callable[[str, str, str], list[Tested]]  # from a name, a sign and a value, for each column of that name
 
 
 def _parsed(test: str) -> list[list[tuple[str, str, str]]]:
@@ -43,7 +46,7 @@ def _parsed(test: str) -> list[list[tuple[str, str, str]]]:
         for part in option.split(" and "):
             if not (found := _COMPARISON.fullmatch(part.strip())):
                 raise ValueError(f"'{part.strip()}' is not a comparison such as ecog <= 1")
-            if found[2] in _ORDERINGS and not re.fullmatch(r"-?\d+(\.\d+)?", found[3]):
+            if found[2] in ORDERINGS and not re.fullmatch(r"-?\d+(\.\d+)?", found[3]):
                 raise ValueError(f"'{part.strip()}' must compare with a number")
             options[-1].append((found[1], found[2], found[3]))
     return options
@@ -83,38 +86,53 @@ def judge(rules: Sequence[Rule], table: Table, bounds: Bounds) -> Floats:
     """
     verdicts = np.full((len(table.frame), len(rules)), UNKNOWN)
     matches = {column: candidates(column) for column in table.frame}
+
+    def tests(name: str, sign: str, value: str) -> list[Tested]:
+        columns = columns_named(table, matches, name)
+        return [compare_column(table, matches, column, in_base, sign, value) for column, in_base in columns]
+
     for place, rule in enumerate(rules):
-        if rule.test:
-            options = [[_compare(table, matches, bounds, *part) for part in option] for option in _parsed(rule.test)]
-            verdicts[:, place] = np.max([np.min(option, axis=0) for option in options], axis=0)
+        verdicts[:, place] = verdict(rule, tests, bounds)
     return verdicts
 
 
-def _compare(table: Table, matches: Matches, bounds: Bounds, names: str, sign: str, value: str) -> Floats:
-    known, failed = np.zeros((2, len(table.frame)), bool)
+def verdict(rule: Rule, tests: Tests, bounds: Bounds) -> Floats:
+    """One column of `judge`; or a single number, where nothing depends on the patient."""
+    if not rule.test:
+        return np.array(UNKNOWN)
+    compare = partial(_compare, tests, bounds)
+    options = [reduce(np.minimum, [compare(*part) for part in option]) for option in _parsed(rule.test)]
+    return reduce(np.maximum, options)
+
+
+def _compare(tests: Tests, bounds: Bounds, names: str, sign: str, value: str) -> Floats:
+    known = failed = np.array(False)
     for name in map(str.strip, names.split("|")):
-        if name in bounds and sign in _ORDERINGS:
-            at_least, at_most = (_ORDERINGS[sign](bound, float(value)) for bound in bounds[name])
+        if name in bounds and sign in ORDERINGS:
+            at_least, at_most = (ORDERINGS[sign](bound, float(value)) for bound in bounds[name])
             known = known | (at_least == at_most)
             failed = failed | ~(at_least | at_most)
-        for column, in_base in _columns(table, matches, name):
-            cells = table.frame[column]
-            concepts = [concept.key for concept, _ in matches[column]]
-            if sign in _ORDERINGS:
-                numbers = _numbers(cells, table.decimal, concepts)
-                present = ~np.isnan(numbers)
-                holds = _ORDERINGS[sign](np.round(numbers * in_base, 9), float(value))
-            else:
-                levels = read_levels(cells)
-                same = levels.per_cell((_same(key, level_key(value), concepts) for key in levels.keys), None)
-                present = np.isin(same, (True, False))
-                holds = same == (sign == "=")
+        for present, holds in tests(name, sign, value):
             known = known | present
             failed = failed | (present & ~holds)
     return np.where(failed, 0, np.where(known, 1, UNKNOWN))
 
 
-def _columns(table: Table, matches: Matches, name: str) -> list[tuple[str, float]]:
+def compare_column(table: Table, matches: Matches, column: str, in_base: float, sign: str, value: str) -> Tested:
+    cells = table.frame[column]
+    concepts = [concept.key for concept, _ in matches[column]]
+    if sign in ORDERINGS:
+        return compare_numbers(_numbers(cells, table.decimal, concepts) * in_base, sign, value)
+    levels = read_levels(cells)
+    same = levels.per_cell((_same(key, level_key(value), concepts) for key in levels.keys), None)
+    return np.isin(same, (True, False)), same == (sign == "=")
+
+
+def compare_numbers(numbers: Floats, sign: str, value: str) -> Tested:
+    return ~np.isnan(numbers), ORDERINGS[sign](np.round(numbers, 9), float(value))
+
+
+def columns_named(table: Table, matches: Matches, name: str) -> list[tuple[str, float]]:
     """The columns that a test's name means, each with the factor that brings it to the test's unit."""
     if column := table.find(name):
         return [(column, 1.0)]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Literal
 
 import numpy as np
@@ -19,6 +19,7 @@ from hlpl_core.cohort.columns.measures import span
 from hlpl_core.cohort.columns.score_inputs import level_positions
 from hlpl_core.cohort.variable import OTHER_LEVEL, Origin, Variable
 from hlpl_core.model.fields import Slot
+from hlpl_core.sentences import Choice, Words
 from hlpl_core.wording import listing, number
 
 # The first four leave a patient without an estimate.
@@ -51,12 +52,33 @@ def read_entry(field: Concept, slot: Slot | None, column: pd.Series, origin: Ori
     return (_read_choice if field.levels else _read_number)(field, slot, column, origin, decimal)
 
 
-def _quoting(field: Concept, cells: np.ndarray, what: str) -> Callable[[int], str]:
-    return lambda row: f"{field.label} '{tidy(cells[row])[:40]}' {what}."
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column as it was written, to be quoted."""
+
+    cells: np.ndarray
+
+    def __call__(self, row: int) -> str:
+        return tidy(self.cells[row])[:40]
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """A column of numbers as it was read, before any check."""
+
+    cells: Cells
+    numbers: Numbers
+    is_limit: Bools  # with `side`, as `limits_in` gives them
+    side: Ints
+    ambiguous: Bools  # as '1,210' is
+
+
+def _quoting(field: Concept, cells: Cells, what: object) -> Words:
+    return Words("{label} '{cell}' {what}.", label=field.label, cell=cells, what=what)
 
 
 def _read_choice(field: Concept, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
-    cells = column.to_numpy()
+    cells = Cells(column.to_numpy())
     nothing = np.zeros(len(column), bool)
     known = np.full(len(column), np.nan)
     unreadable = ~nothing
@@ -97,15 +119,23 @@ def _read_choice(field: Concept, slot: Slot | None, column: pd.Series, origin: O
 
 def _read_number(field: Concept, slot: Slot | None, column: pd.Series, origin: Origin, decimal: str | None) -> Entry:
     cells = column.to_numpy()
+    numbers = read_numbers(column, decimal)
+    ambiguous = np.zeros(len(cells), bool)
+    ambiguous[numbers.unreadable] = [is_ambiguous(tidy(cell)) for cell in cells[numbers.unreadable]]
+    return check_number(field, slot, origin, Parsed(Cells(cells), numbers, *limits_in(column, numbers), ambiguous))
+
+
+def check_number(field: Concept, slot: Slot | None, origin: Origin, parsed: Parsed) -> Entry:
+    """Numbers in the unit of `origin`, converted to the field's base unit and held to its limits."""
     unit = find_unit(field.units, origin.unit) or field.units[0]
     concept = field.key if field.key in CONCEPTS else None
     variable = slot.variable if slot else Variable(name="", label="", kind="number", concept=concept, unit=unit.name)
-    numbers = read_numbers(column, decimal)
-    is_limit, side = limits_in(column, numbers)
+    numbers = parsed.numbers
+    side = parsed.side
     if field.whole:  # more than 3 tumours is 4 at the least
         numbers = replace(numbers, values=numbers.values + side)
     if origin.unit and not Unit(variable.unit).answers_to(origin.unit):
-        bare = ~np.any([*numbers.written.values(), np.isnan(numbers.values)], axis=0)
+        bare = ~reduce(np.logical_or, numbers.written.values(), np.isnan(numbers.values))
         written = numbers.written | {origin.unit: bare | numbers.written.get(origin.unit, False)}
         numbers = replace(numbers, written=written)
     reading = variable.model_copy(update={"low": None, "high": None}).from_numbers(numbers)
@@ -117,25 +147,19 @@ def _read_number(field: Concept, slot: Slot | None, column: pd.Series, origin: O
     # Such as an INR of 11, in a cohort that gave many of them in seconds.
     not_as_trained = (reading.values.round(9) > (np.inf if variable.high is None else variable.high)) & ~impossible
     known = np.where(impossible | fractional | not_as_trained, np.nan, as_read)
-    stated = np.any([*numbers.written.values(), np.zeros(len(cells), bool)], axis=0)
+    stated = reduce(np.logical_or, numbers.written.values(), np.zeros(len(known), bool))
 
     # Where the cohort's own habit of mixing units did not make a value possible, it is quoted as it was written.
     shown = np.where(reading.converted & ~stated & impossible, numbers.values, as_read / unit.in_base)
+    amount = Words("{shown}{unit}", shown=shown, unit=f" {unit.name}".rstrip())
 
-    def said(what: str) -> Callable[[int], str]:
-        return lambda row: f"{field.label} {number(shown[row], 6)} {unit.name}".strip() + f" {what}."
+    def said(what: str) -> Words:
+        return Words("{label} {amount} {what}.", label=field.label, amount=amount, what=what)
 
-    quoting = partial(_quoting, field, cells)
-
-    def unread(row: int) -> str:
-        ambiguous = is_ambiguous(tidy(cells[row]))
-        return quoting("could have a comma for thousands or for decimals" if ambiguous else "is not a number")(row)
-
-    def as_limit(row: int) -> str:
-        read_as = f"{number(shown[row], 6)} {unit.name}".strip()
-        just = "" if field.whole else {1: "just over ", -1: "just under ", 0: ""}[side[row]]
-        return quoting(f"is only a limit, and is read as {just}{read_as}")(row)
-
+    quoting = partial(_quoting, field, parsed.cells)
+    unread = quoting(Choice(parsed.ambiguous, ("is not a number", "could have a comma for thousands or for decimals")))
+    just = "" if field.whole else Choice(side + 1, ("just under ", "", "just over "))
+    as_limit = quoting(Words("is only a limit, and is read as {just}{amount}", just=just, amount=amount))
     check = "Check it and its unit" if len(field.units) > 1 else "Check it"
     rare = ((known < field.usual[0] - 1e-9) | (known > field.usual[1] + 1e-9)) & ~none
     findings = [
@@ -150,7 +174,7 @@ def _read_number(field: Concept, slot: Slot | None, column: pd.Series, origin: O
         Finding(
             "remark", field.key, reading.converted & ~stated & ~impossible, quoting("was converted from another unit")
         ),
-        Finding("remark", field.key, is_limit & ~np.isnan(known), as_limit),
+        Finding("remark", field.key, parsed.is_limit & ~np.isnan(known), as_limit),
     ]
     if not field.whole:
         known = np.where(side == 0, known, np.clip(just_beyond(known, side), *field.possible))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Floats, looked_up
 from hlpl_core.clinical.dictionary import ANY_VALUE, CONCEPTS, GROUPS, Concept
 from hlpl_core.clinical.positions import position
 from hlpl_core.clinical.scores import INPUTS
@@ -39,7 +39,7 @@ class Slot:
         """From the field's base unit or level positions."""
         if not self.levels:
             return known / self.in_base
-        return np.array([*self.levels, np.nan])[np.nan_to_num(known, nan=-1).astype(int)]
+        return looked_up(known, self.levels)
 
     def to_field(self, values: Floats) -> Floats:
         if not self.levels:

@@ -181,7 +181,7 @@ class Model(Part):
 
         donors = self.preparation.donors
         players = self.used_variables
-        rounds = max(1, _WATERFALL_ROWS // (2 * len(donors) * (len(players) + 1)))
+        rounds = self.shapley_rounds
         if rough:
             donors = self._spread_of_donors(max(3, 250 // len(players)))
             rounds = 1
@@ -192,6 +192,11 @@ class Model(Part):
             output: Explanation(self.variables, values, shares[:, :, place], float(bases[place]))
             for place, output in enumerate(outputs)
         }
+
+    @property
+    def shapley_rounds(self) -> int:
+        """How many orders of the variables are tried for each donor."""
+        return max(1, _WATERFALL_ROWS // (2 * len(self.preparation.donors) * (len(self.used_variables) + 1)))
 
     def _spread_of_donors(self, most: int) -> Floats:
         """Donors averaged in bands of risk, so that few stand for all."""

@@ -4,8 +4,9 @@ Match, read, check, derive, find contradictions, and test eligibility. Whatever 
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +23,7 @@ from hlpl_core.model.eligibility import judge
 from hlpl_core.model.entries import FAULTS, Entry, Finding, read_entry
 from hlpl_core.model.fields import Fields
 from hlpl_core.model.preparation import LevelEncoding
+from hlpl_core.sentences import Choice, Words, say
 from hlpl_core.wording import in_sentence, listing
 
 if TYPE_CHECKING:
@@ -62,7 +64,7 @@ class Records:
     @property
     def too_unknown(self) -> Bools:
         assert self.fields
-        return _too_unknown(self.fields.model, self.values)
+        return is_too_unknown(self.fields.model, self.values)
 
     @property
     def refused(self) -> Bools:
@@ -79,10 +81,10 @@ class Records:
         if faults := self.said(row, "unreadable", "impossible", "contradiction"):
             return " ".join(faults)
         if failed := self.rules(row, 0):
-            return f"The values do not meet this condition: {listing(map(in_sentence, failed))}."
+            return say("unmet", conditions=listing(map(in_sentence, failed)))
         if unseen := self.said(row, "unseen"):
             return " ".join(unseen)
-        if not _too_unknown(model, self.values[[row]])[0]:
+        if not is_too_unknown(model, self.values[[row]])[0]:
             return ""
         lacking = [
             concept
@@ -97,9 +99,9 @@ class Records:
         ]
         if model.card.published:
             needed = listing(map(in_sentence, dict.fromkeys(wanted)), 12)
-            return f"A published equation needs every one of its inputs. Still unknown: {needed}."
+            return say("incomplete", needed=needed)
         useful = listing(map(in_sentence, list(dict.fromkeys(wanted))[:3]))
-        return f"Too much is unknown for an estimate. The most useful to enter: {useful}."
+        return say("too_unknown", useful=useful)
 
     def rules(self, row: int, verdict: float) -> list[str]:
         assert self.fields
@@ -107,7 +109,7 @@ class Records:
         return [rule.statement for rule, judged in zip(rules, self.verdicts[row], strict=True) if judged == verdict]
 
 
-def _too_unknown(model: "Model", values: Floats) -> Bools:
+def is_too_unknown(model: "Model", values: Floats) -> Bools:
     """Over half of what drives the model is missing, and not just what many of its own patients lacked too."""
     gaps = np.isnan(values)
     if model.card.published:  # a value filled in would no longer give the published score
@@ -146,32 +148,46 @@ def _points_beside_class(column: pd.Series) -> Floats:
     return np.array([*(match and match[1] for match in found), None], float)[levels.codes]
 
 
-def _for_model(records: Records, fields: Fields, table: Table, bounds: tuple[Floats, Floats]) -> Records:
+def variable_values(fields: Fields, records: Records) -> tuple[dict[int, Floats], list[Finding]]:
+    """By position, the values (n,) of the variables that a model uses; and the levels that it never saw."""
     model = fields.model
     blank = np.full(records.patients, np.nan)
-    values = np.full((records.patients, len(model.variables)), np.nan, order="F")
-    findings = list(records.findings)
+    columns = {}
+    findings = []
     for slot in fields.slots:
         key = slot.field.key
         encoding = model.preparation.encodings[slot.position]
         known = records.inputs.get(key, records.entries[key].known if key in records.entries else blank)
         column = slot.to_variable(known)
-        findings.append(Finding("unseen", key, np.isnan(column) & ~np.isnan(known), _unseen(slot.field, known)))
+        if slot.levels:
+            findings.append(Finding("unseen", key, np.isnan(column) & ~np.isnan(known), _unseen(slot.field, known)))
         if slot.variable.optional and key not in records.entries:
             column = slot.variable.read(pd.Series(blank), None).values
         if isinstance(encoding, LevelEncoding):  # a level that only test patients had
             column = np.where(np.isin(column, np.flatnonzero(encoding.seen == 0)), np.nan, column)
         elif encoding.transforms:
-            undefined = np.isnan(encoding.encode(column)).any(axis=1) & ~np.isnan(column)
-            findings.append(Finding("impossible", key, undefined, _undefined(slot.field)))
-        values[:, slot.position] = column
+            lost = reduce(np.logical_or, [np.isnan(transform(column)) for transform in encoding.transforms])
+            findings.append(Finding("impossible", key, lost & ~np.isnan(column), _undefined(slot.field)))
+        columns[slot.position] = column
+    for p in fields.derived:
+        variable = model.variables[p]
+        if variable.name not in records.sources:
+            inputs = {key: records.inputs.get(key, blank) for key in variable.derived_from}
+            columns[p] = SCORES[variable.name].compute(inputs).value
+    return columns, findings
+
+
+def _for_model(records: Records, fields: Fields, table: Table, bounds: tuple[Floats, Floats]) -> Records:
+    model = fields.model
+    values = np.full((records.patients, len(model.variables)), np.nan, order="F")
+    columns, unseen = variable_values(fields, records)
+    for p, column in columns.items():
+        values[:, p] = column
     for p in fields.derived:
         variable = model.variables[p]
         if origin := records.sources.get(variable.name):  # a cleaned cohort has the score itself
             values[:, p] = variable.read(table.frame[origin.column], table.decimal).values
-        else:
-            inputs = {key: records.inputs.get(key, blank) for key in variable.derived_from}
-            values[:, p] = SCORES[variable.name].compute(inputs).value
+    findings = [*records.findings, *unseen]
     values = model.at_baseline(values)
     findings.append(roughness(model, values))
     rules = model.card.text.eligibility
@@ -183,15 +199,16 @@ def _for_model(records: Records, fields: Fields, table: Table, bounds: tuple[Flo
 
 
 def roughness(model: "Model", values: Floats) -> Finding:
-    return Finding("remark", ROUGH, np.isnan(values) @ model.importance > 0.5, lambda row: ROUGH)
+    return Finding("remark", ROUGH, np.isnan(values) @ model.importance > 0.5, Words(ROUGH))
 
 
-def _undefined(concept: Concept) -> Callable[[int], str]:
-    return lambda row: f"{concept.label} must be above 0, since the equation takes its logarithm or root."
+def _undefined(concept: Concept) -> Words:
+    return Words("{label} must be above 0, since the equation takes its logarithm or root.", label=concept.label)
 
 
-def _unseen(concept: Concept, known: Floats) -> Callable[[int], str]:
-    return lambda row: f"The model was built on no patient with {concept.label} {concept.levels[int(known[row])]}."
+def _unseen(concept: Concept, known: Floats) -> Words:
+    level = Choice(known, concept.levels)
+    return Words("The model was built on no patient with {label} {level}.", label=concept.label, level=level)
 
 
 def _everything_known(records: Records, fields: Fields, values: Floats, table: Table) -> Table:

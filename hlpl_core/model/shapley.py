@@ -12,6 +12,12 @@ from hlpl_core.arrays import Floats, Ints
 _BATCH_ROWS = 4096
 
 
+def turns(orders: int, players: int) -> Ints:
+    """(2 × orders, players): the step at which each player turns, in some random orders and then in their reverses."""
+    forward = np.argsort(np.random.default_rng(0).random((orders, players)), axis=1)
+    return np.vstack([forward, players - 1 - forward])
+
+
 def shapley_values(
     function: Callable[[Floats], Floats],
     design: Floats,
@@ -26,9 +32,7 @@ def shapley_values(
     background row is turned into the patient one variable at a time, in a random order and in its reverse. The
     orders are fixed, so that a patient's explanation is the same on every run.
     """
-    random = np.random.default_rng(0)
-    forward = np.argsort(random.random((rounds * len(background), len(players))), axis=1)
-    turn = np.vstack([forward, len(players) - 1 - forward])  # (paths, players): the step at which each one turns
+    turn = turns(rounds * len(background), len(players))
     starts = np.tile(background, (2 * rounds, 1))
     turn_of_variable = np.zeros((len(turn), owners.max() + 1), int)
     turn_of_variable[:, players] = turn

@@ -9,6 +9,7 @@ from hlpl_core.arrays import Floats, Ints
 from hlpl_core.model.entries import FAULTS, Finding
 from hlpl_core.model.landmarks import SAME_TIME, History
 from hlpl_core.model.record import ROUGH, Records, roughness
+from hlpl_core.sentences import say
 from hlpl_core.wording import duration
 
 TIME = "time"  # the key of findings about when, not what
@@ -66,20 +67,15 @@ def _of_patients(finding: Finding, chosen: np.ndarray, patient: Ints, months: Fl
     visit[patient[chosen]] = np.flatnonzero(chosen)
 
     def words(row: int) -> str:
-        when = f"At {months[visit[row]]:.3g} months: " if months[visit[row]] else ""
-        return when + finding.words(visit[row])
+        said = finding.words(visit[row])
+        return say("at_visit", months=f"{months[visit[row]]:.3g}", finding=said) if months[visit[row]] else said
 
     return replace(finding, rows=visit >= 0, words=words)
 
 
 def _too_late(at: Floats, last: float) -> Callable[[int], str]:
-    return lambda row: (
-        f"This is {at[row]:.3g} months after baseline, and the model predicts only from up to {duration(last)}."
-    )
+    return lambda row: say("too_late", months=f"{at[row]:.3g}", last=duration(last))
 
 
 def _too_old(since: Floats, usual: float) -> Callable[[int], str]:
-    return lambda row: (
-        f"The last visit was {since[row]:.3g} months earlier, where the model's patients were mostly seen within "
-        f"{duration(usual)}. Newer values would give a better estimate."
-    )
+    return lambda row: say("too_old", months=f"{since[row]:.3g}", usual=duration(usual))

@@ -14,6 +14,7 @@ from hlpl_core.clinical.scores import INPUTS
 from hlpl_core.model.entries import FAULTS
 from hlpl_core.model.fields import FORM_ORDER, Fields
 from hlpl_core.model.record import Records
+from hlpl_core.sentences import say
 from hlpl_ui.bedside import Bedside
 from hlpl_ui.controls import bound
 from hlpl_ui.text import plain
@@ -141,7 +142,7 @@ def model_fields(form: Form, fields: Fields, record: Records) -> None:
     if slot := fields.treatment:
         given = form.typed(slot.field) is not None
         entry(slot.field, form, record, disabled=given)
-        st.caption("What was actually given. The model cannot say what another treatment would do.")
+        st.caption(say("treatment"))
         if given:
             st.button(
                 "Correct this entry",

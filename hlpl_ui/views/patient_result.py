@@ -10,6 +10,7 @@ from hlpl_core.bedside.outlook import MOST_STEPS, Outlook, obstacle, out_of_100
 from hlpl_core.bedside.sheet import icon_array, sheet
 from hlpl_core.figures import classes, patient, shap_plots, style
 from hlpl_core.report.sections.model_card import card_blocks
+from hlpl_core.sentences import say
 from hlpl_core.wording import duration, in_sentence
 from hlpl_ui import display
 from hlpl_ui.controls import named, tabs
@@ -66,9 +67,7 @@ def _outlook(outlook: Outlook) -> None:
             st.metric(name, time)
         st.metric("Risk group", outlook.risk_group.capitalize())
     if outlook.times():
-        st.caption(
-            "A quarter of such patients do worse than the worse case, and a quarter better than the better case."
-        )
+        st.caption(say("cases"))
     st.table(outlook.table().rename(columns=plain), hide_index=True, border="horizontal")
     st.caption("For the notes")
     st.code(outlook.for_notes, None, wrap_lines=True)
@@ -80,9 +79,7 @@ def _why(outlook: Outlook) -> None:
     title = f"Risk of {style.text(card.event_phrase)} within {duration(outlook.months)}"
     plot = shap_plots.waterfall(outlook.explanation, title, MOST_STEPS, 0, outlook.shown_values)
     display.figure(plot, "What moves this patient's risk", card.simulated)
-    st.caption(
-        "These describe how the model weighs each value. They do not show that changing it would change the outcome."
-    )
+    st.caption(say("not_causes"))
 
 
 def _since_baseline(outlook: Outlook) -> None:

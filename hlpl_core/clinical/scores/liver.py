@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Floats, looked_up
 from hlpl_core.clinical.scores.base import Finding, Score, by_formula
 from hlpl_core.clinical.scores.inputs import INPUTS
 from hlpl_core.clinical.scores.patients import ScoreInputs
@@ -38,7 +38,9 @@ def _child_pugh(p: ScoreInputs) -> Finding:
     points, working = child_pugh_from_findings(p)
     score = p["child_pugh_score"]
     grade = p["child_pugh_class"]
-    of_class = replace(points, low=CLASS_POINTS[grade.low.astype(int), 0], high=CLASS_POINTS[grade.high.astype(int), 1])
+    of_class = replace(
+        points, low=looked_up(grade.low, CLASS_POINTS[:, 0]), high=looked_up(grade.high, CLASS_POINTS[:, 1])
+    )
     given = ~points.known & (score.known | grade.known)
     if given.all():
         working = tuple(f"{fact}, as entered" for fact in score.facts or grade.facts)

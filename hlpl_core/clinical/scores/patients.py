@@ -1,10 +1,11 @@
 """The values that a score reads, and what follows from them without any published rule."""
 
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 
-from hlpl_core.arrays import Bools, Floats
+from hlpl_core.arrays import Bools, Floats, as_floats
 from hlpl_core.clinical.dictionary import CONCEPTS
 from hlpl_core.clinical.scores.inputs import FLAG, INPUTS
 from hlpl_core.clinical.scores.quantities import Condition, Quantity, tidy
@@ -13,7 +14,7 @@ from hlpl_core.errors import InputError
 
 class ScoreInputs:
     def __init__(self, values: Mapping[str, Floats]) -> None:
-        self._values = {key: np.asarray(column, dtype=float) for key, column in values.items()}
+        self._values = {key: as_floats(column) for key, column in values.items()}
         shapes = {column.shape for column in self._values.values()} or {(0,)}
         if len(shapes) > 1 or len(shape := shapes.pop()) != 1:
             raise InputError("Give each score input as a list of values, one per patient and all of one length.")
@@ -78,8 +79,8 @@ class ScoreInputs:
         """A finding that may be recorded as a whole or by its parts."""
         whole = self.has(whole_key)
         parts = [self.has(key) for key in part_keys]
-        yes = np.any([whole.yes, *(part.yes for part in parts)], axis=0)
-        no = ~yes & (whole.no | np.all([part.no for part in parts], axis=0))
+        yes = reduce(np.logical_or, [part.yes for part in parts], whole.yes)
+        no = ~yes & (whole.no | reduce(np.logical_and, [part.no for part in parts]))
         return (
             Quantity(yes.astype(float), (~no).astype(float), (whole_key,)).named(INPUTS[whole_key].label, levels=FLAG)
             > 0

@@ -6,6 +6,7 @@ from operator import add
 
 import numpy as np
 
+from hlpl_core.arrays import looked_up
 from hlpl_core.clinical.scores.quantities import OPPOSITE, Condition, Quantity, unique, written
 
 Working = tuple[str, ...]
@@ -19,8 +20,8 @@ class Bands:
 
     def place(self, quantity: Quantity) -> Quantity:
         below = [quantity.compare(sign, limit) for sign, limit in self.cuts]
-        low = np.sum([test.no for test in below], axis=0, dtype=float)
-        high = np.sum([~test.yes for test in below], axis=0, dtype=float)
+        low = reduce(add, [test.no.astype(float) for test in below])
+        high = reduce(add, [(~test.yes).astype(float) for test in below])
         return Quantity(low, high, unique(*(test.needs for test in below)), quantity.facts)
 
     def position(self, value: float) -> float:
@@ -53,8 +54,8 @@ def tally(*items: Item) -> tuple[Quantity, Working]:
     working = []
     for item in items:
         band = item.bands.place(item.quantity) if item.bands else item.quantity
-        ends = np.array(item.points, dtype=float)[np.array([band.low, band.high], dtype=int)]
-        parts.append(Quantity(ends.min(axis=0), ends.max(axis=0), band.needs))
+        ends = [looked_up(end, item.points) for end in (band.low, band.high)]
+        parts.append(Quantity(np.minimum(*ends), np.maximum(*ends), band.needs))
         if band.single >= 0:
             limits = f" ({item.bands.describe(int(band.single))})" if item.bands else ""
             working.append(f"{'; '.join(band.facts)}{limits} scores {parts[-1].text()}")

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from hlpl_core.arrays import looked_up
 from hlpl_core.clinical.scores.base import Finding, Score, by_formula, by_points
 from hlpl_core.clinical.scores.liver import albi_grade, child_pugh_points
 from hlpl_core.clinical.scores.patients import ScoreInputs
@@ -58,7 +59,7 @@ def _post_tace_predict(p: ScoreInputs) -> Finding:
     invasion = Quantity(invaded.yes.astype(float), (~invaded.no).astype(float), invaded.needs, invaded.facts)
     level = p["tace_response"]
     response = replace(
-        level, low=_RESPONSE_WEIGHTS[level.low.astype(int)], high=_RESPONSE_WEIGHTS[level.high.astype(int)]
+        level, low=looked_up(level.low, _RESPONSE_WEIGHTS), high=looked_up(level.high, _RESPONSE_WEIGHTS)
     )
     tumour = 0.207 * several + 1.129 * log10(d) + 0.147 * log10(p["afp"])
     return by_formula(tumour + 0.750 * log10(p["bilirubin"]) + 0.447 * invasion + response)
