@@ -102,6 +102,13 @@ class Outcome:
         return hashlib.sha256(b"".join(part.tobytes() for part in parts if part is not None)).hexdigest()[:16]
 
     @property
+    def strata(self) -> list[Ints]:
+        """The rows of each stratum that has an event; all rows, where there are no strata."""
+        if self.stratum is None:
+            return [np.arange(len(self))]
+        return [np.flatnonzero(self.stratum == stratum) for stratum in np.unique(self.stratum[self.event])]
+
+    @property
     def events(self) -> int:
         return int(self.event.sum())
 

@@ -139,6 +139,8 @@ def train(
             write_report(study, *report, external=tested, experiments=trials, settings=saved.report)
     if as_json:
         document = output.metrics_json(study.metrics) | _compared_json(study.comparators)
+        if study.left_out:
+            document["left_out"] = output.left_out_json(study.left_out)
         if study.by_landmark:
             document["landmarks"] = {
                 f"{at:g}": output.metrics_json(part.metrics) for at, part in study.by_landmark.items()
@@ -148,11 +150,13 @@ def train(
         return output.print_json(document)
 
     from hlpl_core.report.blocks import Grid, Text
-    from hlpl_core.report.sections import landmarks, training, validation
+    from hlpl_core.report.sections import landmarks, several_cohorts, training, validation
     from hlpl_core.report.sections.endpoint import survival_name
 
     summary = validation.summary(study.evaluation, study.comparators, cohort.simulated, survival_name(cohort, chosen))
     blocks = [*summary, Grid(training.how_tested(study), training.learner_scores(study)), *_compared(study.comparators)]
+    if study.left_out:
+        blocks += several_cohorts.left_out(study.left_out)
     if study.by_landmark:
         blocks += landmarks.by_landmark(study.by_landmark)
     if tested:

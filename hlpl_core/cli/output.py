@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from hlpl_core.model.card import Estimate
     from hlpl_core.report.blocks import Block
+    from hlpl_core.study.performance.left_out import LeftOut
 
 
 def remark(message: str) -> None:
@@ -27,6 +28,15 @@ def print_json(document: Any) -> None:
 def metrics_json(metrics: "Mapping[str, Estimate | None]") -> dict[str, Any]:
     """The metrics that could be computed, as `print_json` takes them."""
     return {name: metric.model_dump(exclude={"skipped"}) for name, metric in metrics.items() if metric}
+
+
+def left_out_json(tests: "LeftOut") -> dict[str, Any]:
+    measures = {"c_index": tests.c_index, "observed_expected": tests.observed_expected}
+    return {"months": tests.months} | {
+        name: {"each": metrics_json(found.each), "prediction": found.prediction}
+        | metrics_json({"pooled": found.pooled})
+        for name, found in measures.items()
+    }
 
 
 def print_blocks(blocks: "Iterable[Block]") -> None:

@@ -24,6 +24,15 @@ SIMULATED_COLUMN = "simulated_patient"  # the ID column of simulated data, which
 
 
 @dataclass(frozen=True, eq=False)
+class Source:
+    """One of the cohorts that were pooled, as it was read."""
+
+    cohort: "Cohort"
+    columns: dict[str, str]  # by the first cohort's predictor, where it has one
+    chosen: dict[str, str]  # those of them that were matched by hand
+
+
+@dataclass(frozen=True, eq=False)
 class Cohort:
     """n patients and p predictors, as `read_cohort` gives them. It never changes; its methods give new cohorts.
 
@@ -48,6 +57,8 @@ class Cohort:
     credit: str = ""
     visits: Visits | None = None
     members: tuple[str, ...] = ()  # of a pooled cohort: the names of those that `outcome.stratum` numbers
+    sources: tuple[Source, ...] = ()  # in the same order
+    unshared: dict[str, str] = field(default_factory=dict)  # a predictor of the first -> why it could not be pooled
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -93,6 +104,9 @@ class Cohort:
 
     @property
     def treatment(self) -> tuple[Variable, Floats] | None:
+        """None in a pooled cohort, where a comparison of treatments would partly be one of hospitals."""
+        if self.members:
+            return None
         column = self.columns.get(self.settings.treatment or "")
         return (column.variable, column.values) if column and column.variable and not column.unusable else None
 
@@ -111,6 +125,9 @@ class Cohort:
     @property
     def outcome_account(self) -> str:
         """Which columns the outcome came from."""
+        if self.sources:
+            named = zip(self.members, self.sources, strict=True)
+            return " ".join(f"In {name}. {source.cohort.outcome_account}" for name, source in named)
         chosen = self.settings
         unit = f"the unit that '{chosen.unit_column}' gives" if chosen.unit_column else chosen.time_unit
         time = f"'{chosen.start}' to '{chosen.end}'" if chosen.end else f"'{chosen.time}', in {unit}"
@@ -153,6 +170,8 @@ class Cohort:
         front["event"] = status = self.outcome.event.astype(int)
         if self.outcome.competing is not None:
             status[self.outcome.competing] = 2
+        if self.members:
+            front["cohort"] = np.array(self.members)[self.outcome.stratum]
         frame = pd.concat([pd.DataFrame(front), self.predictors()], axis=1)
         if self.visits is None:
             return frame

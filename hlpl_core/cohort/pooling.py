@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Floats
-from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.cohort import Cohort, Source
 from hlpl_core.cohort.columns.column import Column
 from hlpl_core.cohort.harmonising import Mismatch, harmonised
 from hlpl_core.cohort.notice import Notice
@@ -40,12 +40,21 @@ def pool_cohorts(
         raise InputError(f"There is no cohort {quoted(unknown, last='or')}. Choose from {quoted(named)}.")
     members = list(named.values())
     first = members[0]
+    for name, chosen in columns.items():
+        if unknown := [predictor for predictor in chosen if predictor not in first.predictor_names]:
+            raise InputError(f"{name} is matched to {quoted(unknown)}, which the first cohort has no predictor for.")
+        if len(set(chosen.values())) < len(chosen):
+            raise InputError(f"One column of {name} is matched to two predictors. Keep one of the matches.")
     pooled: dict[str, Column] = {}
     visit_values = {}
     left_out = {}
+    matched: dict[str, dict[str, str]] = {name: {} for name in named}
     for variable in first.variables:
+        found = []
         try:
-            found = [_column_for(variable, cohort, name, columns.get(name, {})) for name, cohort in named.items()]
+            for name, cohort in named.items():
+                found.append(_column_for(variable, cohort, name, columns.get(name, {})))
+                matched[name][variable.name] = found[-1].name
             shared, recodes = harmonised([column.variable for column in found if column.variable])
             parts = [recode(column.values) for recode, column in zip(recodes, found, strict=True)]
             _refuse_other_scale(shared, parts, members)
@@ -62,10 +71,22 @@ def pool_cohorts(
         raise InputError(f"The cohorts have no predictor in common. Left out: {reasons}.")
     scores = [key for key in first.score_inputs if all(key in cohort.score_inputs for cohort in members)]
     notices = [Notice("changed", "Not shared", f"'{name}' is left out: {why}.", name) for name, why in left_out.items()]
+    if first.treatment:
+        notices.append(Notice("changed", "Treatment", "Treatments are not compared across cohorts. Use one alone."))
+    for name, cohort in named.items():  # the limitations of a report are written from these
+        doubts = (notice for notice in cohort.notices if notice.severity != "changed")
+        ours = {column: predictor for predictor, column in matched[name].items() if predictor in pooled}
+        notices += [
+            Notice(notice.severity, notice.topic, f"{name}: {notice.message}", ours[notice.column])
+            for notice in doubts
+            if notice.column in ours
+        ]
     whole = replace(
         first,
         name=listing(named, len(named)),
         members=tuple(named),
+        sources=tuple(Source(cohort, matched[name], dict(columns.get(name, {}))) for name, cohort in named.items()),
+        unshared=left_out,
         outcome=_outcome(members),
         visits=_visits(members, visit_values),
         columns=pooled,
@@ -124,7 +145,8 @@ def _refuse_unlike_outcomes(named: dict[str, Cohort]) -> None:
 def _column_for(variable: Variable, cohort: Cohort, name: str, chosen: Mapping[str, str]) -> Column:
     if variable.name in chosen and chosen[variable.name] not in cohort.predictor_names:
         raise InputError(f"{name} has no predictor '{chosen[variable.name]}'. Check the spelling, or put it back.")
-    predictors = [cohort.columns[predictor] for predictor in cohort.predictor_names]
+    taken = {column for predictor, column in chosen.items() if predictor != variable.name}
+    predictors = [cohort.columns[predictor] for predictor in cohort.predictor_names if predictor not in taken]
     wanted = chosen.get(variable.name, variable.name).casefold()
     by_name = [column for column in predictors if column.name.casefold() == wanted]
     by_concept = [c for c in predictors if variable.concept and c.variable and c.variable.concept == variable.concept]

@@ -169,6 +169,7 @@ def _trained_json(trained: Trained, members: dict[str, bytes]) -> dict[str, Any]
         "results": pack(results, members),
         "explained": pack(vars(study).get("explained"), members),
         "patients": pack(patients, members),
+        "members": cohort.members,
         "visits": pack(cohort.visits, members),
         "training_rows": pack(study.stages.rows, members),
         "read_as": cohort.settings.model_dump(mode="json", exclude_defaults=True),
@@ -203,7 +204,7 @@ def _as_trained(entry: dict[str, Any], document: Document, simulated: bool, read
     }
     settings = CohortSettings.model_validate(entry["read_as"])
     then = Cohort(document.file.upload.name, outcome, columns, tuple(columns), rows, settings)
-    then = replace(then, visits=unpack(entry.get("visits"), read))
+    then = replace(then, visits=unpack(entry.get("visits"), read), members=tuple(entry.get("members", ())))
     if (now := document.cohort) and now.fingerprint == then.fingerprint and np.array_equal(now.rows, rows):
         return now
     return replace(then, simulated=simulated, credit=document.file.credit)

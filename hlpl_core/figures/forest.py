@@ -112,6 +112,23 @@ def estimates(rows: dict[str, Estimate], title: str, guide: float, lead: bool = 
     return _rows(labels, _marks(values, colours), {_ESTIMATE: list(map(str, rows.values()))}, axis, guide)
 
 
+def meta_analysis(each: dict[str, Estimate], summaries: dict[str, Estimate], title: str, ratios: bool) -> go.Figure:
+    """A square for each cohort, then a diamond for each summary. They are `ratios`, or else C-indices."""
+    rows = [*each.values(), *summaries.values()]
+    values = np.array([[row.value, row.low, row.high] for row in rows])
+    labels = [*map(style.text, each), *(f"<b>{style.text(name)}</b>" for name in summaries)]
+    traces = _marks(values[: len(each)], [style.GREY] * len(each))
+    traces += _marks(values[len(each) :], [style.BLUE] * len(summaries), len(each), "diamond")
+    if ratios:
+        low = np.clip(values.min(), 0.05, 0.8)
+        high = np.clip(values.max(), 1.25, 20)
+        axis = ratio_axis(low, high) | {"range": np.log10([low / 1.1, high * 1.1])}
+    else:
+        axis = {"range": [min(0.5, values.min()) - 0.02, max(0.5, values.max()) + 0.02]}
+    column = {_ESTIMATE: [style.text(ratio_with_interval(*row)) for row in values]}
+    return _rows(labels, traces, column, axis | {"title": title}, 1 if ratios else 0.5)
+
+
 def _marks(
     values: np.ndarray, colours: Sequence[str], offset: float = 0, symbol: str = "square"
 ) -> list[dict[str, Any]]:

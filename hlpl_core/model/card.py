@@ -50,6 +50,7 @@ class Member(Part):
     patients: int
     events: int
     level: Level
+    fingerprint: str = ""
 
 
 class Evidence(Part):
@@ -63,6 +64,8 @@ class Evidence(Part):
     survival: tuple[Observed, ...]
     landmark: float | None = None  # of a model of visits: the month that these figures start from
     level: Level | None = None
+    left_out: bool = False  # one of the model's own cohorts or centres, scored by a model of the others
+    fingerprint: str = ""  # of an outside cohort, so that it is not counted twice
 
     @property
     def starting(self) -> str:

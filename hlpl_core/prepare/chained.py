@@ -102,6 +102,11 @@ def chained_imputations(
     return Imputations(values, fills)
 
 
+def cohorts_of(outcome: Outcome) -> Ints | None:
+    """As the `arm` of a pooled cohort: a gap is then filled as in the patient's own hospital."""
+    return None if outcome.stratum is None else np.unique(outcome.stratum, return_inverse=True)[1]
+
+
 def _always_used(outcome: Outcome, arm: Ints | None) -> Floats:
     """An intercept and the outcome, of each cause; with treatment groups, the same again within each."""
     shared = np.ones((len(outcome), 1))

@@ -22,6 +22,7 @@ from hlpl_core.report.sections import (
     methods,
     methods_inference,
     risk_factors,
+    several_cohorts,
     training,
     treatment,
     tripod,
@@ -40,7 +41,7 @@ from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.time_varying import time_varying_table
 from hlpl_core.study.inference.treatment import compare_treatments
-from hlpl_core.study.performance.comparison import rankings, within_folds, within_groups
+from hlpl_core.study.performance.comparison import rankings, within_groups
 from hlpl_core.study.performance.experiments import Experiments
 from hlpl_core.threads import one_thread
 from hlpl_core.wording import duration
@@ -125,8 +126,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
     explained, *by_learner = (study.explained[name, model.timeline.main_horizon] for name in model.ensemble.labels)
     measure = survival_name(patients, study.protocol)
     performance = _performance(study, measure)
-    if len(study.fold_names) > 1:
-        performance += validation.by_group("Performance by centre", within_folds(evaluation, study.fold_names), months)
+    left_out = several_cohorts.left_out(study.left_out) if study.left_out else []
     for variable, values in validation.demographics(patients):
         performance += validation.by_group(
             f"Performance by {variable.label.lower()}", within_groups(evaluation, variable, values), months
@@ -162,6 +162,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
             *(Text(warning, "warning") for warning in model.card.warnings),
             Text(f"{patients.summary}. {training.how_tested(study)}"),
             *_verdicts(performance),
+            *_verdicts(left_out),
             *(block for external in outside for block in _external_summary(external)),
         ],
         "Methods": [
@@ -171,7 +172,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
             *treatment_method,
             *map(second.method, outside),
         ],
-        "Patients": cohort.patient_flow(patients) + cohort.sample_size(stages),
+        "Patients": cohort.patient_flow(patients) + several_cohorts.each_cohort(patients) + cohort.sample_size(stages),
         "Variables named beforehand" if named.variables else "All predictors together": ratios,
         "Risk factors": hazard_ratios() if timed else [],
         "Current values": current,
@@ -184,7 +185,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         + training.classes(study)
         + (training.equation(equation, measure) if equation else training.fusion(study))
         + (points_tables(equation, measure) if equation else []),
-        "Validation": performance,
+        "Validation": performance + left_out,
         "From each landmark": landmarks.by_landmark(study.by_landmark) if study.by_landmark else [],
         **{title: section(study) for title, section in extras.of(study).items()},
         **validations,

@@ -117,6 +117,25 @@ class Results:
         return pd.DataFrame(rows)
 
     @cached_property
+    def left_out(self) -> pd.DataFrame:
+        """The C-index and observed / expected, with 95% limits, of each cohort or centre when it was left out.
+
+        `kind` is "each", "pooled" (by random effects) or, from three on, "prediction" (for a new one).
+        """
+        tests = self.study.left_out
+        if tests is None:
+            raise InputError("Nothing was left out in turn. Train on several cohorts, or test by centre.")
+        rows = []
+        for measure, found in (("c_index", tests.c_index), ("observed_expected", tests.observed_expected)):
+            named = (measure, np.nan if measure == "c_index" else tests.months)
+            rows += [(*named, "each", name, own.n, own.value, own.low, own.high) for name, own in found.each.items()]
+            if pooled := found.pooled:
+                rows.append((*named, "pooled", "", pooled.n, pooled.value, pooled.low, pooled.high))
+            if pooled and found.prediction:
+                rows.append((*named, "prediction", "", pooled.n, pooled.value, *found.prediction))
+        return pd.DataFrame(rows, columns=["measure", "months", "kind", "cohort", "patients", "value", "low", "high"])
+
+    @cached_property
     def out_of_fold(self) -> pd.DataFrame:
         """Predictions from models that never saw the patient. Repeated cross-validation gives a row for each repeat."""
         evaluation = self.study.evaluation

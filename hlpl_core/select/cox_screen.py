@@ -8,7 +8,7 @@ import pandas as pd
 from hlpl_core.arrays import Floats
 from hlpl_core.errors import InputError
 from hlpl_core.outcome import Outcome
-from hlpl_core.prepare.chained import chained_imputations
+from hlpl_core.prepare.chained import chained_imputations, cohorts_of
 from hlpl_core.prepare.stage import Prepared
 from hlpl_core.protocols.schema import Screen
 from hlpl_core.stats.hazard_ratios import (
@@ -75,7 +75,7 @@ def univariable_table(screened: Screened, prepared: Prepared, settings: Screen) 
         return table
     values = prepared.capped if settings.capped else prepared.raw
     refitted = [
-        fine_gray_alone(effect, values[:, effect.position], prepared.outcome) for effect in screened.univariable
+        fine_gray_alone(effect, values[:, effect.position], screened.model.outcome) for effect in screened.univariable
     ]
     return with_fine_gray(table, effects_table(refitted))
 
@@ -91,5 +91,6 @@ def imputed_cox(
 ) -> CoxModel:
     """One Cox model of the variables at these positions in `values` (n, p), over multiple imputations of them."""
     recorded = np.column_stack([term.known(values[:, position]) for position, term in terms.items()])
-    completed = chained_imputations([term.variable for term in terms.values()], recorded, outcome, copies, seed)
+    variables = [term.variable for term in terms.values()]
+    completed = chained_imputations(variables, recorded, outcome, copies, seed, cohorts_of(outcome))
     return multivariable(terms, recorded, completed, outcome, most_shared, fitter)

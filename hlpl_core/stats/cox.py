@@ -6,7 +6,7 @@ has the denominator S0(risk set) - (k / d) S0(tied events), where S0 sums the re
 are the same sums weighted by x and by xx', and k / d is called Efron's fraction here.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -122,6 +122,25 @@ class _PartialLikelihood:
         return score, self.design.T @ weighted - mean_products - tie_correction - tie_correction.T
 
 
+class Stratified:
+    """The sum of several strata's log likelihoods. They share their coefficients, and each has its own baseline."""
+
+    def __init__(self, strata: Sequence[Likelihood]) -> None:
+        self.strata = strata
+        self.value = sum(stratum.value for stratum in strata)
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        scores, informations = zip(*(stratum.derivatives() for stratum in self.strata), strict=True)
+        return np.sum(scores, axis=0), np.sum(informations, axis=0)
+
+
+def by_stratum(design: Floats, outcome: Outcome, stratified: bool) -> list[tuple[Floats, Outcome]]:
+    """Each stratum's centred design and outcome. Unless `stratified`, all rows are one."""
+    if not stratified:
+        return [(centred(design), outcome)]
+    return [(centred(design[rows]), outcome[rows]) for rows in outcome.strata]
+
+
 def centred(design: Floats) -> Floats:
     return np.subtract(design, design.mean(axis=0), order="C")
 
@@ -166,15 +185,19 @@ def fit_cox(
     penalty: Floats | float = 0.0,
     prior: Floats | float = 0.0,
     start: Floats | None = None,
+    stratified: bool = False,
 ) -> CoxFit:
     """The Cox model of `design` (n, terms). A competing event censors, so the hazards are cause-specific.
 
     `penalty` and `prior` are the precision and mean of a normal prior on each coefficient. `start` is a first guess.
+    If `stratified`, each of the outcome's strata has its own baseline.
     """
-    sets = RiskSets(outcome)
-    design = centred(design)
-    ridge = penalty + least_penalty(design)
-    return newton_raphson(lambda beta: _PartialLikelihood(sets, design, beta), start, ridge, prior)
+    strata = [(RiskSets(own), centred_rows) for centred_rows, own in by_stratum(design, outcome, stratified)]
+
+    def likelihood(beta: Floats) -> Stratified:
+        return Stratified([_PartialLikelihood(*stratum, beta) for stratum in strata])
+
+    return newton_raphson(likelihood, start, penalty + least_penalty(design), prior)
 
 
 def null_derivatives(design: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
@@ -230,7 +253,7 @@ def fit_each_column(design: Floats, outcome: Outcome) -> SeparateFits:
 
 
 def proportional_hazards_tests(
-    design: Floats, outcome: Outcome, coefficients: Floats, groups: list[list[int]]
+    design: Floats, outcome: Outcome, coefficients: Floats, groups: list[list[int]], stratified: bool = False
 ) -> Floats:
     """For each group of columns, the chi-square score test of adding x * g(t), where g is 1 - Kaplan-Meier.
 
@@ -239,11 +262,18 @@ def proportional_hazards_tests(
     """
     sets = RiskSets(outcome)
     table = outcome.table
-    time = 1 - table.step(np.cumprod(1 - table.events / table.at_risk), 1, sets.times, before=True)
-    time -= np.average(time, weights=sets.ties)
-    likelihood = _PartialLikelihood(sets, centred(design), coefficients)
-    _, information = likelihood.derivatives()
-    score, cross_information = likelihood.derivatives(time)
-    _, time_information = likelihood.derivatives(time**2)
+    survival = np.cumprod(1 - table.events / table.at_risk)
+    mean_survival = np.average(table.step(survival, 1, sets.times, before=True), weights=sets.ties)
+    terms = design.shape[1]
+    score = np.zeros(terms)
+    information, cross_information, time_information = np.zeros((3, terms, terms))
+    for centred_rows, own in by_stratum(design, outcome, stratified):
+        likelihood = _PartialLikelihood(RiskSets(own), centred_rows, coefficients)
+        time = mean_survival - table.step(survival, 1, likelihood.sets.times, before=True)
+        own_score, own_cross_information = likelihood.derivatives(time)
+        score += own_score
+        cross_information += own_cross_information
+        information += likelihood.derivatives()[1]
+        time_information += likelihood.derivatives(time**2)[1]
     variance = time_information - cross_information @ np.linalg.pinv(information, hermitian=True) @ cross_information
     return np.array([score[g] @ np.linalg.pinv(variance[np.ix_(g, g)], hermitian=True) @ score[g] for g in groups])

@@ -12,7 +12,7 @@ from scipy.sparse import csc_array
 
 from hlpl_core.arrays import Floats
 from hlpl_core.outcome import Outcome
-from hlpl_core.stats.cox import CoxFit, centred, least_penalty, newton_raphson, shifted_predictor
+from hlpl_core.stats.cox import CoxFit, Stratified, by_stratum, least_penalty, newton_raphson, shifted_predictor
 
 
 def _from_here(values: Floats) -> Floats:
@@ -93,17 +93,21 @@ class _PseudoLikelihood:
 
 
 def fit_fine_gray(
-    design: Floats, outcome: Outcome, penalty: Floats | float = 0.0, start: Floats | None = None
+    design: Floats,
+    outcome: Outcome,
+    penalty: Floats | float = 0.0,
+    start: Floats | None = None,
+    stratified: bool = False,
 ) -> CoxFit:
     """Log subdistribution hazard ratios of `design` (n, terms), with the sandwich covariance that cmprsk's crr gives.
 
     `penalty` is the precision of a normal prior about 0 on each coefficient, and `start` is a first guess.
+    If `stratified`, each of the outcome's strata has its own baseline and censoring (Zhou and others, Biometrics 2011).
     """
-    sets = _RiskSets(outcome)
-    design = centred(design)
+    strata = [(_RiskSets(own), centred_rows) for centred_rows, own in by_stratum(design, outcome, stratified)]
     ridge = penalty + least_penalty(design)
-    fit = newton_raphson(lambda beta: _PseudoLikelihood(sets, design, beta), start, ridge)
-    influence = _PseudoLikelihood(sets, design, fit.coefficients).influence()
+    fit = newton_raphson(lambda beta: Stratified([_PseudoLikelihood(*own, beta) for own in strata]), start, ridge)
+    influence = np.vstack([_PseudoLikelihood(*own, fit.coefficients).influence() for own in strata])
     # With the prior in the filling too, a term that the data say nothing of keeps a large error.
     filling = influence.T @ influence + np.diag(ridge)
     sandwich = fit.covariance @ filling @ fit.covariance

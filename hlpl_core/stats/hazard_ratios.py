@@ -129,6 +129,9 @@ def finite_fit(
 
 Fitter = Callable[[Floats, Outcome, Floats | None], tuple[CoxFit, Floats]]  # as `finite_fit`
 finite_fine_gray: Fitter = partial(finite_fit, model=fit_fine_gray)
+# These give each of the outcome's strata, if it has any, its own baseline.
+stratified_fit: Fitter = partial(finite_fit, model=partial(fit_cox, stratified=True))
+stratified_fine_gray: Fitter = partial(finite_fit, model=partial(fit_fine_gray, stratified=True))
 
 
 def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> list[Effect]:
@@ -181,6 +184,7 @@ class CoxModel:
     recorded: Floats  # (n, variables offered), with gaps
     completed: Iterable[Floats]  # the same, once for each imputation
     offered_at: list[int]  # each effect's column in those
+    stratified: bool = False  # by the outcome's strata
 
     @property
     def imputations(self) -> int:
@@ -204,7 +208,8 @@ class CoxModel:
     @cached_property
     def fine_gray(self) -> list[Effect]:
         """The same variables in Fine and Gray's model, pooled over the same imputations."""
-        pooled, shrunk = _pooled_fit(map(self._design_of, self.completed), self.outcome, finite_fine_gray)
+        fitter = stratified_fine_gray if self.stratified else finite_fine_gray
+        pooled, shrunk = _pooled_fit(map(self._design_of, self.completed), self.outcome, fitter)
         return [
             replace(effect, pooled=pooled.of_terms(span), shrunk=shrunk[span])
             for effect, span in zip(self.effects, self.spans, strict=True)
@@ -221,7 +226,10 @@ class CoxModel:
         groups = [*self.spans, list(range(self.pooled.estimates.shape[1]))]
         fits = islice(zip(self.completed, self.pooled.estimates, strict=True), _TESTED_IMPUTATIONS)
         statistics = np.array(
-            [proportional_hazards_tests(self._design_of(values), self.outcome, beta, groups) for values, beta in fits]
+            [
+                proportional_hazards_tests(self._design_of(values), self.outcome, beta, groups, self.stratified)
+                for values, beta in fits
+            ]
         )
         degrees = np.array([len(group) for group in groups])
         names = [*(effect.terms.variable.label for effect in self.effects), "Whole model"]

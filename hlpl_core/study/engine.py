@@ -20,8 +20,9 @@ from hlpl_core.select.cox_screen import univariable_table
 from hlpl_core.stats.hazard_ratios import effects_table
 from hlpl_core.study.external.overlap import sketch
 from hlpl_core.study.external.spread import spread_elsewhere
-from hlpl_core.study.performance.comparison import Comparator, compare, evidence, rankings
+from hlpl_core.study.performance.comparison import Comparator, compare, evidence, rankings, within_folds
 from hlpl_core.study.performance.evaluation import Evaluation
+from hlpl_core.study.performance.left_out import LeftOut
 from hlpl_core.study.performance.schemes import RANDOM_FOLDS, SINGLE_FIT, for_cohort, splits
 from hlpl_core.study.stages import Stages
 from hlpl_core.study.visits import LandmarkPipeline, by_landmark, main_landmark, values_at
@@ -110,6 +111,13 @@ class Study:
         return scores | {COMMONEST: evaluation.class_scores(evaluation.held.commonest_class)}
 
     @cached_property
+    def left_out(self) -> LeftOut | None:
+        """The test in each cohort or centre, where each was left out in turn."""
+        if len(self.fold_names) < 2:
+            return None
+        return LeftOut(within_folds(self.evaluation, self.fold_names), "cohort" if self.cohort.members else "centre")
+
+    @cached_property
     def explained(self) -> dict[tuple[str, float], Explanation]:
         """Shapley values of evenly spread patients, by learner and horizon."""
         model = self.model
@@ -151,6 +159,7 @@ def study_key(cohort: Cohort, protocol: Protocol, seed: int) -> tuple[str, Proto
     protocol = for_cohort(protocol, cohort)
     chosen = cohort.settings
     roles = f"{cohort.fingerprint} {chosen.centre} {chosen.date} {chosen.treatment} {chosen.moment}"
+    roles = " ".join([roles, *cohort.members])  # the card names them
     return roles, protocol.for_model, seed
 
 
@@ -222,8 +231,7 @@ def train(
             raise InputError("No two unseen patients can be ranked by survival. Check that the follow-up times differ.")
         comparators = compare(evaluation, rankings(stages.cohort, model.card.moment))
     inside = evidence(cohort.name, evaluation, comparators, external=False)
-    progress(1, "Done")
-    return Study(
+    study = Study(
         stages=stages,
         model=model.with_card(metrics=evaluation.metrics, evidence=(inside,)),
         evaluation=evaluation,
@@ -235,6 +243,22 @@ def train(
         search=search,
         by_landmark=landmarks,
     )
+    study = _with_left_out_tests(study)
+    progress(1, "Done")
+    return study
+
+
+def _with_left_out_tests(study: Study) -> Study:
+    if study.left_out is None:
+        return study
+    card = study.model.card
+    with one_thread():
+        tests = [
+            evidence(name, part, [], external=False).model_copy(update={"left_out": True})
+            for name, part in study.left_out.parts.items()
+            if "c_index" in part.metrics
+        ]
+    return study.with_card(card.model_copy(update={"evidence": (*card.evidence, *tests)}))
 
 
 def _modelled(stages: Stages) -> Pipeline:
@@ -277,5 +301,12 @@ def _members(cohort: Cohort, pipeline: Pipeline) -> tuple[Member, ...]:
     for stratum, level in zip(pipeline.baselines.strata, pipeline.baselines.levels, strict=True):
         outcome = cohort.outcome[cohort.outcome.stratum == stratum]
         found = Level(value=level, error=max(outcome.events, 1) ** -0.5)
-        members.append(Member(name=cohort.members[stratum], patients=len(outcome), events=outcome.events, level=found))
+        member = Member(
+            name=cohort.members[stratum],
+            patients=len(outcome),
+            events=outcome.events,
+            level=found,
+            fingerprint=cohort.sources[stratum].cohort.fingerprint if cohort.sources else "",
+        )
+        members.append(member)
     return tuple(members)

@@ -7,7 +7,7 @@ import streamlit as st
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.report.blocks import Block, Text
 from hlpl_core.report.sections import landmarks as landmark_sections
-from hlpl_core.report.sections import validation
+from hlpl_core.report.sections import several_cohorts, validation
 from hlpl_core.report.sections.comparison import comparison
 from hlpl_core.report.sections.endpoint import event_names, survival_name
 from hlpl_core.report.sections.groups import by_risk_group
@@ -33,7 +33,14 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
     top = st.container()
     landmarks = {at: part for at, part in tested.by_landmark.items() if part.metrics}
     by_landmark = ["Landmarks"] if len(landmarks) > 1 else []
-    tab = tabs("Summary", *by_landmark, *_AT_A_HORIZON, "Risk groups", "Comparison", "Subgroups", key="performance")
+    left_out = tested.left_out if isinstance(tested, Study) else None
+    each = [f"Each {left_out.noun}"] if left_out else []
+    tab = tabs(
+        *each, "Summary", *by_landmark, *_AT_A_HORIZON, "Risk groups", "Comparison", "Subgroups", key="performance"
+    )
+    if left_out and tab in each:
+        display.blocks(remember((whole, tab), lambda: several_cohorts.left_out(left_out)), cohort.simulated, top)
+        return
     if tab == "Landmarks":
         blocks = remember((whole, tab), lambda: landmark_sections.by_landmark(tested.by_landmark))
         display.blocks(blocks, cohort.simulated, top)
@@ -42,7 +49,7 @@ def show(workspace: Workspace, tested: Study | Validation, fold_names: list[str]
         name: c for name, c in cohort.columns.items() if c.variable and not c.unusable and name not in cohort.left_out
     }
     divisions = {name: column.variable.label for name, column in columns.items() if column.variable}
-    divisions = ({"": "Held-out centres"} if len(fold_names) > 1 else {}) | divisions
+    divisions = ({"": f"Held-out {left_out.noun}s"} if left_out else {}) | divisions
 
     with st.container(horizontal=True, gap="medium"):
         if by_landmark:

@@ -69,6 +69,12 @@ def scheme(workspace: Workspace, **options: Any) -> None:
         "date": "Split by date",
         "centre": "Leave one centre out",
     }
+    if workspace.cohort and workspace.cohort.members:
+        chosen = workspace.protocol.evaluation.scheme
+        # Both names mean this for a pooled cohort, and it has no column of dates.
+        by_cohort = "centre" if chosen == "centre" else "cross-validation"
+        others = [name for name in schemes if name in (chosen, "thorough", "split", "holdout") and name != by_cohort]
+        schemes = {by_cohort: "Leave one cohort out"} | {name: schemes[name] for name in others}
     setting(workspace, "evaluation.scheme", st.selectbox, "Test by", **named(schemes), **options)
 
 

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from elsewhere import coverage
+from lifelines import CoxPHFitter
 
 import hlpl_core as hlpl
 from hlpl_core.model.equation import Equation
+from hlpl_core.report.blocks import Grid, Text
+from hlpl_core.report.document import study_document
 
 LEVELS = {"North": -0.7, "South": 0.0, "West": 0.7}
 
@@ -96,3 +99,37 @@ def test_a_local_file_or_figure_replaces_the_range_for_other_hospitals(study):
     assert (
         few["survival_24_high"] - few["survival_24_low"] > after["survival_24_high"] - after["survival_24_low"]
     ).all()
+
+
+def test_the_tests_left_out_are_pooled_and_go_on_the_card(study):
+    table = hlpl.Results(study).left_out.set_index(["measure", "kind", "cohort"])
+    ratios = table.loc["observed_expected"]
+    assert ratios.loc["each", "North"]["high"] < 1 < ratios.loc["each", "West"]["low"]
+    assert ratios.loc["prediction", ""]["low"] < ratios.loc["pooled", ""]["low"] < 1 < ratios.loc["pooled", ""]["high"]
+    on_card = {tested.name: tested.c_index.value for tested in study.model.card.evidence if tested.left_out}
+    assert on_card == table.loc["c_index", "each"]["value"].to_dict()
+
+
+def test_published_ratios_are_stratified_by_cohort(study):
+    frame = study.source.to_frame()[["months", "event", "marker", "cohort"]]
+    theirs = CoxPHFitter(strata="cohort").fit(frame, "months", "event").summary.loc["marker"]
+    ours = hlpl.Results(study).hazard_ratios(["marker"]).iloc[0]
+    assert ours["p"] == pytest.approx(theirs["p"], abs=1e-3)
+    assert ours["low"] < 1 < ours["high"]
+
+
+def test_the_report_says_what_was_done(study):
+    document = study_document(study.with_analyses_of(study.protocol.changed(named={"variables": ["marker"]})))
+    said = " ".join(text.text for text in document.every(Text))
+    for phrase in ("each of 3 cohorts in turn", "re-timed", "stratified by cohort", "Knapp-Hartung", "In West. Follow"):
+        assert phrase in said
+    tables = {grid.title: grid.frame for grid in document.every(Grid)}
+    assert list(tables["Patients of each cohort"])[1:] == list(LEVELS)
+    assert len(tables["Performance in each cohort left out"]) == 5
+
+
+def test_a_model_is_not_validated_on_one_of_its_own_cohorts(cohorts, study):
+    for training in (None, study.cohort):
+        for cohort in (cohorts["South"], cohorts["West"].subset(np.arange(300))):
+            with pytest.raises(hlpl.InputError, match="was built on"):
+                hlpl.validate(study.model, cohort, training=training)

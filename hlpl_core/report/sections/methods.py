@@ -12,7 +12,14 @@ from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.model.model import Model
 from hlpl_core.protocols import get_protocol
 from hlpl_core.report.blocks import Block, Grid, Text, those_that_apply
-from hlpl_core.report.sections import landmarks, methods_data, methods_inference, methods_measures, methods_model
+from hlpl_core.report.sections import (
+    landmarks,
+    methods_data,
+    methods_inference,
+    methods_measures,
+    methods_model,
+    several_cohorts,
+)
 from hlpl_core.report.sections.cohort import needed_patients
 from hlpl_core.report.sections.risk_factors import drifting
 from hlpl_core.report.sections.training import how_tested
@@ -37,6 +44,7 @@ def methods(study: Study) -> list[Block]:
     ]
     return [
         Text(" ".join(methods_data.sentences(study, protocol)), lead="Data."),
+        *several_cohorts.method(study),
         *([methods_inference.cox_steps(study.stages)] if timed else []),
         *landmarks.method(study.model),
         Text(" ".join(methods_model.sentences(study, protocol)), lead="Model."),
@@ -114,7 +122,12 @@ def limitations(study: Study, external: bool) -> list[Block]:
     validated = external or any(evidence.external for evidence in model.card.evidence)
     said = {
         "The model is not clearly better than chance.": model.card.no_better_than_chance,
-        "The model has not been validated in another cohort, where performance is usually lower.": not validated,
+        "The model has not been validated in another cohort, where performance is usually lower.": not (
+            validated or cohort.members
+        ),
+        "The final model has not been validated outside the cohorts that it was trained on.": (
+            cohort.members and not validated
+        ),
         "Its calibration is untested, since random folds cannot test it.": not (
             validated or study.evaluation.tests_calibration
         ),
@@ -124,7 +137,8 @@ def limitations(study: Study, external: bool) -> list[Block]:
         _horizon_limit(study): True,
         f"In the exploratory Cox model, hazards may not be proportional for {listing(changing)}.": changing,
     }
-    lines = those_that_apply(said) + data_limitations(cohort, study.evaluation, model, cohort.values)
+    lines = those_that_apply(said) + several_cohorts.limitations(study)
+    lines += data_limitations(cohort, study.evaluation, model, cohort.values)
     return [Text(line) for line in lines]
 
 

@@ -16,7 +16,8 @@ def _pooling(model: CoxModel) -> str:
     """The end of a sentence about a multivariable model."""
     if not model.imputations:
         return "."
-    return f", pooled by Rubin's rules over {model.imputations} imputations {CHAINED_EQUATIONS}."
+    cohort = "" if model.outcome.stratum is None else " and the cohort"
+    return f", pooled by Rubin's rules over {model.imputations} imputations {CHAINED_EQUATIONS}{cohort}."
 
 
 def cox_steps(stages: Stages) -> Text:
@@ -40,6 +41,7 @@ def cox_steps(stages: Stages) -> Text:
     repeated = [terms.variable.label for terms in screened.model.redundant]
     said = {
         f"We fitted {count(len(tested), 'univariable Cox model')} (Efron's ties, Wald test).": True,
+        "They used the re-timed follow-up, and their intervals do not allow for estimating it.": stages.has_baselines,
         "Each used only the patients who had that variable recorded.": np.isnan(prepared.raw[:, tested]).any(),
         together + _pooling(screened.model): True,
         f"It left out {listing(repeated, 8)}, as largely repeating other variables.": repeated,
@@ -64,6 +66,7 @@ def adjusted_ratios(table: PublishedTable, named: bool) -> Text:
     chosen = f"{variables} named beforehand" if named else f"{variables}, with no selection by outcome"
     said = {
         f"We fitted one Cox model of {chosen}{_pooling(table.model)}": True,
+        "It was stratified by cohort, so patients were compared only within their own.": table.model.stratified,
         "Its ratios are cause-specific; Fine and Gray's model was fitted to the same data, with robust errors.": (
             table.model.outcome.competing is not None
         ),
@@ -79,6 +82,7 @@ def current_values(table: TimeVaryingTable) -> Text:
             f"We fitted a Cox model with time-varying covariates (lifelines, Efron's ties) to "
             f"{count(table.patients, 'patient')}, carrying each value forward until it was next recorded."
         ): True,
+        "It was stratified by cohort.": table.stratified,
         f"They were sampled at random from {table.sampled_from or 0:,}.": table.sampled_from,
         (
             f"Gaps at baseline were filled in {table.imputations} imputations {CHAINED_EQUATIONS}, and the fits were "

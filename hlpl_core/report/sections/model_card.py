@@ -71,8 +71,9 @@ def _tested(model: Model, evidence: Evidence) -> Text:
         if best
         else ""
     )
+    elsewhere = evidence.external or evidence.left_out
     # In its own cohort a model expects what is seen by construction, which is no evidence.
-    shown = [seen for seen in evidence.survival if evidence.external and seen.months in model.timeline.landmarks]
+    shown = [seen for seen in evidence.survival if elsewhere and seen.months in model.timeline.landmarks]
     survival = (
         f" At {listing(duration(seen.months) for seen in shown)} it expected "
         f"{listing(percent(seen.predicted) for seen in shown)} "
@@ -84,4 +85,7 @@ def _tested(model: Model, evidence: Evidence) -> Text:
         f"In {evidence.c_index.n:,} patients{evidence.starting} the C-index is "
         f"{interval(evidence.c_index)}{scores}.{survival}"
     )
-    return Text(said, lead=f"Tested in {evidence.name if evidence.external else 'its own cohort'}.")
+    if evidence.left_out:
+        return Text(said, lead=f"Tested in {evidence.name}, with a model of the others.")
+    own = "its own cohorts together" if model.card.members else "its own cohort"
+    return Text(said, lead=f"Tested in {evidence.name if evidence.external else own}.")

@@ -100,6 +100,8 @@ def _counts(table: pd.DataFrame) -> list[str]:
 
 def _basis(model: CoxModel) -> str:
     patients = f"{count(len(model.outcome), 'patient')} and {count(model.outcome.events, 'event')}"
+    if model.outcome.stratum is not None:
+        patients += ", stratified by cohort" if model.stratified else ", with follow-up re-timed to the average cohort"
     if not model.imputations:
         return f"{patients}, with no value missing."
     return (

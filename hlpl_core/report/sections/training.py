@@ -59,6 +59,7 @@ def how_tested(study: Study) -> str:
     fitting = "tuning" if study.protocol.tune else "calibration"
     staged = any(variable.concept in STAGING_SYSTEMS for variable in study.cohort.variables)
     repeated = f" and repeated {settings.repeats} times" if settings.repeats > 1 else ""
+    parts = "cohorts" if study.cohort.members else "groups of centres"
     return {
         "cross-validation": f"Tested by {settings.folds}-fold cross-validation of every step, on {unseen}.",
         "thorough": f"Tested by {settings.folds}-fold cross-validation, nested{repeated}, on {unseen}.",
@@ -75,8 +76,7 @@ def how_tested(study: Study) -> str:
             "the saved model was then fitted to all."
         ),
         "centre": (
-            f"Tested on each of {len(study.fold_names)} groups of centres in turn ({unseen}), with a model "
-            "of the others."
+            f"Tested on each of {len(study.fold_names)} {parts} in turn ({unseen}), with a model of the others."
         ),
     }[settings.scheme]
 

@@ -34,6 +34,8 @@ def _differences(study: Study, external: bool) -> str:
     scheme = study.protocol.evaluation.scheme
     if external:
         return "External validation: case mix"
+    if study.cohort.members:
+        return "Patients: the characteristics of each cohort"
     if scheme in ("date", "centre"):
         return f"One cohort, divided by {scheme}. How the parts differ: for the authors"
     return "One cohort, divided at random"

@@ -68,7 +68,9 @@ class Validation:
     def evidence(self, place: str = "") -> Evidence:
         """The few figures that a card holds."""
         found = evidence(place or self.cohort.name, self.evaluation, self.comparators, external=True)
-        return found.model_copy(update={"level": observed_level(self.evaluation)})
+        return found.model_copy(
+            update={"level": observed_level(self.evaluation), "fingerprint": self.cohort.fingerprint}
+        )
 
     def recalibrated(self) -> Model:
         """A new model that ranks patients as this one does, with this population's risks, as far as it was followed."""
@@ -193,7 +195,9 @@ def _at_landmarks(
 
 
 def _has_fingerprint(model: Model, cohort: Cohort) -> bool:
-    return cohort.fingerprint in (model.card.fingerprint, *(own.fingerprint for own in model.card.origins))
+    card = model.card
+    known = [card.fingerprint, *(own.fingerprint for own in card.origins), *(own.fingerprint for own in card.members)]
+    return cohort.fingerprint in known
 
 
 def seen_patients(model: Model, cohort: Cohort, values: Floats) -> int:

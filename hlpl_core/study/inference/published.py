@@ -23,10 +23,10 @@ from hlpl_core.stats.hazard_ratios import (
     CoxModel,
     Effect,
     Fitter,
-    finite_fine_gray,
-    finite_fit,
     ratio_columns,
     recorded_counts,
+    stratified_fine_gray,
+    stratified_fit,
     table_of,
     with_fine_gray,
 )
@@ -55,7 +55,8 @@ def published_table(
 ) -> PublishedTable:
     """One Cox model of the named `variables` (all, if none is named), with `splines` as restricted cubic splines.
 
-    They are prepared as the protocol 'cox' prepares them, so that its equation is this table, shrunk.
+    They are prepared as the protocol 'cox' prepares them, so that its equation is this table, shrunk. The model of a
+    pooled cohort is stratified by cohort.
     """
     cohort = cohort.with_variables(variables)
     settings = get_protocol("cox").prepare
@@ -78,14 +79,15 @@ def published_table(
     with one_thread():
         # lifelines would take half a second over twenty imputations (docs/performance.md).
         has_gaps = any(np.isnan(term.known(values[:, p])).any() for p, term in terms.items())
-        fitter = finite_fit if has_gaps else _published_fit
+        fitter = stratified_fit if has_gaps else _published_fit
         model = imputed_cox(terms, values, outcome, settings.imputations, seed, fitter=fitter)
+        model = replace(model, stratified=outcome.stratum is not None)
         whole = ~np.isnan(model.design.sum(axis=1))
         complete = None
         if not whole.all() and outcome.event[whole].sum() >= 2 * width:
             complete = _table(_complete_case_effects(model, values, whole, _published_fit), values)
             if outcome.competing is not None:
-                fine_gray = _complete_case_effects(model, values, whole, finite_fine_gray)
+                fine_gray = _complete_case_effects(model, values, whole, stratified_fine_gray)
                 complete = with_fine_gray(complete, _table(fine_gray, values))
         table = model.table(partial(_table, values=values))
     curves = {e.terms.variable.title: _curve(e, values[:, e.position]) for e in model.effects if e.terms.knots}
@@ -93,8 +95,8 @@ def published_table(
 
 
 def _published_fit(design: Floats, outcome: Outcome, start: Floats | None = None) -> tuple[CoxFit, Floats]:
-    """lifelines' fit, unless a term has no finite estimate. Then it is that of `finite_fit`, with its penalty."""
-    fit, penalty = finite_fit(design, outcome, start)
+    """lifelines' fit, unless a term has no finite estimate. Then it is that of `stratified_fit`, penalised."""
+    fit, penalty = stratified_fit(design, outcome, start)
     return (fit if penalty.any() else lifelines_cox(design, outcome, fit.coefficients)), penalty
 
 

@@ -15,7 +15,7 @@ from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.errors import InputError
-from hlpl_core.prepare.chained import FEWEST_IMPUTATIONS, chained_imputations
+from hlpl_core.prepare.chained import FEWEST_IMPUTATIONS, chained_imputations, cohorts_of
 from hlpl_core.prepare.numbers import log_floor
 from hlpl_core.stats.cox import CoxFit
 from hlpl_core.stats.hazard_ratios import RUNAWAY_ERROR, Effect, effects_table, independent_terms
@@ -40,6 +40,7 @@ class TimeVaryingTable:
     sampled_from: int | None  # the cohort's patients, if only some were used
     imputations: int  # 0 where every variable was recorded at baseline
     left_out: list[str]  # labels of the variables that could have no ratio
+    stratified: bool = False  # by cohort
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,7 @@ class _Periods:
     stop: Floats
     event: Bools  # came at `stop`
     values: Floats  # (m, p): the last recorded, or NaN before the first
+    stratum: Ints | None
 
 
 def time_varying_table(cohort: Cohort, variables: Sequence[str] = (), seed: int = 0) -> TimeVaryingTable:
@@ -76,7 +78,9 @@ def time_varying_table(cohort: Cohort, variables: Sequence[str] = (), seed: int 
         raise InputError("A variable is recorded for nobody at baseline, so it cannot be imputed there. Name others.")
 
     with one_thread():
-        imputed = chained_imputations([t.variable for t in terms], baseline, cohort.outcome, FEWEST_IMPUTATIONS, seed)
+        described = [term.variable for term in terms]
+        outcome = cohort.outcome
+        imputed = chained_imputations(described, baseline, outcome, FEWEST_IMPUTATIONS, seed, cohorts_of(outcome))
         completed = [np.where(np.isnan(recorded), filled[periods.patient], recorded) for filled in imputed]
         kept = list(independent_terms(terms, recorded, completed[0]))
         width = sum(terms[at].width for at in kept)
@@ -109,6 +113,7 @@ def time_varying_table(cohort: Cohort, variables: Sequence[str] = (), seed: int 
         sampled_from=everyone if len(cohort) < everyone else None,
         imputations=len(imputed),
         left_out=[variable.label for position, variable in enumerate(cohort.variables) if position not in fitted],
+        stratified=bool(cohort.members),
     )
 
 
@@ -133,7 +138,8 @@ def _periods(cohort: Cohort) -> _Periods:
     stop = np.where(is_last, end, np.minimum(np.roll(start, -1), end))
     event = cohort.outcome.event[patient] & (stop == end)
     lasts = start < stop  # what was recorded on the last day says nothing beforehand
-    return _Periods(patient[lasts], start[lasts], stop[lasts], event[lasts], values[lasts])
+    stratum = cohort.outcome[patient[lasts]].stratum
+    return _Periods(patient[lasts], start[lasts], stop[lasts], event[lasts], values[lasts], stratum)
 
 
 def _terms(cohort: Cohort, position: int, periods: _Periods) -> Terms:
@@ -162,12 +168,15 @@ def _fit(design: Floats, periods: _Periods, start: Floats | None) -> CoxFit:
 
     scale = design.std(axis=0, ddof=1)  # lifelines reads a first guess per standard deviation
     frame = pd.DataFrame(design / scale).add_prefix("term")
-    frame = frame.assign(start=periods.start, stop=periods.stop, event=periods.event)
+    strata = {} if periods.stratum is None else {"stratum": periods.stratum}
+    frame = frame.assign(start=periods.start, stop=periods.stop, event=periods.event, **strata)
     first_guess = None if start is None else start * scale
     refusal = InputError("The model of current values has no finite estimate. Name fewer variables.")
     try:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fitter = CoxTimeVaryingFitter().fit(frame, "event", initial_point=first_guess, fit_options={"step_size": 1})
+            fitter = CoxTimeVaryingFitter().fit(
+                frame, "event", strata=list(strata) or None, initial_point=first_guess, fit_options={"step_size": 1}
+            )
     except ConvergenceError:
         raise refusal from None
     fit = CoxFit(fitter.params_.to_numpy() / scale, fitter.variance_matrix_.to_numpy() / np.outer(scale, scale))

@@ -1,7 +1,7 @@
 """The ensemble beside its learners, plain Cox and the staging systems, with paired differences."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -135,7 +135,8 @@ def within_groups(evaluation: Evaluation, variable: Variable, values: Floats) ->
 
 
 def within_folds(evaluation: Evaluation, names: list[str]) -> dict[str, Evaluation]:
-    return _parts(evaluation, evaluation.held.fold, names)
+    """One model scored each fold, and saw none of it, so the intervals need no allowance for shared training."""
+    return _parts(replace(evaluation, inflation=1), evaluation.held.fold, names)
 
 
 def _parts(evaluation: Evaluation, groups: np.ndarray, names: list[str]) -> dict[str, Evaluation]:
