@@ -39,8 +39,7 @@ lowest: setup
 	$(LOWEST)/bin/pytest -q tests/cohort/test_files.py tests/model/test_stored.py tests/test_install.py
 
 model: .venv/installed
-	$(BIN)/hlpl train $(DATA)/sysucc_tace.csv --settings assets/tace.toml --external $(DATA)/tidy/waw_os.csv \
-		--out assets/tace.hlpl --force
+	$(BIN)/python scripts/build_models.py $(DATA)
 	$(BIN)/hlpl equation assets/tace-predict.toml --baseline-from $(DATA)/tidy/waw_os.csv \
 		--out assets/tace-predict.hlpl --force
 

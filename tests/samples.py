@@ -1,9 +1,14 @@
 """Small invented tables."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from hlpl_core.outcome import Outcome
+
+# The bundled model of the first release, whose numbers no rebuilding changes.
+RELEASED_TACE = Path(__file__).parent / "stored" / "format_1" / "released_tace.hlpl"
 
 
 def table(patients=120, seed=0, **columns):

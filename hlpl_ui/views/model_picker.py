@@ -72,15 +72,13 @@ def pick_model(workspace: Workspace, bedside: Bedside) -> Model:
     if bedside.chosen not in (None, *models):  # the answers were about a model that has gone
         bedside.answers = {}
         st.info("The model that was in use is no longer open, so another is shown.", icon=":material/info:")
-    chosen = bedside.chosen = bedside.chosen if bedside.chosen in models else next(iter(models), None)
+    chosen = bedside.chosen = bedside.chosen if bedside.chosen in models else _TRAINED if workspace.study else "tace"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         bound(st.selectbox, "Model", chosen, lambda new: setattr(bedside, "chosen", new), **named(titles))
         with st.popover("Open a model", icon=":material/folder_open:"):
             uploader("A .hlpl file", take, type="hlpl")
             for fault in faults:
                 st.warning(plain(fault.message))
-    if chosen is None:
-        raise InputError("There is no model to use. Open a .hlpl file, or train one.")
     if chosen == _TRAINED:
         from hlpl_ui.needs import warn_if_out_of_date
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 from driving import HLPL
-from samples import noise, table
+from samples import RELEASED_TACE, noise, table
 
 import hlpl_core as hlpl
 from hlpl_core.bedside.form import Form
@@ -38,7 +38,7 @@ POOR_LIVER = {"bilirubin": 40, "albumin": 30, "inr": 1.8, "ascites": "None", "en
 
 @pytest.fixture(scope="module")
 def tace():
-    return Fields(hlpl.load_model("tace"))
+    return Fields(hlpl.load_model(RELEASED_TACE))
 
 
 @pytest.fixture(scope="module")
@@ -79,14 +79,14 @@ def example_of(model):
     return Outlook(fields, form, record, model.timeline.main_horizon)
 
 
-def test_the_bundled_model_gives_three_years_and_no_more(tace):
+def test_the_released_model_gives_three_years_and_no_more(tace):
     assert list(outlook_of(tace).table()["Time"]) == ["1 year", "2 years", "3 years"]
     with pytest.raises(hlpl.InputError, match="at most 36"):
         tace.model.predict(ROW, 48)
 
 
 @pytest.mark.parametrize(("months", "observed"), [(12, 69), (24, 47), (36, 34)])
-def test_the_bundled_model_names_its_population_and_what_warsaw_saw(tace, months, observed):
+def test_the_released_model_names_its_population_and_what_warsaw_saw(tace, months, observed):
     outlook = outlook_of(tace, months)
     for text in (outlook.for_notes, sheet(outlook)):
         assert "1,222 patients in Guangzhou, China, 2007-2019" in text
@@ -226,7 +226,7 @@ def assert_reasons_match_the_waterfall(outlook):
 
 
 def test_reasons_repeat_and_match_the_waterfall(tace):
-    assert outlook_of(tace).reasons() == outlook_of(Fields(hlpl.load_model("tace"))).reasons()
+    assert outlook_of(tace).reasons() == outlook_of(Fields(hlpl.load_model(RELEASED_TACE))).reasons()
     for size in range(40, 160, 10):
         assert_reasons_match_the_waterfall(outlook_of(tace, tumour_size=(size, "mm")))
 

@@ -1,6 +1,7 @@
 """A value given only as a limit stays on its side of it, and the patient's note says how it was read."""
 
 import pytest
+from samples import RELEASED_TACE
 
 import hlpl_core as hlpl
 from hlpl_core.bedside.form import Form
@@ -10,7 +11,7 @@ PATIENT = {"age": 60, "tumour_count": 4, "largest_tumour_mm": 60, "afp_ng_ml": 4
 
 
 def predicted(**changes):
-    return hlpl.load_model("tace").predict(PATIENT | changes).iloc[0]
+    return hlpl.load_model(RELEASED_TACE).predict(PATIENT | changes).iloc[0]
 
 
 def milan(size):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from known_truth import cohort_of, deaths, followed
 from lifelines import CoxPHFitter, KaplanMeierFitter
 from lifelines.utils import restricted_mean_survival_time
-from samples import tied_outcome
+from samples import RELEASED_TACE, tied_outcome
 from sklearn.linear_model import LogisticRegression
 
 import hlpl_core as hlpl
@@ -112,7 +112,7 @@ def test_learners_do_not_learn_who_had_a_gap(protocol):
 
 
 def test_stragglers_do_not_move_the_metrics(public):
-    frame, model = pd.read_csv(public / "sysucc_tace.csv"), hlpl.load_model("tace")
+    frame, model = pd.read_csv(public / "sysucc_tace.csv"), hlpl.load_model(RELEASED_TACE)
     frame["afp_ng_ml"] = frame["afp_ng_ml"].clip(lower=0.1)  # an AFP of 0 gets no estimate
     closed = frame.assign(event=frame["event"] * (frame["months"] <= 24), months=frame["months"].clip(upper=24))
     straggling = closed.copy()

@@ -33,7 +33,7 @@ def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
         nav(page, "Patient")
         see(page, "Answer the questions first")
         assert not page.get_by_role("textbox").count()
-        for place in range(5):
+        for place in range(6):
             answer(page, place, "True")
         see(page, "Too much is unknown")
         assert {box.input_value() for box in page.get_by_role("textbox").all()} == {""}
@@ -47,7 +47,6 @@ def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
         choose(page, "Pugh class", "A")
         living = round(100 * hlpl.load_model("tace").predict(ROW)["survival_24"].item())
         see(page, f"about {living} are alive 2 years after first TACE")
-        see(page, "In Warsaw")
 
         tab(page, "What if")
         page.get_by_role("slider").press("ArrowRight")
@@ -76,14 +75,14 @@ def test_on_a_tablet_the_form_has_room_and_a_false_answer_leads_to_the_scores(vi
     page.goto("/patient")
     see(page, "Answer the questions first")
     assert page.locator(".st-key-patient_form").bounding_box()["width"] > 400
-    answer(page, 2, "False")
+    answer(page, 3, "False")
     see(page, "only for patients with: ECOG performance status 0 or 1")
     page.get_by_role("link", name="Go to the published scores").click()
     see(page, "Enter what you know")
 
 
 def test_a_file_of_patients_is_predicted_and_a_damaged_model_refused(page, tmp_path):
-    model, patients = hlpl.load_model("tace"), pd.DataFrame([ROW, ROW | {"tumour_count": 1}, ROW | {"age": None}])
+    model, patients = hlpl.load_model("tace"), pd.DataFrame([ROW, ROW | {"child_pugh_class": "C"}, ROW | {"age": None}])
     patients.to_csv(tmp_path / "clinic.csv", index=False)
     patients.drop(columns="age").to_csv(tmp_path / "short.csv", index=False)
     (tmp_path / "cut.hlpl").write_bytes(model_bytes(model)[:5000])
@@ -94,7 +93,7 @@ def test_a_file_of_patients_is_predicted_and_a_damaged_model_refused(page, tmp_p
     see(page, "lacks: 'age'")
     upload(page, tmp_path / "clinic.csv")
     see(page, "2 estimates from clinic.csv; 1 row without one")
-    see(page, "No estimate. The values do not meet this condition: four or more")
+    see(page, "No estimate. The values do not meet this condition: Child-Pugh")
     saved = pd.read_csv(downloaded(page, "Download all predictions"))
     pd.testing.assert_series_equal(saved["survival_36"], model.predict(patients)["survival_36"])
 

@@ -135,7 +135,7 @@ def _account(records: Records, table: Table, position: int, key: str, declared: 
     if position not in records.fields.model.inputs:
         return "not used by the model"
     if declared:
-        return f"declared constant: {variable.show(float(np.nanmax(records.values[:, position])))} for every patient"
+        return f"declared constant: {variable.show(pd.Series(records.values[:, position]).max())} for every patient"
     if (origin := records.sources.get(key)) is None:
         return "worked out from other columns"
     said = f"'{origin.column}'"
