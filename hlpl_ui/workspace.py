@@ -111,7 +111,8 @@ class Workspace:
                 return problem
 
         read = outside.file.cohort or outside.file.problem
-        return self.bulky.remember((trained.study.model, read, repr((outside.columns, outside.constants))), validate)
+        choices = repr((outside.columns, outside.constants, outside.given_place))
+        return self.bulky.remember((trained.study.model, read, choices), validate)
 
     def validations(self) -> dict[str, "Validation"]:
         """By place, of the outside cohorts that have a result."""

@@ -3,10 +3,12 @@ import streamlit as st
 from hlpl_core.clinical.scores import SCORES
 from hlpl_core.protocols import NAMES, get_protocol
 from hlpl_core.report.sections import experiments, extras, transplant
+from hlpl_core.report.sections.cohorts_together import cohorts_together
 from hlpl_core.report.sections.comparison import comparison
 from hlpl_core.study.papers.transplant import criteria_comparisons
 from hlpl_core.study.performance.contest import compare_protocols
 from hlpl_core.study.performance.experiments import run_experiments
+from hlpl_core.wording import listing
 from hlpl_ui import display, needs
 from hlpl_ui.controls import guarded, named, tabs
 from hlpl_ui.frame import screen
@@ -18,6 +20,8 @@ with screen("validate", then="explain") as workspace:
     choices = ["This cohort", "Another cohort", "Other protocols", "The paper's figures"]
     if not study.cohort.settings.timed:
         choices.remove("Other protocols")
+    if len(workspace.document.outside) > 1:
+        choices.insert(2, "Side by side")
     source = st.segmented_control(
         "Test on",
         choices,
@@ -36,6 +40,16 @@ with screen("validate", then="explain") as workspace:
             needs.job_outcome(workspace)
     elif source == "Another cohort":
         external.show(workspace)
+    elif source == "Side by side":
+        found = workspace.validations()
+        if found:
+            section = workspace.memory.remember(
+                (study, *found.values()), lambda: cohorts_together(study, [*found.values()])
+            )
+            simulated = study.cohort.simulated or any(own.cohort.simulated for own in found.values())
+            display.blocks(section, simulated)
+        if waiting := [outside.place for outside in workspace.document.outside if outside.place not in found]:
+            display.sentence(f"A question about {listing(waiting)} is open. Answer it under Another cohort.")
     elif source == "Other protocols":
         titles = {name: get_protocol(name).title for name in NAMES if name != study.protocol.name}
         # After a reload or a reopening, the comparison that was made is shown, whichever protocols it had.

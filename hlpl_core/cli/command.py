@@ -10,12 +10,15 @@ from typer.core import TyperCommand, TyperOption
 from hlpl_core.cli.files import with_checked_outputs
 from hlpl_core.errors import InputError
 
+ORDER_GIVEN = "order given"  # in a context's `meta`: the names of the options, as they came on the command line
+
 
 class StrictCommand(TyperCommand):
     """Refuses an option that takes one value and is given twice. Left alone, the parser would keep only the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(list(args))  # a copy, since the parser empties it
+        ctx.meta[ORDER_GIVEN] = [option.name for option in given]
         for option, times in Counter(given).items():
             if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
                 raise InputError(

@@ -9,7 +9,8 @@ from hlpl_core.cli import options as opt
 from hlpl_core.cli import output
 from hlpl_core.cli.cohorts import answered_in_settings
 from hlpl_core.cli.files import OUTPUT
-from hlpl_core.cli.models import matching, recount
+from hlpl_core.cli.models import recount
+from hlpl_core.cli.outside import matching
 from hlpl_core.errors import InputError
 
 

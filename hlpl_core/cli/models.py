@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hlpl_core.cli import options as opt
-from hlpl_core.cli import output
+from hlpl_core.cli import output, outside
 from hlpl_core.cli.cohort_options import open_cohort, with_cohort_options
-from hlpl_core.cli.cohorts import answered_in_settings
 from hlpl_core.cli.files import OUTPUT
+from hlpl_core.cli.outside import matching
 from hlpl_core.errors import InputError
 from hlpl_core.storage import write_whole
+from hlpl_core.wording import unused_name
 
 if TYPE_CHECKING:
     from hlpl_core.cohort.cohort import Cohort
@@ -45,9 +46,9 @@ def train(
     spline: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Let a named variable's effect curve. Repeatable.")
     ] = None,
-    external: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Validate on this cohort too, for the card and the report.")
-    ] = None,
+    external: outside.Files = None,
+    external_sheet: outside.Sheets = None,
+    external_setting: outside.Reading = None,
     match: opt.Match = None,
     constant: opt.Constant = None,
     compare: opt.Compare = None,
@@ -79,13 +80,11 @@ def train(
     from hlpl_core.model.file import load_model
     from hlpl_core.protocols import get_protocol
 
-    columns, constants = matching(match, constant)
-    if (columns or constants) and not external:
-        raise InputError("--match and --constant describe an external cohort. Add --external FILE.")
     if experiments and not report:
         raise InputError("The experiments go into a report. Add --report FILE.")
     others = [load_model(path) for path in compare or ()]
     saved = load_settings(settings) if settings else StudySettings()
+    saved = saved.with_outside(outside.outside_settings(context, saved.outside))
     chosen = get_protocol(saved.protocol if protocol in (None, saved.protocol.get("name")) else protocol or "")
     named = {key: names for key, names in (("variables", variable), ("splines", spline)) if names}
     chosen = chosen.changed(named=named, evaluation={"scheme": test_by} if test_by else {})
@@ -100,12 +99,12 @@ def train(
         raise InputError("--landmark is for comparing treatments. Add --treatment COLUMN.")
     cohort.with_variables(chosen.named.variables).with_variables(chosen.named.splines)  # refuses a misspelt name
 
-    second = None
-    if external:
-        with answered_in_settings("under [external] in the file given to --settings"):
-            second = read_cohort(external, settings=saved.external)
-        output.remark(f"External cohort, {second.name}:")
-        recount(second)
+    external_cohorts = []
+    for position, path in enumerate(external or ()):
+        output.remark(f"External cohort {position + 1}, {path.name}:")
+        with outside.about_outside(position):
+            external_cohorts.append(read_cohort(path, settings=saved.outside[position].cohort))
+        recount(external_cohorts[-1])
 
     from hlpl_core.study import engine
     from hlpl_core.study.cluster import on_cluster
@@ -116,16 +115,19 @@ def train(
         study = engine.train(cohort, chosen, saved.seed if seed is None else seed, progress=progress)
     study = replace(study, model=study.model.described(**saved.card))
     study = compare_with(study, *others) if others else study
-    columns = saved.external_columns | columns
-    constants = saved.external_constants | constants
-    saved = saved.model_copy(update={"external_columns": columns, "external_constants": constants})
-    tested = None
-    if second:
-        with answered_in_settings("under [external] in the file given to --settings"):
-            tested = validate_model(study.model, second, columns, constants, training=study.cohort)
-        tested = compare_with(tested, *others, columns=columns, constants=constants)
+    model = study.model
+    tested: dict[str, Validation] = {}
+    for position, (second, own) in enumerate(zip(external_cohorts, saved.outside, strict=False)):
+        with outside.about_outside(position):
+            result = validate_model(
+                study.model, second, own.columns, own.constants, training=study.cohort, place=own.place
+            )
+        name = unused_name(result.name, tested)
+        tested[name] = compare_with(result, *others, columns=own.columns, constants=own.constants)
+        model = tested[name].recorded_on(model, name)
+    validations = list(tested.values())
     if out:
-        (tested.recorded(saved.external_place) if tested else study.model).save(out, force)
+        model.save(out, force)
         output.remark(f"Saved the model as {out}")
     if save_settings:
         write_whole(save_settings, settings_text(cohort, chosen.settings(), study.seed, saved.card, saved).encode())
@@ -136,7 +138,7 @@ def train(
         with output.progress_bar() as progress:
             trials = run_experiments(cohort, study.seed, progress=progress) if experiments else None
             progress(1, "Writing the report")
-            write_report(study, *report, external=tested, experiments=trials, settings=saved.report)
+            write_report(study, *report, external=validations, experiments=trials, settings=saved.report)
     if as_json:
         document = output.metrics_json(study.metrics) | _compared_json(study.comparators)
         if study.left_out:
@@ -146,11 +148,15 @@ def train(
                 f"{at:g}": output.metrics_json(part.metrics) for at, part in study.by_landmark.items()
             }
         if tested:
-            document["external"] = output.metrics_json(tested.metrics) | _compared_json(tested.comparators)
+            found = {
+                name: output.metrics_json(own.metrics) | _compared_json(own.comparators) for name, own in tested.items()
+            }
+            document |= {"external": next(iter(found.values())), "external_cohorts": found}
         return output.print_json(document)
 
     from hlpl_core.report.blocks import Grid, Text
     from hlpl_core.report.sections import landmarks, several_cohorts, training, validation
+    from hlpl_core.report.sections.cohorts_together import cohorts_together
     from hlpl_core.report.sections.endpoint import survival_name
 
     summary = validation.summary(study.evaluation, study.comparators, cohort.simulated, survival_name(cohort, chosen))
@@ -161,8 +167,10 @@ def train(
         blocks += landmarks.by_landmark(study.by_landmark)
     if tested:
         blocks.insert(0, Text(f"Internal validation, in {cohort.name}"))
-        blocks.append(Text(f"External validation, in {tested.cohort.name}"))
-        blocks += _validation_blocks(tested)
+    for name, result in tested.items():
+        blocks += [Text(f"External validation, in {name}"), *_validation_blocks(result)]
+    if len(tested) > 1:
+        blocks += cohorts_together(study, validations)
     return output.print_blocks(blocks)
 
 
@@ -207,21 +215,6 @@ def validate(
     if as_json:
         return output.print_json(output.metrics_json(result.metrics) | _compared_json(result.saved_comparators))
     return output.print_blocks(_validation_blocks(result))
-
-
-def matching(match: list[str] | None, constant: list[str] | None) -> tuple[dict[str, str], dict[str, str]]:
-    """The columns and the constants, each by the model's variable."""
-    columns: dict[str, str] = {}
-    constants: dict[str, str] = {}
-    for option, texts, pairs in (("--match", match, columns), ("--constant", constant, constants)):
-        for text in texts or ():
-            name, equals, value = (part.strip() for part in text.partition("="))
-            if not equals:
-                raise InputError(f"{option} takes NAME=VALUE, not '{text}'.")
-            if name in columns or name in constants:
-                raise InputError(f"'{name}' is given twice. Keep one --match or --constant for it.")
-            pairs[name] = value
-    return columns, constants
 
 
 def _validation_blocks(result: "Validation") -> "list[Block]":

@@ -1,8 +1,9 @@
 """Study settings as a small TOML file, which reruns a study or applies it to another export."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -19,6 +20,17 @@ FORMAT = 1
 _ROWS_REMARK = "# Changes to single rows are left out here. They are in the settings that the study saves.\n"
 
 
+class OutsideSettings(BaseModel):
+    """What a settings file says of one cohort that is given for external validation."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    place: str = ""  # what the card calls it
+    cohort: CohortSettings = CohortSettings()  # how to read it
+    columns: dict[str, str] = {}  # its column for each of the model's variables, where names differ
+    constants: dict[str, str] = {}  # the value of each that it lacks
+
+
 class StudySettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
@@ -28,10 +40,35 @@ class StudySettings(BaseModel):
     protocol: dict[str, Any] = {}
     card: dict[str, Any] = {}
     report: ReportOptions = ReportOptions()
-    external: CohortSettings = CohortSettings()  # how to read a cohort given for external validation
-    external_place: str = ""  # what the card calls that cohort
-    external_columns: dict[str, str] = {}  # the column there of each of the model's variables, where names differ
-    external_constants: dict[str, str] = {}  # the value of each that it lacks
+    # The first outside cohort has these four keys, and any others follow.
+    external: CohortSettings = CohortSettings()
+    external_place: str = ""
+    external_columns: dict[str, str] = {}
+    external_constants: dict[str, str] = {}
+    further_external: tuple[OutsideSettings, ...] = ()
+
+    @property
+    def outside(self) -> tuple[OutsideSettings, ...]:
+        """Of every outside cohort, in the order in which they are given. There is always a first, perhaps blank."""
+        first = OutsideSettings(
+            place=self.external_place,
+            cohort=self.external,
+            columns=self.external_columns,
+            constants=self.external_constants,
+        )
+        return first, *self.further_external
+
+    def with_outside(self, outside: Sequence[OutsideSettings]) -> Self:
+        first, *further = outside or [OutsideSettings()]
+        return self.model_copy(
+            update={
+                "external": first.cohort,
+                "external_place": first.place,
+                "external_columns": first.columns,
+                "external_constants": first.constants,
+                "further_external": tuple(further),
+            }
+        )
 
 
 def parse_settings(content: bytes) -> StudySettings:
@@ -42,7 +79,7 @@ def parse_settings(content: bytes) -> StudySettings:
     if document.get("format", FORMAT) != FORMAT:
         raise InputError(f"The settings file has format {document['format']}; this HLPL reads {FORMAT}. Upgrade HLPL.")
     # A short file may leave out the [cohort] heading.
-    if document.keys().isdisjoint({"cohort", "protocol", "card", "external", "report"}):
+    if document.keys().isdisjoint({"cohort", "protocol", "card", "external", "further_external", "report"}):
         document = {key: document.pop(key) for key in ("format", "seed") if key in document} | {"cohort": document}
     try:
         return StudySettings.model_validate(document)
@@ -68,15 +105,14 @@ def settings_text(
 ) -> str:
     """The predictors are listed by name, so that new columns in a later export do not slip in.
 
-    What `earlier` settings say of an external cohort and of the report is carried over. Text that is to be `shared`
+    What `earlier` settings say of outside cohorts and of the report is carried over. Text that is to be `shared`
     leaves out the changes to single rows, which are patients' data, and the values that few patients have.
     """
     fixed = cohort.settings.model_copy(
         update={"predictors": tuple(variable.name for variable in cohort.variables), "include": (), "exclude": ()}
     )
-    fixed = fixed.changed(
+    fixed = _without_folder(fixed).changed(
         columns={variable.name: _as_read(variable) for variable in cohort.variables if _as_read(variable)},
-        join=fixed.join and Path(fixed.join).name,
         moment_outranks_list=False,
     )
     document: dict[str, Any] = {
@@ -85,16 +121,17 @@ def settings_text(
         "cohort": fixed.model_dump(mode="json", exclude_defaults=True),
     }
     earlier = earlier or StudySettings()
-    second = earlier.external.changed(join=earlier.external.join and Path(earlier.external.join).name)
-    external = earlier.model_copy(update={"external": second}).model_dump(
+    outside = [own.model_copy(update={"cohort": _without_folder(own.cohort)}) for own in earlier.outside]
+    external = earlier.with_outside(outside).model_dump(
         mode="json",
-        include={"external", "external_place", "external_columns", "external_constants"},
+        include={"external", "external_place", "external_columns", "external_constants", "further_external"},
         exclude_defaults=True,
     )
+    tables = [external.get("external", {}), *(own.get("cohort", {}) for own in external.get("further_external", ()))]
     if report := earlier.report.settings():
         document["report"] = report
     remarks = set()
-    for written, read in ((document["cohort"], fixed), (external.get("external", {}), second)):
+    for written, read in zip([document["cohort"], *tables], [fixed, *(own.cohort for own in outside)], strict=True):
         written.pop("rare_values", None)
         if shared and withhold(written, read):
             remarks.add(REMARK)
@@ -102,6 +139,10 @@ def settings_text(
             remarks.add(_ROWS_REMARK)
     heading = "".join(remark for remark in (REMARK, _ROWS_REMARK) if remark in remarks)
     return heading + tomli_w.dumps(document | {"protocol": protocol} | ({"card": card} if card else {}) | external)
+
+
+def _without_folder(settings: CohortSettings) -> CohortSettings:
+    return settings.changed(join=settings.join and Path(settings.join).name)
 
 
 def _as_read(variable: Variable) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.settings import CohortSettings
-from hlpl_core.cohort.settings_file import StudySettings, settings_text
+from hlpl_core.cohort.settings_file import OutsideSettings, StudySettings, settings_text
 from hlpl_core.document.open_file import OpenFile
 from hlpl_core.errors import InputError
 from hlpl_core.model.card import CardText
@@ -32,6 +32,21 @@ class Outside:
     columns: Mapping[str, str] = field(default_factory=dict)  # by variable, where the proposal was overruled
     constants: Mapping[str, str] = field(default_factory=dict)  # by variable; empty until a value is given
 
+    @property
+    def given_place(self) -> str:
+        """Empty while it goes by its file's name."""
+        name = self.file.upload.name
+        return "" if self.place == name or self.place.startswith(f"{name} (") else self.place
+
+    @property
+    def settings(self) -> OutsideSettings:
+        return OutsideSettings(
+            place=self.given_place,
+            cohort=self.file.cohort.settings if self.file.cohort else self.file.settings,
+            columns=dict(self.columns),
+            constants={name: value for name, value in self.constants.items() if value},
+        )
+
     def matched(self, variable: str, column: str | None = None, constant: str | None = None) -> Self:
         """A variable comes from a column or is a constant, never both. With neither, the proposal stands."""
         columns = {name: source for name, source in self.columns.items() if name != variable}
@@ -48,7 +63,7 @@ class Document:
     seed: int = 0
     cards: Mapping[Endpoint, CardText] = field(default_factory=dict)
     outside: tuple[Outside, ...] = ()
-    # What a settings file says of an outside cohort, until one is added.
+    # What a settings file says of outside cohorts, until each is added.
     awaited: StudySettings = field(default_factory=StudySettings)
     report: ReportOptions = field(default_factory=ReportOptions)
     # Shared by every revision of one study, and by no other study, even of the same file. It is not saved.
@@ -120,7 +135,8 @@ class Document:
         """The open file, as a settings file says to study it."""
         assert self.file
         file = self.file.with_settings(saved.cohort)
-        applied = replace(self, file=file, chosen=get_protocol(saved.protocol), seed=saved.seed, awaited=saved)
+        awaited = StudySettings().with_outside(saved.outside[len(self.outside) :])
+        applied = replace(self, file=file, chosen=get_protocol(saved.protocol), seed=saved.seed, awaited=awaited)
         applied = replace(applied, report=saved.report)
         if not saved.card:
             return applied
@@ -133,10 +149,10 @@ class Document:
         """Adding the same file again changes nothing."""
         if any(outside.file == file for outside in self.outside):
             return self
-        awaited = self.awaited
-        place = unused_name(awaited.external_place or file.upload.name, [outside.place for outside in self.outside])
-        added = Outside(file, place, awaited.external_columns, awaited.external_constants)
-        return replace(self, outside=(*self.outside, added), awaited=StudySettings())
+        first, *later = self.awaited.outside
+        place = unused_name(first.place or file.upload.name, [outside.place for outside in self.outside])
+        added = Outside(file, place, first.columns, first.constants)
+        return replace(self, outside=(*self.outside, added), awaited=StudySettings().with_outside(later))
 
     def with_outside_changed(self, place: str, changed: Outside | None) -> Self:
         """None removes it."""
@@ -146,18 +162,11 @@ class Document:
         return replace(self, outside=tuple(outside for outside in every if outside))
 
     def settings_text(self) -> str:
-        """A settings file has room for one outside cohort: the first."""
+        """With the outside cohorts that are open, and then any that earlier settings still await."""
         assert self.cohort
-        external = self.awaited
-        if self.outside:
-            first = self.outside[0]
-            external = StudySettings(
-                external=first.file.cohort.settings if first.file.cohort else first.file.settings,
-                external_place="" if first.place == first.file.upload.name else first.place,
-                external_columns=dict(first.columns),
-                external_constants={name: value for name, value in first.constants.items() if value},
-            )
-        external = external.model_copy(update={"report": self.report})
+        awaited = self.awaited.outside if self.awaited.outside != StudySettings().outside else ()
+        outside = [*(own.settings for own in self.outside), *awaited]
+        external = StudySettings(report=self.report).with_outside(outside)
         card = self.card.model_dump(mode="json", exclude_unset=True)
         return settings_text(self.cohort, self.protocol.settings(), self.seed, card, external)
 

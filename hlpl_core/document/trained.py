@@ -44,7 +44,7 @@ class Trained:
         columns = {name: own for name, own in outside.columns.items() if name in names and own in cohort.columns}
         columns |= {name: "" for name in outside.constants if name in names}
         constants = {name: value for name, value in outside.constants.items() if name in names and value}
-        return validate(model, cohort, columns, constants, training=self.study.cohort)
+        return validate(model, cohort, columns, constants, training=self.study.cohort, place=outside.given_place)
 
     def finished(self, validations: Mapping[str, "Validation"]) -> Model:
         """The model to save or to use, with each validation on its card under its place."""

@@ -7,12 +7,13 @@ from typing import TypeVar
 
 import tomli_w
 
-from hlpl_core.cohort.settings_file import StudySettings, settings_text
+from hlpl_core.cohort.settings_file import OutsideSettings, StudySettings, settings_text
 from hlpl_core.errors import InputError
 from hlpl_core.model.equation import Equation
 from hlpl_core.report.blocks import Block, Text, note, supplementary
 from hlpl_core.report.sections import (
     cohort,
+    cohorts_together,
     early_recurrence,
     experiments,
     explanation,
@@ -99,7 +100,9 @@ def study_document(study: Study, external: Validations = None, trials: Experimen
     outside = [external] if isinstance(external, Validation) else list(external or ())
     with one_thread():
         chapters = _study_chapters(study, outside, trials)
-    read_as = StudySettings(external=outside[0].cohort.settings) if outside else None
+    read_as = StudySettings().with_outside(
+        [OutsideSettings(place=own.place, cohort=own.cohort.settings) for own in outside]
+    )
     card = study.model.card.text.model_dump(mode="json", exclude_defaults=True)
     settings = settings_text(study.source, study.protocol.settings(), study.seed, card, read_as, shared=True)
     simulated = study.cohort.simulated or any(tested.cohort.simulated for tested in outside)
@@ -139,6 +142,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         second_files[f"External file{which}"] = external.cohort.name
         second_files[f"External data fingerprint{which}"] = external.cohort.fingerprint
         chapter = [
+            *([Text(f"In {external.name}.")] if which else []),
             cohort.flow_table(external.cohort),
             *_external(external, survival_name(external.cohort, study.protocol)),
         ]
@@ -189,6 +193,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         "From each landmark": landmarks.by_landmark(study.by_landmark) if study.by_landmark else [],
         **{title: section(study) for title, section in extras.of(study).items()},
         **validations,
+        cohorts_together.TITLE: cohorts_together.cohorts_together(study, outside) if len(outside) > 1 else [],
         "Explanation": [
             Text(
                 f"The risk within {duration(model.timeline.main_horizon)} depends most on "
@@ -290,7 +295,7 @@ def _verdicts(performance: list[Block]) -> list[Block]:
 def _external_summary(external: Validation) -> list[Block]:
     patients = external.cohort
     return [
-        Text(f"{patients.name}: {patients.summary}.", lead="External validation."),
+        Text(f"{external.name}: {patients.summary}.", lead="External validation."),
         *_verdicts(
             validation.summary(external.evaluation, external.comparators, patients.simulated, survival_name(patients))
         ),
@@ -316,7 +321,7 @@ def _external_limitations(external: Validation) -> list[Block]:
     limitations = _data_limitations(external)
     return [
         *map(Text, second.limitations(external)),
-        *([Text(" ".join(limitations), lead="In the external cohort.")] if limitations else []),
+        *([Text(" ".join(limitations), lead=f"In {external.name}.")] if limitations else []),
     ]
 
 

@@ -15,6 +15,8 @@ from hlpl_core.model.points import Points
 from hlpl_core.stats.description import numeric_table_one
 from hlpl_core.stats.kaplan_meier import Curve, compare_curves, curves_by, groups_of
 from hlpl_core.study.engine import Study
+from hlpl_core.study.external.side_by_side import side_by_side
+from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.inference.group_survival import TestedCurves, held_out_survival
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.subgroups import cluster_survival
@@ -156,6 +158,15 @@ class Results:
     def calibration(self, months: float | None = None) -> pd.DataFrame:
         """Predicted against observed risk by `months`, in groups of unseen patients. By default, the main horizon."""
         return self.study.evaluation.calibration(self._horizon(months, "calibration"))
+
+    def side_by_side(self, validations: Validation | Sequence[Validation]) -> pd.DataFrame:
+        """The main measures in the study's own cohort and in each outside one, from `validate`: a row a measure."""
+        outside = list(validations) if isinstance(validations, Sequence) else [validations]
+        if not all(isinstance(validation, Validation) for validation in outside):
+            raise InputError("Give the results of validate(), one for each outside cohort.")
+        if any(validation.model.card.fingerprint != self.study.model.card.fingerprint for validation in outside):
+            raise InputError("One of these validations is of another study's model. Validate study.model.")
+        return side_by_side(self.study, outside)
 
     @cached_property
     def auc_beside_staging(self) -> pd.DataFrame:

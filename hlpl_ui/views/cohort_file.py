@@ -278,7 +278,9 @@ def file_form(editor: FileEditor, file: OpenFile) -> None:
         if editor.place is None:
             editor.workspace.revise(Document.with_settings, saved)
         else:  # only how to read a file is of use to an outside cohort
-            editor.open(file.with_settings(saved.cohort if saved.external == CohortSettings() else saved.external))
+            position = [outside.place for outside in editor.workspace.document.outside].index(editor.place)
+            own = saved.outside[min(position, len(saved.outside) - 1)].cohort
+            editor.open(file.with_settings(saved.cohort if own == CohortSettings() else own))
 
     left, right = st.columns(2)
     with left:

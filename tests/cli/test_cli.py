@@ -90,7 +90,9 @@ def test_demo_and_template(run):
         ("train c.csv --settings c.csv", "not valid TOML"),
         ("train c.csv --out nowhere/m.hlpl", "folder that exists"),
         ("train c.csv --report r.txt", "must end in"),
-        ("train c.csv --external a.csv --external=b.csv", "--external takes one value"),
+        ("train c.csv --protocol cox --protocol=hlpl", "--protocol takes one value"),
+        ("train c.csv --external c.csv --external-sheet 1 --external-sheet 2", "several sheets"),
+        ("train c.csv --external c.csv --external-setting colour=red", "colour"),
         ("genes score c.csv --scale log2 --scale counts", "--scale takes one value"),
         ("train c.csv --match age=years", "Add --external"),
         ("validate tace c.csv --match age=years --constant age=60", "'age' is given twice"),
@@ -185,6 +187,25 @@ def test_train_gives_the_external_result_too(run):
     internal, external = run(line).split("External validation, in e.csv")
     assert f"C-index {metrics['c_index']['value']:.2f}" in internal
     assert f"C-index {expected.metrics['c_index'].value:.2f}" in external
+
+
+def test_several_external_cohorts_have_their_own_options_and_rerun_from_the_settings(run):
+    with pd.ExcelWriter("e.xlsx") as book:
+        table(150, seed=1).rename(columns={"marker": "theirs"}).to_excel(book, sheet_name="North", index=False)
+        south = table(120, seed=2).rename(columns={"months": "time"}).drop(columns="colour")
+        south.to_excel(book, sheet_name="South", index=False)
+    line = "train c.csv --protocol cox --external e.xlsx --external-sheet North --match marker=theirs"
+    line += " --external e.xlsx --external-sheet South --constant colour=red"
+    assert "[[further_external]]" in run(line, 2)
+    line += " --external-setting time_unit=months"
+    found = json.loads(run(f"{line} --out m.hlpl --save-settings s.toml --json"))["external_cohorts"]
+    model = hlpl.load_model("m.hlpl")
+    south = hlpl.validate(model, hlpl.read_cohort("e.xlsx", sheet="South", time_unit="months"), {}, {"colour": "red"})
+    assert found["e.xlsx, sheet South"]["c_index"]["value"] == south.metrics["c_index"].value
+    assert [own.name for own in model.card.evidence if own.external] == list(found)
+    assert [own["c_index"]["n"] for own in found.values()] == [150, 120]
+    together = run("train c.csv --settings s.toml --external e.xlsx --external e.xlsx").split("own cohort, and")[1]
+    assert " and ".join(f"{own['c_index']['value']:.2f}" for own in found.values()) in together
 
 
 def test_a_question_about_the_external_cohort_advises_its_own_settings(run):

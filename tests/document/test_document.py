@@ -24,6 +24,7 @@ from hlpl_core.document.study_file import SavedStudy, parse_study, study_bytes
 from hlpl_core.document.trained import Trained
 from hlpl_core.report.document import study_document
 from hlpl_core.report.html import render_html
+from hlpl_core.report.results import Results
 from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.keeping import recent_studies
 from hlpl_ui.workspace import Workspace
@@ -181,6 +182,17 @@ def test_the_report_has_the_card_and_every_outside_cohort():
         workspace.revise(Document.with_outside_added, opened(upload))
     page = render_html(study_document(workspace.study, list(workspace.validations().values())))
     assert all(words in page for words in ("Our own title", RULE["statement"], "hospital2.csv", "hospital3.csv"))
+    assert "Performance in each cohort" in page
+    validations = workspace.validations()
+    together = (
+        Results(workspace.study)
+        .side_by_side(list(validations.values()))
+        .set_index(["cohort", "measure"])["value"]
+        .sort_index()
+    )
+    for name, tested in validations.items():
+        assert together[name, "c_index"].item() == tested.metrics["c_index"].value
+    assert ("Internal validation", "observed_expected") not in together.index
 
 
 def test_an_outside_cohort_has_its_own_matches_and_they_are_saved():
@@ -194,6 +206,25 @@ def test_an_outside_cohort_has_its_own_matches_and_they_are_saved():
     declared = {place: any(own.declared for own in found.matches) for place, found in workspace.validations().items()}
     assert declared == {"a.csv": True, "a.csv (2)": False}
     assert tomllib.loads(workspace.document.settings_text())["external_constants"] == {"age": "60"}
+
+
+def test_settings_hold_every_outside_cohort_and_give_each_its_own_back():
+    workspace = trained_workspace()
+    for upload, place in zip(HOSPITALS[2:4], ("North", "South"), strict=True):
+        workspace.revise(Document.with_outside_added, opened(upload))
+        added = workspace.document.outside[-1]
+        named = replace(added.matched("age", constant=str(len(upload.content))), place=place)
+        workspace.revise(Document.with_outside_changed, added.place, named)
+    first = workspace.document
+    text = first.settings_text()
+    again = Document(first.file).with_settings(parse_settings(text.encode()))
+    for upload in HOSPITALS[2:4]:
+        assert again.settings_text() == text
+        again = again.with_outside_added(OpenFile.read(upload, again.awaited.external))
+    assert [(own.place, own.constants) for own in again.outside] == [
+        (own.place, own.constants) for own in first.outside
+    ]
+    assert first.with_settings(parse_settings(text.encode())).settings_text() == text
 
 
 def test_training_patients_in_an_outside_cohort_are_found_in_any_order():

@@ -15,7 +15,7 @@ _OFTEN_OUTSIDE = 0.1
 def method(external: Validation) -> Text:
     """For a report that has already described the model."""
     cohort = external.cohort
-    applied = f"The final model was applied unchanged to {cohort.name} ({cohort.summary}). {cohort.outcome_account}"
+    applied = f"The final model was applied unchanged to {external.name} ({cohort.summary}). {cohort.outcome_account}"
     return Text(" ".join([applied, *_how_judged(external)]), lead="External validation.")
 
 
@@ -59,7 +59,7 @@ def _outside(external: Validation) -> list[str]:
 def limitations(external: Validation) -> list[str]:
     """Those that only setting the two cohorts side by side can show."""
     evaluation = external.evaluation
-    name = external.cohort.name
+    name = external.name
     outside = _outside(external)
     months = evaluation.main_horizon
     declared = sum(match.declared for match in external.matches)

@@ -40,6 +40,15 @@ class Validation:
     by_landmark: dict[float, Evaluation]  # of a model of visits; `evaluation` is then that of the main one
     tested: tuple[Floats, Outcome]  # the values and follow-up of every row that was tested, at every landmark
     saved_comparators: tuple[Comparator, ...] = ()  # from `compare_with`
+    place: str = ""  # where the cohort is from, in a word or two
+
+    @property
+    def name(self) -> str:
+        """What a card or a report calls the cohort: its place, or else its file and any sheet."""
+        sheet = self.cohort.settings.sheet
+        if self.place or sheet is None:
+            return self.place or self.cohort.name
+        return f"{self.cohort.name}, {sheet if sheet.lower().startswith('sheet') else f'sheet {sheet}'}"
 
     @property
     def metrics(self) -> dict[str, Estimate]:
@@ -67,7 +76,7 @@ class Validation:
 
     def evidence(self, place: str = "") -> Evidence:
         """The few figures that a card holds."""
-        found = evidence(place or self.cohort.name, self.evaluation, self.comparators, external=True)
+        found = evidence(place or self.name, self.evaluation, self.comparators, external=True)
         return found.model_copy(
             update={"level": observed_level(self.evaluation), "fingerprint": self.cohort.fingerprint}
         )
@@ -94,12 +103,14 @@ def validate(
     seed: int = 0,
     *,
     training: Cohort | None = None,
+    place: str = "",
 ) -> Validation:
     """Test a model on the patients of `cohort` to whom it would give an estimate.
 
     `columns` maps a model's variable to the cohort's column; `constants` gives one that the cohort lacks a value.
     Given the `training` cohort, patients who are in both are left out. Without it, a cohort that is largely the
     training patients is refused. For a published equation, the cohort that gave its baseline tests only its ranking.
+    `place` names the cohort on a card and in a report.
     """
     given = cohort
     cohort, values, accounts = estimable(model, given, columns or {}, constants or {}, training)
@@ -127,7 +138,7 @@ def validate(
             evaluation = replace(evaluation, tests_calibration=False)
         if "c_index" not in evaluation.metrics:
             raise InputError("No two patients can be ranked by survival. Check that the follow-up times differ.")
-    return Validation(model, cohort, matches, values, evaluation, by_landmarks, (tested_values, outcome))
+    return Validation(model, cohort, matches, values, evaluation, by_landmarks, (tested_values, outcome), place=place)
 
 
 def estimable(
