@@ -1,6 +1,6 @@
 """HLPL: validated, explained survival models for liver cancer."""
 
-from importlib import import_module
+from hlpl_core.loading import load
 from typing import TYPE_CHECKING, Any
 
 from hlpl_core.errors import InputError
@@ -62,4 +62,4 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'hlpl_core' has no attribute {name!r}")
-    return getattr(import_module(f"hlpl_core.{_HOMES[name]}"), name)
+    return getattr(load(f"hlpl_core.{_HOMES[name]}"), name)

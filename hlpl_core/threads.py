@@ -1,5 +1,6 @@
 """Holding the numerical libraries to one thread."""
 
+from hlpl_core.loading import load
 import warnings
 from contextlib import ExitStack
 from functools import cache
@@ -9,8 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 @cache
 def _thread_pools() -> ThreadpoolController:
-    import sklearn.cluster  # noqa: F401  (its OpenMP library must be loaded to be found)
-
+    load("sklearn.cluster")  # its OpenMP library must be loaded to be found
     return ThreadpoolController()
 
 
@@ -19,9 +19,9 @@ def one_thread() -> ExitStack:
 
     Solvers are stopped early on purpose, so their warnings are silenced here, around all the threads at once.
     """
-    from sklearn.exceptions import ConvergenceWarning
-
     fitting = ExitStack()
     fitting.enter_context(_thread_pools().limit(limits=1))
+    from sklearn.exceptions import ConvergenceWarning
+
     fitting.enter_context(warnings.catch_warnings(action="ignore", category=ConvergenceWarning))
     return fitting

@@ -1,5 +1,7 @@
 """The `hlpl` command. Commands import what they need when they run, so that help is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -34,6 +36,7 @@ app.add_typer(genes.app, name="genes")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # else Python spends half a second walking the libraries' objects before it exits
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -1,6 +1,6 @@
 """The learners, under the names that protocols use."""
 
-from importlib import import_module
+from hlpl_core.loading import load
 
 from hlpl_core.learners.base import Learner
 
@@ -27,4 +27,4 @@ LABELS = {name: label for name, (label, _) in _LEARNERS.items()}
 
 def get_learner(name: str) -> Learner:
     _, module = _LEARNERS[name]
-    return getattr(import_module(f"{__name__}.{module}"), name.upper())
+    return getattr(load(f"{__name__}.{module}"), name.upper())

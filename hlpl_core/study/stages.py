@@ -46,7 +46,8 @@ class Stages(Pipeline):
         protocol = self.protocol.changed(**changes)
         if (protocol.patients, protocol.named) == (self.protocol.patients, self.protocol.named):
             return replace(self, protocol=protocol)
-        return self.final(self.source, protocol, self.seed, self.cache, self.rows)
+        other = self.final(self.source, protocol, self.seed, self.cache, self.rows)
+        return replace(other, given_timeline=self.given_timeline)
 
     @property
     def has_clusters(self) -> bool:

@@ -57,7 +57,7 @@ class LandmarkPipeline(Pipeline):
         if not changes.keys() & {"patients", "named", "visits"}:
             return replace(self, protocol=protocol)
         other = self.of(replace(self.baseline, protocol=self.protocol).changed(**changes))
-        return replace(other, rows=self.rows, cache=self.cache)
+        return replace(other, rows=self.rows, cache=self.cache, given_timeline=self.given_timeline)
 
     def split(self, of_patients: Split) -> Split:
         assert self.y.patient is not None

@@ -27,7 +27,7 @@ def cross_validation(pipeline: Pipeline) -> list[Fold]:
     rows = pipeline.rows
     y = pipeline.y[rows]
     fold = stratified_folds(y.cause, pipeline.protocol.evaluation.folds, pipeline.seed, y.patient)
-    return [Fold(replace(pipeline, rows=rows[fold != k], is_fold=True), rows[fold == k]) for k in range(fold.max() + 1)]
+    return [Fold(pipeline.on(rows[fold != k], is_fold=True), rows[fold == k]) for k in range(fold.max() + 1)]
 
 
 def run_folds(

@@ -54,6 +54,8 @@ class Pipeline:
     rows: Ints  # those to learn from
     cache: Cache = field(default_factory=dict, kw_only=True)
     is_fold: bool = field(default=False, kw_only=True)  # its hazard ratios are never shown
+    # Of a part of the rows: the whole's grid and classes, which the part alone might be too small to support.
+    given_timeline: Timeline | None = field(default=None, kw_only=True)
 
     @cached_property
     def key(self) -> Hashable:
@@ -65,13 +67,21 @@ class Pipeline:
         """The same rows under another protocol."""
         return replace(self, protocol=self.protocol.changed(**changes))
 
+    def on(self, rows: Ints, **changes: Any) -> Self:
+        """On a part of the rows, with the same timeline."""
+        return replace(self, rows=rows, given_timeline=self.timeline, **changes)
+
     def forget_folds(self) -> None:
         """Keeps only what was learnt on these very rows. Each fold's results are a few times the cohort's size."""
         for key in [key for key in self.cache if key[0] != self.key]:
             del self.cache[key]
 
-    @stage(lambda protocol: (protocol.classes, protocol.prepare, protocol.splines))
+    @property
     def timeline(self) -> Timeline:
+        return self.given_timeline or self._own_timeline
+
+    @stage(lambda protocol: (protocol.classes, protocol.prepare, protocol.splines))
+    def _own_timeline(self) -> Timeline:
         outcome = self.y[self.rows]
         if self.has_baselines:  # re-timed follow-up may be longer than any that was seen
             outcome = self.retimed(outcome).until(outcome.reach)

@@ -66,7 +66,7 @@ def refit(
     rivals: bool = True,
 ) -> HeldOut:
     """For each split, the whole protocol, any search included, is repeated without the test rows."""
-    folds = [Fold(replace(pipeline, rows=split.train, cache={}), split.test) for split in splits]
+    folds = [Fold(pipeline.on(split.train, cache={}), split.test) for split in splits]
     work = partial(_refit, timeline=timeline, rivals=rivals)
     return HeldOut.joined(run_folds(work, folds, workers, progress, "Testing on held-out sets"))
 

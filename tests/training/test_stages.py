@@ -147,3 +147,11 @@ def test_the_real_demo_is_credited():
 def test_refusals(call, message):
     with pytest.raises(hlpl.InputError, match=message):
         call()
+
+
+def test_a_fold_with_few_events_takes_the_whole_cohorts_timeline():
+    frame = table(200)
+    early = frame.index[(frame["event"] == 1) & (frame["months"] <= 12)]
+    cohort = hlpl.read_cohort(frame.drop(early[17:]))
+    protocol = hlpl.get_protocol("one-year", learners=["logistic"], search={"imputations": [], "selectors": ["lasso"]})
+    assert hlpl.train(cohort, protocol).metrics["auc"].n == len(cohort)
