@@ -1,9 +1,9 @@
 """HLPL: validated, explained survival models for liver cancer."""
 
-from hlpl_core.loading import load
 from typing import TYPE_CHECKING, Any
 
 from hlpl_core.errors import InputError
+from hlpl_core.loading import load
 
 if TYPE_CHECKING:
     from hlpl_core.cohort.demos.catalogue import demo_cohort

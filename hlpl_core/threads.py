@@ -1,11 +1,12 @@
 """Holding the numerical libraries to one thread."""
 
-from hlpl_core.loading import load
 import warnings
 from contextlib import ExitStack
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
+
+from hlpl_core.loading import load
 
 
 @cache

@@ -1,8 +1,7 @@
 """The learners, under the names that protocols use."""
 
-from hlpl_core.loading import load
-
 from hlpl_core.learners.base import Learner
+from hlpl_core.loading import load
 
 # Each learner's label, and the module that defines it under its name in capitals. Importing one loads its library.
 _LEARNERS = {

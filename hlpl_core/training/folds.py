@@ -1,7 +1,7 @@
 """The one runner of folds: on threads, or on a Dask cluster within `study.cluster.on_cluster`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 from joblib import Parallel, delayed
