@@ -10,7 +10,9 @@ from hlpl_core.cohort.demos.catalogue import DEMOS
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.document.document import Document
 from hlpl_core.document.open_file import OpenFile
+from hlpl_core.errors import InputError
 from hlpl_core.protocols import get_protocol
+from hlpl_core.report.blocks import Block, Text
 from hlpl_ui import ahead
 from hlpl_ui.controls import guarded
 from hlpl_ui.frame import SCREENS, job_progress
@@ -94,6 +96,14 @@ def job_outcome(workspace: Workspace, with_progress: bool = False) -> None:
             st.error(plain(f"{job.title} failed. {job.message}"), icon=":material/error:")
         elif job and job.state == "cancelled":
             st.info(f"{job.title} was cancelled. Nothing else has changed.", icon=":material/info:")
+
+
+def section(workspace: Workspace, settings: Hashable, make: Callable[[], list[Block]]) -> list[Block]:
+    """Remembered under the study and these `settings`. An analysis that the data cannot support says why."""
+    try:
+        return workspace.memory.remember((workspace.document.key, settings), make)
+    except InputError as refusal:
+        return [Text(refusal.message, "warning")]
 
 
 def on_request(

@@ -2,13 +2,12 @@ import streamlit as st
 
 from hlpl_core.cohort.template import blank_template
 from hlpl_core.figures import heat_maps
-from hlpl_core.stats.description import groupings, table_one
 from hlpl_core.wording import count
 from hlpl_ui import display, needs
 from hlpl_ui.controls import tabs
 from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.frame import screen
-from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, protocol_form
+from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, describe, protocol_form
 
 with screen("cohort", then="prepare") as workspace:
     file = workspace.document.file
@@ -42,6 +41,7 @@ with screen("cohort", then="prepare") as workspace:
         "Predictors",
         "Shape",
         "Table 1",
+        "Survival and flow",
         "Missing data",
         "File and rows",
         "Save",
@@ -64,9 +64,9 @@ with screen("cohort", then="prepare") as workspace:
     elif tab == "Shape":
         cohort_shaping.show(editor, file, cohort)
     elif tab == "Table 1":
-        choices = groupings(cohort)
-        by = st.segmented_control("Columns by", list(choices), default="Status", required=True)
-        display.table(table_one(cohort, choices[by or "Status"]), "Table 1", cohort.simulated, most_rows=18)
+        describe.table_one(workspace, cohort)
+    elif tab == "Survival and flow":
+        describe.survival_and_flow(workspace, cohort)
     elif tab == "Missing data":
         if gappy := int(cohort.predictors().isna().any().sum()):
             display.note(f"{count(gappy, 'predictor')} with gaps; up to {heat_maps.MOST_ROWS} are shown.")

@@ -1,7 +1,5 @@
 import streamlit as st
 
-from hlpl_core.errors import InputError
-from hlpl_core.report.blocks import Text
 from hlpl_core.report.sections import risk_factors
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.time_varying import time_varying_table
@@ -49,11 +47,8 @@ with screen("risk_factors", then="subgroups") as workspace:
         with st.expander("Choose the variables"):
             protocol_form.named_variables(workspace, cohort, with_splines=False)
     if tab != "For publication" or named.variables:
-        try:
-            with st.spinner("Fitting the Cox models"):
-                section = workspace.memory.remember((workspace.document.key, named, tab, method), sections[tab])
-        except InputError as refusal:
-            section = [Text(refusal.message, "warning")]
+        with st.spinner("Fitting the Cox models"):
+            section = needs.section(workspace, (named, tab, method), sections[tab])
         display.blocks(section, cohort.simulated)
 
     with st.expander("Settings"):

@@ -9,6 +9,7 @@ from hlpl_core.study.inference.treatment import TreatmentComparison, compare_tre
 from hlpl_ui import ahead, display, needs
 from hlpl_ui.controls import bound, guarded, named, pick_variable, setting, tabs
 from hlpl_ui.frame import SCREENS, screen
+from hlpl_ui.views import describe
 
 AT_ELBOW = "At the elbow"
 ADJUSTED = ("Treatment, adjusted", "Treatment, balance")
@@ -18,7 +19,7 @@ with screen("subgroups", then="train") as workspace:
     cohort = needs.cohort(workspace)
     stages = workspace.stages()
     protocol = workspace.protocol
-    position = 0
+    grouping = None
 
     def compared() -> TreatmentComparison:
         asked = cohort, protocol.treatment, stages.seed
@@ -38,7 +39,9 @@ with screen("subgroups", then="train") as workspace:
             finding(treatment.balance_left(compared())),
             *treatment.treatment_balance(compared()),
         ],
-        "By any variable": lambda: groups.by_variable(stages.cohort, position, stages.timeline, protocol),
+        "By any variable": lambda: (
+            groups.by_variable(stages.cohort, grouping, stages.timeline, protocol) if grouping else []
+        ),
     }
     sections = of_clusters | without_clusters
     if protocol.clusters.k == 1 and get_protocol(protocol.name).clusters.k == 1:
@@ -82,7 +85,9 @@ with screen("subgroups", then="train") as workspace:
     with body:
         if tab == "By any variable":
             ranked = (effect.position for effect in stages.screened.univariable)
-            position = pick_variable("Variable", stages.cohort.variables, ranked, "curve variable")
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                position = pick_variable("Variable", stages.cohort.variables, ranked, "curve variable")
+                grouping = describe.pick_cut(workspace, stages.cohort.variables[position])
         if tab in OF_TREATMENT and cohort.treatment is None:
             display.finding("No treatment column has been named.")
             SCREENS["cohort"].link("Name one on the Cohort screen")
@@ -95,9 +100,9 @@ with screen("subgroups", then="train") as workspace:
         else:
             with st.spinner("Comparing the groups"):
                 ahead.finish(workspace)
-                section = workspace.memory.remember(
-                    (workspace.document.key, protocol.treatment, tab, position), sections[tab]
-                )
+                section = needs.section(workspace, (protocol.treatment, tab, grouping), sections[tab])
             display.blocks(section, cohort.simulated, top)
+        if tab == "By any variable":
+            describe.reported_curves(workspace, cohort, grouping)
     if cohort.treatment and protocol.treatment.landmark is not None:
         ahead.start(workspace, compared)

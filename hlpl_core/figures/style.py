@@ -76,8 +76,8 @@ def text_width(label: str) -> float:
     return _LETTER * max(map(len, lines))
 
 
-def wrapped(raw: str, width: int) -> str:
-    return "<br>".join(text(line, width + 1) for line in textwrap.wrap(raw, width, max_lines=3, placeholder="…"))
+def wrapped(raw: str, width: int, lines: int = 3) -> str:
+    return "<br>".join(text(line, width + 1) for line in textwrap.wrap(raw, width, max_lines=lines, placeholder="…"))
 
 
 def faded(colour: str, opacity: float) -> str:

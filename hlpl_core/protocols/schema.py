@@ -10,6 +10,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -34,6 +35,7 @@ LearnerName = Literal[
     "nearest_neighbours",
 ]
 Imputation = Literal["neighbours", "mean", "trees"]
+Cut = float | Literal["thirds", "median", "searched"]
 Selector = Literal["cox", "lasso", "ridge", "rfe_boosting", "rfe_forest", "vote", "none"]
 
 
@@ -120,6 +122,33 @@ class Evaluation(_Step):
     folds: int = Field(5, ge=3, le=20)
 
 
+class Grouping(_Step):
+    """A variable that divides the patients. A name alone stands for one with no cut."""
+
+    variable: str
+    cut: Cut | None = None  # of a number
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"variable": given} if isinstance(given, str) else given
+
+    @field_validator("cut", mode="wrap")
+    @classmethod
+    def _one_message(cls, cut: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(cut)
+        except ValidationError:
+            raise ValueError("give a number, 'thirds', 'median' or 'searched'") from None
+
+
+class Describe(_Step):
+    """How the patients are described. It has no bearing on the model."""
+
+    table_one_by: str = "event"  # or a variable's name, or "cohort"; empty for one column
+    curves: tuple[Grouping, ...] = ()  # survival by each of these goes into the report
+
+
 class Treatment(_Step):
     """How treatment groups are compared. It has no bearing on the model."""
 
@@ -144,7 +173,10 @@ class Search(_Step):
     inner_folds: int = Field(3, ge=3, le=20)  # when the choice is itself being tested
 
 
-_ANALYSES = ("treatment",)  # the steps that training never reads
+_ANALYSES = (
+    "describe",
+    "treatment",
+)  # the steps that training never reads
 
 
 class Protocol(_Step):
@@ -167,6 +199,7 @@ class Protocol(_Step):
     search: Search = Search()
     fusion: Fusion = Fusion()
     evaluation: Evaluation = Evaluation()
+    describe: Describe = Describe()
     treatment: Treatment = Treatment()
     visits: Visits = Visits()
     rivals: dict[

@@ -171,16 +171,22 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         ],
         "Methods": [
             *methods.methods(study),
+            *([methods_inference.description(study.cohort, study.protocol.describe)] if timed else []),
             *ratios_method,
             *current_method,
             *treatment_method,
             *map(second.method, outside),
         ],
-        "Patients": cohort.patient_flow(patients) + several_cohorts.each_cohort(patients) + cohort.sample_size(stages),
+        "Patients": [
+            *cohort.patient_flow(patients, study.protocol.describe.table_one_by, outside),
+            *several_cohorts.each_cohort(patients),
+            *cohort.sample_size(stages),
+        ],
         "Variables named beforehand" if named.variables else "All predictors together": ratios,
         "Risk factors": hazard_ratios() if timed else [],
         "Current values": current,
         "Selection of variables": risk_factors.selection(stages) if selects else [],
+        "Survival by chosen variables": _chosen_curves(study) if timed else [],
         "Clusters": groups.by_cluster(stages) + groups.cluster_traits(stages) + groups.cluster_count(stages)
         if stages.has_clusters
         else [],
@@ -216,6 +222,16 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         "TRIPOD+AI": tripod.checklist(study, bool(outside)),
         "Rerunning": methods.provenance(patients, study.seed, {"Protocol": study.protocol.name} | second_files),
     }
+
+
+def _chosen_curves(study: Study) -> list[Block]:
+    blocks: list[Block] = []
+    for grouping in study.protocol.describe.curves:
+        try:
+            blocks += groups.by_variable(study.cohort, grouping, study.stages.timeline, study.protocol)
+        except InputError as refusal:
+            blocks.append(note(f"Not done. {refusal.message}"))
+    return blocks
 
 
 def _adjusted_ratios(study: Study) -> tuple[list[Block], list[Block]]:

@@ -12,14 +12,24 @@ from hlpl_core.errors import InputError
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.equation import Equation
 from hlpl_core.model.points import Points
-from hlpl_core.stats.description import numeric_table_one
-from hlpl_core.stats.kaplan_meier import Curve, compare_curves, curves_by, groups_of
+from hlpl_core.protocols.schema import Cut
+from hlpl_core.stats.cut_offs import SearchedCut
+from hlpl_core.stats.description import group_differences, numeric_table_one
+from hlpl_core.stats.kaplan_meier import Curve, pairwise_tests
 from hlpl_core.study.engine import Study
 from hlpl_core.study.external.side_by_side import side_by_side
 from hlpl_core.study.external.validation import Validation
-from hlpl_core.study.inference.group_survival import TestedCurves, held_out_survival
+from hlpl_core.study.inference.group_survival import (
+    YEARS,
+    TestedCurves,
+    held_out_survival,
+    survival_of,
+    survival_summary,
+)
+from hlpl_core.study.inference.groupings import divided
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.subgroups import cluster_survival
+from hlpl_core.study.inference.table_one import columns_by
 from hlpl_core.study.inference.time_varying import time_varying_table
 from hlpl_core.study.papers.combined_shap import combined_importance
 from hlpl_core.study.papers.early_recurrence import auc_over_time
@@ -28,7 +38,7 @@ from hlpl_core.study.papers.transplant import CriteriaComparison, criteria_compa
 from hlpl_core.study.performance.comparison import Ranking, rankings
 from hlpl_core.study.performance.staging import auc_beside, decisions_beside
 from hlpl_core.study.visits import landmark_scores
-from hlpl_core.wording import listing, quoted, unused_name
+from hlpl_core.wording import listing, unused_name
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -44,15 +54,15 @@ class Results:
         if not isinstance(self.study, Study):
             raise InputError(f"Give a study from train() or load_study(), not a {type(self.study).__name__}.")
 
-    def table_one(self, by: str | None = None) -> pd.DataFrame:
-        """A row for each group and each number or level. `by` is a predictor's name, or "event"."""
-        cohort = self.study.cohort
-        if by is None:
-            return numeric_table_one(cohort, {})
-        if by == "event":
-            return numeric_table_one(cohort, {"No event": ~cohort.outcome.event, "Event": cohort.outcome.event})
-        groups, names = self._groups(by)
-        return numeric_table_one(cohort, {name: groups == place for place, name in enumerate(names)})
+    def table_one(self, by: str | None = None, external: Sequence[Validation] = ()) -> pd.DataFrame:
+        """A row for each group and each number or level. `by` is a variable's name, "event" or "cohort".
+
+        "cohort" sets the `external` validations' patients beside the study's. Except by "event", which ignores
+        censoring, each variable has the `p` and the standardised difference (`smd`) of the groups.
+        """
+        columns = columns_by(self.study.cohort, by or "", external)
+        table = numeric_table_one(columns.patients, columns.groups)
+        return table.merge(group_differences(columns.patients, columns.groups), "left") if columns.label else table
 
     @property
     def univariable(self) -> pd.DataFrame:
@@ -75,16 +85,23 @@ class Results:
         names = [variables] if isinstance(variables, str) else variables or self.study.protocol.named.variables
         return time_varying_table(self.study.cohort, names, self.study.seed).ratios
 
-    def kaplan_meier(self, by: str | None = None) -> pd.DataFrame:
+    def kaplan_meier(self, by: str | None = None, cut: Cut | None = None) -> pd.DataFrame:
         """A row for each group and time, with a log-log 95% interval. With competing events, 1 - cumulative incidence.
 
         `by` is a predictor's name, "cluster" or "risk_group". Those two are formed without each patient's own outcome.
+        A number is divided into thirds, or at `cut`: a value, "median" or "searched".
         """
-        return pd.concat(map(_life_table, self._curves(by)), ignore_index=True)
+        return pd.concat(map(_life_table, self._curves(by, cut)), ignore_index=True)
 
-    def cumulative_incidence(self, by: str | None = None) -> pd.DataFrame:
+    def survival_summary(
+        self, by: str | None = None, cut: Cut | None = None, months: Sequence[float] = YEARS
+    ) -> pd.DataFrame:
+        """For the groups of `kaplan_meier`: the median, and survival at each of `months`, with 95% limits."""
+        return survival_summary(self._curves(by, cut), months)
+
+    def cumulative_incidence(self, by: str | None = None, cut: Cut | None = None) -> pd.DataFrame:
         """As `kaplan_meier`, with the `incidence` of each `cause`: "event" and, if there is one, "competing"."""
-        causes = {"event": self._curves(by)}
+        causes = {"event": self._curves(by, cut)}
         if self.study.cohort.outcome.competing is not None:
             causes["competing"] = [curve.of_competing for curve in causes["event"]]
         tables = [_life_table(curve).assign(cause=cause) for cause, curves in causes.items() for curve in curves]
@@ -92,12 +109,27 @@ class Results:
         table = table.assign(incidence=1 - table["survival"], low=1 - table["high"], high=1 - table["low"])
         return table[["cause", "group", "months", "at_risk", "events", "incidence", "low", "high"]]
 
-    def group_test(self, by: str) -> pd.DataFrame:
-        """The log-rank test of the groups of `kaplan_meier`; where events compete, Gray's test of each cause."""
-        test = self._tested_curves(by)[1]
+    def group_test(self, by: str, cut: Cut | None = None) -> pd.DataFrame:
+        """The log-rank test of the groups of `kaplan_meier`; where events compete, Gray's test of each cause.
+
+        The p of a searched cut allows for the search.
+        """
+        test = self._tested_curves(by, cut)[1]
         tests = {"event": test, "competing": test and test.of_competing}
         rows = [(cause, one.name, one.chi_square, one.df, one.p) for cause, one in tests.items() if one]
         return pd.DataFrame(rows, columns=["cause", "test", "chi_square", "df", "p"])
+
+    def pairwise_tests(self, by: str) -> pd.DataFrame:
+        """That test for each pair of a variable's groups, with `corrected_p` by Holm's method."""
+        self._need_times()
+        return pairwise_tests(survival_of(self.study.cohort.outcome, divided(self.study.cohort, by))[0])
+
+    def searched_cut(self, variable: str) -> SearchedCut:
+        """The `cut` of a number that best divides survival, its `statistic`, and a `p` that allows for the search."""
+        self._need_times()
+        search = divided(self.study.cohort, variable, "searched").search
+        assert search
+        return search
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
@@ -266,11 +298,11 @@ class Results:
             )
         return comparison
 
-    def _curves(self, by: str | None) -> list[Curve]:
+    def _curves(self, by: str | None, cut: Cut | None) -> list[Curve]:
         self._need_times()
-        return [Curve("All", self.study.cohort.outcome)] if by is None else self._tested_curves(by)[0]
+        return [Curve("All", self.study.cohort.outcome)] if by is None else self._tested_curves(by, cut)[0]
 
-    def _tested_curves(self, by: str) -> TestedCurves:
+    def _tested_curves(self, by: str, cut: Cut | None) -> TestedCurves:
         self._need_times()
         study = self.study
         if by == "cluster" and study.stages.has_clusters:
@@ -279,8 +311,8 @@ class Results:
         if by == "risk_group":
             once = study.evaluation.once
             return held_out_survival(once, once.held.risk_group.astype(float), list(once.group_names))
-        curves = curves_by(study.cohort.outcome, *self._groups(by))
-        return curves, compare_curves(curves)
+        checked = study.protocol.changed(describe={"curves": [{"variable": by, "cut": cut}]}).describe.curves[0]
+        return survival_of(study.cohort.outcome, divided(study.cohort, by, checked.cut))
 
     def _horizon(self, months: float | None, purpose: str) -> float:
         evaluation = self.study.evaluation
@@ -293,14 +325,6 @@ class Results:
     def _need_times(self) -> None:
         if not self.study.cohort.settings.timed:
             raise InputError("This needs follow-up times, and the cohort has only a yes-or-no outcome.")
-
-    def _groups(self, name: str) -> tuple[np.ndarray, list[str]]:
-        column = self.study.cohort.columns.get(name)
-        if column is None or column.variable is None or column.unusable:
-            raise InputError(
-                f"There is no variable '{name}'. Choose {quoted(self.study.cohort.predictor_names, 8, 'or')}."
-            )
-        return groups_of(column.variable, column.values)
 
     def _patients(self, rows: np.ndarray) -> pd.DataFrame:
         cohort = self.study.cohort

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations, pairwise
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
@@ -19,6 +21,7 @@ from hlpl_core.wording import number, significant
 
 _MOST_GROUPS = 8
 LOG_RANK = "log-rank"
+SEARCHED = "search-corrected"
 GRAY = "Gray's test"
 
 
@@ -85,6 +88,7 @@ class CurveTest:
     df: int
     name: str = LOG_RANK
     of_competing: "CurveTest | None" = None  # the same test of the competing event
+    corrected_p: float | None = None  # where the groups were searched for, so that chi-square does not give p
 
     def deflated(self, factor: float) -> "CurveTest":
         """With the statistic divided by `factor`, for groups that were not formed independently."""
@@ -93,7 +97,7 @@ class CurveTest:
 
     @property
     def p(self) -> float:
-        return float(chdtrc(self.df, self.chi_square))
+        return float(chdtrc(self.df, self.chi_square)) if self.corrected_p is None else self.corrected_p
 
 
 def curves_by(outcome: Outcome, groups: Floats, names: Sequence[str], ordered: bool = False) -> list[Curve]:
@@ -143,18 +147,30 @@ def log_rank(curves: Sequence[Curve]) -> CurveTest | None:
     return CurveTest(float(test.test_statistic), len(outcomes) - 1)
 
 
-def groups_of(variable: Variable, values: Floats, least: int = 10) -> tuple[Floats, list[str]]:
-    """A few groups to compare: levels with the rare ones pooled, or a number cut into thirds."""
+def pairwise_tests(curves: Sequence[Curve]) -> pd.DataFrame:
+    """`compare_curves` for each pair. Columns: first, second, chi_square, p, and corrected_p by Holm's method."""
+    tests = [(pair, compare_curves(pair)) for pair in combinations(curves, 2)]
+    rows = [(first.name, second.name, test.chi_square, test.p) for (first, second), test in tests if test]
+    table = pd.DataFrame(rows, columns=["first", "second", "chi_square", "p"])
+    ascending = table["p"].astype(float).sort_values()
+    return table.assign(corrected_p=(ascending * np.arange(len(table), 0, -1)).cummax().clip(upper=1))
+
+
+def groups_of(
+    variable: Variable, values: Floats, least: int = 10, cuts: Sequence[float] = ()
+) -> tuple[Floats, list[str]]:
+    """A few groups to compare: levels with the rare ones pooled, or a number divided at `cuts` or into thirds."""
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
-    if not variable.levels and len(distinct) <= 6:
+    if not variable.levels and not cuts and len(distinct) <= 6:
         levels = tuple(variable.show(value) for value in distinct)
         variable = variable.model_copy(update={"levels": levels, "kind": "ordered"})
         values = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))
     if not variable.levels:
-        cuts = np.unique([significant(cut) for cut in blurred_quantiles(present, [1 / 3, 2 / 3])])
-        spans = [f"Up to {number(cuts[0])}", *(f"Over {number(cuts[0])} to {number(cut)}" for cut in cuts[1:])]
-        levels = tuple(f"{span} {variable.unit}".strip() for span in (*spans, f"Over {number(cuts[-1])}"))
+        cuts = cuts or sorted({significant(cut) for cut in blurred_quantiles(present, [1 / 3, 2 / 3])})
+        ends = [number(cut, 10) for cut in cuts]
+        spans = [f"Up to {ends[0]}", *(f"Over {low} to {high}" for low, high in pairwise(ends)), f"Over {ends[-1]}"]
+        levels = tuple(f"{span} {variable.unit}".strip() for span in spans)
         variable = variable.model_copy(update={"levels": levels, "kind": "ordered"})
         values = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values))
     counts = level_counts(variable, values)

@@ -51,7 +51,8 @@ def html(document):
 
 @pytest.fixture(scope="module")
 def excerpt(document):
-    return replace(document, simulated=True, chapters={"Part": [next(document.every(kind)) for kind in (Plot, Grid)]})
+    ratios = next(plot for plot in document.every(Plot) if "hazard ratios" in plot.title)
+    return replace(document, simulated=True, chapters={"Part": [ratios, next(document.every(Grid))]})
 
 
 class Parsed(HTMLParser):

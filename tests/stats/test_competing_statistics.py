@@ -7,6 +7,7 @@ import pytest
 import hlpl_core as hlpl
 from hlpl_core.figures import forest
 from hlpl_core.outcome import Outcome
+from hlpl_core.protocols.schema import Grouping
 from hlpl_core.report.blocks import Grid, Plot
 from hlpl_core.report.sections import groups, methods_inference, risk_factors
 from hlpl_core.stats.cox import fit_cox
@@ -162,7 +163,7 @@ def test_sections_show_both_ratios_and_both_events(study):
         on_a_phone = {note.text for note in forest.stacked(plot.figure).layout.annotations}
         assert {*grid.frame["Cause-specific ratio (95% CI)"], *grid.frame["Fine-Gray ratio (95% CI)"]} < on_a_phone
     sex = study.cohort.predictor_names.index("sex")
-    blocks = groups.by_variable(study.cohort, sex, study.model.timeline)
+    blocks = groups.by_variable(study.cohort, Grouping(variable=study.cohort.variables[sex].name), study.model.timeline)
     assert "Gray's test p = 0.11" in blocks[0].text
     assert [block.frame["Events"].astype(int).sum() for block in blocks if isinstance(block, Grid)] == [161, 25]
     assert sum(isinstance(block, Plot) for block in groups.by_risk_group(study.evaluation)) == 2

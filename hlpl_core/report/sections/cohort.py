@@ -1,39 +1,133 @@
 """Who was studied."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
 import pandas as pd
 
 from hlpl_core.cohort.cohort import Cohort
-from hlpl_core.report.blocks import Block, Grid, Text, finding, note
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
+from hlpl_core.errors import InputError
+from hlpl_core.figures import flow
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note, supplementary, those_that_apply
+from hlpl_core.report.sections.endpoint import event_names, survival_name
+from hlpl_core.report.sections.groups import curves_until
 from hlpl_core.stats import sample_size as riley
-from hlpl_core.stats.description import groupings, table_one
+from hlpl_core.stats.description import table_one
+from hlpl_core.stats.kaplan_meier import Curve
+from hlpl_core.study.inference.group_survival import YEARS
+from hlpl_core.study.inference.table_one import BY_COHORT, BY_EVENT, columns_by
 from hlpl_core.study.stages import Stages
-from hlpl_core.wording import count, listing
+from hlpl_core.wording import count, duration, in_sentence, listing, percent
+
+if TYPE_CHECKING:
+    from hlpl_core.study.external.validation import Validation
+
+SMD_MEANS = "SMD is the standardised mean difference; under 0.1 is usually taken as alike."
+
+
+def _endings(cohort: Cohort) -> dict[str, int]:
+    outcome = cohort.outcome
+    competing = 0 if outcome.competing is None else int(outcome.competing.sum())
+    return {
+        f"With {'the event' if cohort.event_name == 'event' else cohort.event_name}": outcome.events,
+        **({"With a competing event": competing} if competing else {}),
+        "Censored" if cohort.settings.timed else "Without it": len(cohort) - outcome.events - competing,
+    }
 
 
 def flow_table(cohort: Cohort) -> Grid:
-    outcome = cohort.outcome
-    rivals = 0 if outcome.competing is None else int(outcome.competing.sum())
     steps = [
         ("Rows in the file", len(cohort) + sum(cohort.dropped.values())),
         *((f"Left out for {reason}", rows) for reason, rows in cohort.dropped.items()),
         ("Patients analysed", len(cohort)),
-        (f"With {'the event' if cohort.event_name == 'event' else cohort.event_name}", outcome.events),
-        *([("With a competing event", rivals)] if rivals else []),
-        ("Censored" if cohort.settings.timed else "Without it", len(cohort) - outcome.events - rivals),
+        *_endings(cohort).items(),
     ]
     return Grid("Patient flow", pd.DataFrame(steps, columns=["Step", "Patients"]))
 
 
-def patient_flow(cohort: Cohort) -> list[Block]:
+def flow_diagram(cohort: Cohort) -> Plot:
+    rows = len(cohort) + sum(cohort.dropped.values())
+    return Plot("Flow of patients", flow.patient_flow(rows, cohort.dropped, len(cohort), _endings(cohort)), half=True)
+
+
+def patient_flow(cohort: Cohort, by: str = BY_EVENT, outside: Sequence["Validation"] = ()) -> list[Block]:
+    """Who was studied and how they fared. `by` and `outside` are as for `characteristics`."""
     account = f"{cohort.outcome_account} {cohort.credit and f'Data: {cohort.credit}'}"
-    return [finding(f"{cohort.summary}."), Text(account), *characteristics(cohort), flow_table(cohort)]
-
-
-def characteristics(cohort: Cohort, by: str = "Status") -> list[Block]:
     return [
-        Grid("Characteristics of the patients", table_one(cohort, groupings(cohort)[by])),
-        note("Percentages are of those whose value is known."),
+        finding(f"{cohort.summary}."),
+        Text(account),
+        flow_diagram(cohort),
+        *supplementary([flow_table(cohort)]),
+        *characteristics(cohort, by, outside),
+        *whole_cohort(cohort),
     ]
+
+
+def characteristics(cohort: Cohort, by: str = BY_EVENT, outside: Sequence["Validation"] = ()) -> list[Block]:
+    """Table 1, divided as `columns_by` says; or by status, with the reason, where that cannot be."""
+    try:
+        columns = columns_by(cohort, by, outside)
+    except InputError as refusal:
+        return [Text(f"The table is divided by status. {refusal.message}", "warning"), *characteristics(cohort)]
+    title = "Characteristics of the patients" + (f" by {columns.label}" if columns.label else "")
+    table = table_one(columns.patients, columns.groups, compare=bool(columns.label))
+    ungrouped = len(columns.patients.values) - sum(rows.sum() for rows in columns.groups.values())
+    said = {
+        "Percentages are of those whose value is known.": True,
+        (
+            "Numbers are compared by the Kruskal-Wallis (rank-sum) test, and levels by Pearson's test, or by Fisher's "
+            "where counts are small. No p is corrected for the others."
+        ): "p" in table,
+        f"The external patients are from {listing(own.cohort.name for own in outside)}.": columns.label == BY_COHORT,
+        SMD_MEANS: "SMD" in table,
+        "Where there are more than two groups, it is the largest between any two.": "SMD" in table
+        and len(columns.groups) > 2,
+        f"Those whose {columns.label} is unknown or rare are only under All.": columns.label and ungrouped,
+    }
+    return [Grid(title, table), note(" ".join(those_that_apply(said)))]
+
+
+def whole_cohort(cohort: Cohort) -> list[Block]:
+    """The curve of all the patients, its median, and its values at 1, 3 and 5 years."""
+    if not cohort.settings.timed:
+        return []
+    outcome = cohort.outcome
+    if outcome.reach <= 0:
+        return [note("Too few patients have any follow-up for a curve to be drawn.")]
+    curve = Curve("All patients", outcome)
+    measure = survival_name(cohort)
+    names = event_names(cohort)
+    horizons = [months for months in YEARS if outcome.at_risk([months])[0] >= FEWEST_SHOWN]
+    sentences = []
+    if outcome.competing is None:
+        subject = in_sentence(measure) if measure.lower().endswith("survival") else f"time to {names.event}"
+        sentences.append(f"Median {subject} was {_median(curve)}.")
+    if horizons:
+        subject = measure if outcome.competing is None else f"The cumulative incidence of {names.event}"
+        sentences.append(f"{subject} was {listing(_share_at(curve, months) for months in horizons)}.")
+    limit = max([outcome.reach, *horizons])
+    return [
+        *([Text(" ".join(sentences))] if sentences else []),
+        *curves_until(measure, "in the whole cohort", [curve], None, limit, horizons, names),
+    ]
+
+
+def _median(curve: Curve) -> str:
+    if curve.median is None:
+        return "not reached"
+    low, high = ("not reached" if months is None else f"{months:.1f}" for months in curve.median_interval)
+    return f"{curve.median:.1f} months (95% CI {low} to {high})"
+
+
+def _share_at(curve: Curve, months: float) -> str:
+    value, low, high = map(float, curve.at(months))
+    if curve.outcome.competing is not None:
+        value, low, high = 1 - np.array([value, high, low])
+    if not curve.outcome.event_by(months).any():
+        return f"{value:.0%} at {duration(months)}"
+    return f"{percent(value)} ({low * 100:.0f} to {high * 100:.0f}) at {duration(months)}"
 
 
 def data_handling(cohort: Cohort, model_moment: str | None) -> list[Block]:

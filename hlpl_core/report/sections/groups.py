@@ -7,25 +7,31 @@ from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.figures import heat_maps, steps, survival
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.protocols import Protocol
-from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note
+from hlpl_core.protocols.schema import Grouping
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note, those_that_apply
 from hlpl_core.report.sections.endpoint import EventNames, event_names, survival_name
 from hlpl_core.stats import clusters
-from hlpl_core.stats.kaplan_meier import GRAY, Curve, CurveTest
-from hlpl_core.study.inference.group_survival import risk_group_curves, risk_group_ratios, survival_by
+from hlpl_core.stats.kaplan_meier import GRAY, SEARCHED, Curve, CurveTest, pairwise_tests
+from hlpl_core.study.inference.group_survival import risk_group_curves, risk_group_ratios, survival_of
+from hlpl_core.study.inference.groupings import divided
 from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.study.stages import Stages
-from hlpl_core.wording import count, number, p_statement, percent, ratio_with_interval
+from hlpl_core.wording import count, number, p_statement, p_value, percent, ratio_with_interval
 
 _UNNAMED = EventNames()
 
 
-def difference(test: CurveTest | None, between: str, measure: str, names: EventNames = _UNNAMED) -> str:
+def difference(
+    test: CurveTest | None, between: str, measure: str, names: EventNames = _UNNAMED, competing: bool = False
+) -> str:
     """A test of curves, in a sentence."""
     if test is None:
         return "There is only one group, so there is nothing to compare."
     if test.name == GRAY:
         measure = f"The chance of {names.event}"
+    elif test.name == SEARCHED and competing:
+        measure = f"The rate of {names.event}"
     verdict = f"{measure} differs" if test.p < 0.05 else f"There is no clear difference in {measure.lower()}"
     return f"{verdict} between {between} ({test.name} {p_statement(test.p)})."
 
@@ -67,19 +73,30 @@ def curve_blocks(
 ) -> list[Block]:
     """Curves and their table, titled '`measure` by `division`'. Where events compete, the incidence of each."""
     limit = min(timeline.limit, max(curve.outcome.months.max() for curve in curves))
+    return curves_until(measure, f"by {division}", curves, test, limit, timeline.landmarks, names)
+
+
+def curves_until(
+    measure: str,
+    whose: str,
+    curves: list[Curve],
+    test: CurveTest | None,
+    limit: float,
+    horizons: list[float],
+    names: EventNames,
+) -> list[Block]:
+    """As `curve_blocks`, drawn to `limit` months and tabled at `horizons`. `whose` ends the titles."""
 
     def drawn(title: str, curves: list[Curve], test: CurveTest | None) -> list[Block]:
         plot = Plot(title, survival.kaplan_meier(curves, test, limit, measure))
-        return [plot, Grid(title, survival_table(curves, timeline.landmarks, measure))]
+        return [plot, Grid(title, survival_table(curves, horizons, measure))]
 
     if all(curve.outcome.competing is None for curve in curves):
-        return drawn(f"{measure} by {division}", curves, test)
-    blocks = drawn(f"Cumulative incidence of {names.event} by {division}", curves, test)
+        return drawn(f"{measure} {whose}", curves, test)
+    blocks = drawn(f"Cumulative incidence of {names.event} {whose}", curves, test)
     competing = [curve.of_competing for curve in curves]
     if any(curve.outcome.events for curve in competing):
-        blocks += drawn(
-            f"Cumulative incidence of {names.competing} by {division}", competing, test and test.of_competing
-        )
+        blocks += drawn(f"Cumulative incidence of {names.competing} {whose}", competing, test and test.of_competing)
     return [
         *blocks,
         note(
@@ -154,19 +171,61 @@ def cluster_count(stages: Stages) -> list[Block]:
     ]
 
 
-def by_variable(cohort: Cohort, position: int, timeline: Timeline, protocol: Protocol | None = None) -> list[Block]:
-    """Survival by the cohort's variable at `position`."""
-    variable = cohort.variables[position]
+def by_variable(
+    cohort: Cohort, grouping: Grouping, timeline: Timeline, protocol: Protocol | None = None
+) -> list[Block]:
+    """Survival by a variable's levels or thirds, or on either side of a cut."""
+    groups = divided(cohort, grouping.variable, grouping.cut)
+    variable = groups.variable
     measure = survival_name(cohort, protocol)
-    curves, test = survival_by(cohort.outcome, variable, cohort.values[:, position], variable.kind != "category")
+    curves, test = survival_of(cohort.outcome, groups)
     names = event_names(cohort)
+    competing = cohort.outcome.competing is not None
+    division = variable.label
+    between = f"groups of {variable.label}"
+    if groups.cut is not None:
+        value = f"{number(groups.cut, 10)} {variable.unit}".strip()
+        kind = {"median": "its median, ", "searched": "a searched value, "}.get(str(grouping.cut), "")
+        division = f"{variable.label}, cut at {kind}{value}"
+        between = f"{variable.label} up to {value} and over it"
+    said = {
+        "Numbers are cut into thirds, and rare levels are pooled.": groups.cut is None,
+        "Patients without a value are left out.": True,
+        (
+            "Every cut that leaves a tenth of the patients on each side was tried, and the p-value allows for that "
+            "(maximally selected log-rank statistic). The gap between the curves is still overstated, and another "
+            "cohort would give another cut."
+        ): groups.search,
+        "The search and its p-value concern the cause-specific hazard, not the incidence.": groups.search and competing,
+        "The p-value holds only if the cut was chosen before seeing these curves.": isinstance(grouping.cut, float),
+        "It is not corrected for looking at many variables.": groups.search or isinstance(grouping.cut, float),
+        "The p-value is not corrected for looking at many variables.": grouping.cut in (None, "thirds", "median"),
+    }
     return [
-        finding(difference(test, f"groups of {variable.label}", measure, names)),
-        *curve_blocks(measure, variable.label, curves, test, timeline, names),
-        note(
-            "Numbers are cut into thirds, rare levels are pooled, and patients without a value are left out. The "
-            "p-value is not corrected for looking at many variables."
-        ),
+        finding(difference(test, between, measure, names, competing)),
+        *curve_blocks(measure, division, curves, test, timeline, names),
+        note(" ".join(those_that_apply(said))),
+        *pairwise(curves, division),
+    ]
+
+
+def pairwise(curves: list[Curve], division: str) -> list[Block]:
+    """The test of each pair, where there are more than two groups."""
+    if len(curves) < 3 or (tests := pairwise_tests(curves)).empty:
+        return []
+    test = "log-rank" if curves[0].outcome.competing is None else "Gray's"
+    table = pd.DataFrame(
+        {
+            "Group": tests["first"],
+            "Against": tests["second"],
+            "Chi-square": tests["chi_square"].map("{:.2f}".format),
+            "p": tests["p"].map(p_value),
+            "Corrected p": tests["corrected_p"].map(p_value),
+        }
+    )
+    return [
+        Grid(f"Pairwise {test} tests by {division}", table),
+        note(f"Each pair has its own {test} test, corrected by Holm's method for making {len(tests)}."),
     ]
 
 

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.protocols.schema import Describe
 from hlpl_core.report.blocks import Text, those_that_apply
 from hlpl_core.report.sections.methods_data import CHAINED_EQUATIONS
 from hlpl_core.stats.hazard_ratios import CoxModel
+from hlpl_core.stats.kaplan_meier import GRAY
 from hlpl_core.study.inference.published import PublishedTable
 from hlpl_core.study.inference.time_varying import TimeVaryingTable
 from hlpl_core.study.inference.treatment import TreatmentComparison
@@ -18,6 +21,27 @@ def _pooling(model: CoxModel) -> str:
         return "."
     cohort = "" if model.outcome.stratum is None else " and the cohort"
     return f", pooled by Rubin's rules over {model.imputations} imputations {CHAINED_EQUATIONS}{cohort}."
+
+
+def description(cohort: Cohort, settings: Describe) -> Text:
+    """Table 1's own tests are in its note."""
+    competing = cohort.outcome.competing is not None
+    said = {
+        (
+            "Survival was estimated by Kaplan-Meier, with log-log intervals, and the interval of a median by "
+            "Brookmeyer and Crowley's method."
+        ): not competing,
+        "The cumulative incidence of each event was estimated by Aalen-Johansen, with log-log intervals.": competing,
+        (
+            f"Curves were compared by {GRAY if competing else 'the log-rank test'}, and pairs among three or more "
+            "with Holm's correction."
+        ): settings.curves or cohort.treatment,
+        (
+            "A searched cut maximised the standardised log-rank statistic between the 10th and 90th percentiles, and "
+            "its p-value is Lausen and Schumacher's (1992)."
+        ): any(grouping.cut == "searched" for grouping in settings.curves),
+    }
+    return Text(" ".join(those_that_apply(said)), lead="Description.")
 
 
 def cox_steps(stages: Stages) -> Text:

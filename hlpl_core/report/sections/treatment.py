@@ -8,7 +8,7 @@ from hlpl_core.model.timeline import Timeline
 from hlpl_core.protocols import Protocol
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note, those_that_apply
 from hlpl_core.report.sections.endpoint import event_names, survival_name
-from hlpl_core.report.sections.groups import curve_blocks, difference
+from hlpl_core.report.sections.groups import curve_blocks, difference, pairwise
 from hlpl_core.stats.balance import TOLERATED
 from hlpl_core.study.inference.group_survival import survival_by
 from hlpl_core.study.inference.treatment import TreatmentComparison, landmark_question
@@ -26,6 +26,7 @@ def by_treatment(cohort: Cohort, timeline: Timeline, protocol: Protocol | None =
     blocks = [
         finding(f"{difference(test, 'treatment groups', measure, names)} {_CHOSEN}"),
         *curve_blocks(measure, "treatment", curves, test, timeline, names),
+        *pairwise(curves, "treatment"),
     ]
     if cohort.outcome.competing is None:  # else the longest class would hold everyone with a competing event
         blocks.append(Plot("Survival classes by treatment", survival.class_shares(curves, timeline)))

@@ -1,21 +1,51 @@
 """Survival or incidence curves of groups of patients, and the tests that compare them."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import pandas as pd
 
 from hlpl_core.arrays import Floats
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.hazard_ratios import Z_95, finite_fine_gray, finite_fit
-from hlpl_core.stats.kaplan_meier import Curve, CurveTest, compare_curves, curves_by, groups_of
+from hlpl_core.stats.kaplan_meier import SEARCHED, Curve, CurveTest, compare_curves, curves_by, groups_of
+from hlpl_core.study.inference.groupings import Groups
 from hlpl_core.study.performance.evaluation import Evaluation
 
+YEARS = (12.0, 36.0, 60.0)  # the horizons that papers give, in months
 TestedCurves = tuple[list[Curve], CurveTest | None]  # one group alone has no test
 
 
-def survival_by(outcome: Outcome, variable: Variable, values: Floats, ordered: bool = False) -> TestedCurves:
+def survival_by(outcome: Outcome, variable: Variable, values: Floats) -> TestedCurves:
     """A curve for each level of a variable, or each third of a number, and their test."""
-    curves = curves_by(outcome, *groups_of(variable, values), ordered=ordered)
+    curves = curves_by(outcome, *groups_of(variable, values))
     return curves, compare_curves(curves)
+
+
+def survival_of(outcome: Outcome, groups: Groups) -> TestedCurves:
+    """A curve for each group, and their test. That of a searched cut allows for the search."""
+    curves = curves_by(outcome, groups.places, groups.names, ordered=groups.variable.kind != "category")
+    if search := groups.search:
+        return curves, CurveTest(search.statistic**2, 1, SEARCHED, corrected_p=search.p)
+    return curves, compare_curves(curves)
+
+
+def survival_summary(curves: Sequence[Curve], horizons: Sequence[float] = YEARS) -> pd.DataFrame:
+    """For each group, the median in months and the survival at each horizon, with 95% limits.
+
+    A value is NaN where the median is not reached, or under five patients were followed to the horizon. Where events
+    compete, survival is 1 - the cumulative incidence, and there is no median.
+    """
+    rows: list[tuple[object, ...]] = []
+    for curve in curves:
+        if curve.outcome.competing is None:
+            rows.append((curve.name, "median", np.nan, curve.median, *curve.median_interval))
+        shares = np.where(curve.outcome.at_risk(horizons) >= FEWEST_SHOWN, curve.at(horizons), np.nan)
+        rows += [(curve.name, "survival", months, *own) for months, own in zip(horizons, shares.T, strict=True)]
+    numbers = ["months", "value", "low", "high"]
+    return pd.DataFrame(rows, columns=["group", "measure", *numbers]).astype(dict.fromkeys(numbers, float))
 
 
 def held_out_survival(evaluation: Evaluation, groups: Floats, names: list[str]) -> TestedCurves:
