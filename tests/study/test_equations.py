@@ -169,6 +169,7 @@ def test_an_estimated_baseline_finds_the_true_one_and_is_no_evidence_of_calibrat
         ({"term": [{"variable": "age", "coefficient": 0}]}, "Every coefficient is 0"),
         ({"term": [{"variable": "age"}]}, "coefficient or levels"),
         ({"cuts": [1], "groups": ["a"]}, "one more group"),
+        ({"constant": 40}, "baseline's centre"),
         ({"source": " "}, "source"),
     ],
 )

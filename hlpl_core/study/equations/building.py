@@ -24,6 +24,7 @@ from hlpl_core.wording import in_sentence
 
 _GRID_STEPS = 60
 _MOST_HORIZONS = 8
+_FURTHEST_FROM_CENTRE = 8  # a hazard ratio of about 3,000
 # Holds the baseline's place while a cohort's patients are read. It is replaced before the model is returned.
 _UNTIL_ESTIMATED = Baseline(months=(12, 24), survival=(0.5, 0.25))
 
@@ -46,7 +47,9 @@ def equation_model(
     if cohort is None and not written.baseline.survival:
         raise InputError("The equation has no baseline. Give its published survival, or a cohort to estimate one on.")
     if cohort is None:
-        return _with_published_baseline(written, written.baseline)
+        model = _with_published_baseline(written, written.baseline)
+        _refuse_distant_centre(model, written.baseline.centre)
+        return model
     if written.baseline.survival:
         raise InputError(
             "The equation has a published baseline, so it needs no cohort. Leave one of them out; to move a published "
@@ -82,6 +85,16 @@ def _with_published_baseline(written: WrittenEquation, baseline: Baseline) -> Mo
         uncertainty=no_range,
     )
     return model.described(**written.card.model_dump(exclude_unset=True))
+
+
+def _refuse_distant_centre(model: Model, centre: float) -> None:
+    """A forgotten centre or constant would give every patient a survival of 0 or 1."""
+    predictor = float(model.ensemble.scores(model.preparation.donors)[0][0, 0])
+    if abs(predictor - centre) > _FURTHEST_FROM_CENTRE:
+        raise InputError(
+            f"The linear predictor of {model.card.typical} is {predictor:.3g}, but the baseline is for {centre:g}. "
+            "Check the baseline's centre, the constant and the units; or give the terms usual `reference` values."
+        )
 
 
 def _published_hazard(baseline: Baseline) -> tuple[Timeline, Floats]:
