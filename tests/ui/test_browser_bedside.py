@@ -50,7 +50,7 @@ def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
 
         tab(page, "What if")
         page.get_by_role("slider").press("ArrowRight")
-        see(page, "who are alive at 1 month")
+        see(page, "such patients alive at 1 month")
         tab(page, "Print")
         printed = page.frame_locator("iframe").locator("main")
         assert f"about {living} are alive" in printed.inner_text() and "8.3 cm" in printed.inner_text()
