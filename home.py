@@ -2,7 +2,7 @@ import streamlit as st
 
 from hlpl_ui import access, display
 from hlpl_ui.frame import SCREENS, screen
-from hlpl_ui.views import saving
+from hlpl_ui.views import calculator, saving
 
 DOORS = (
     (
@@ -44,6 +44,8 @@ with screen("home", title="Survival in liver cancer") as workspace:
 
                 open_demo(workspace, "resection", train=True)
                 st.switch_page(SCREENS["train"].path)
+    with st.container(border=True):
+        calculator.offer_bundled()
     with st.container(border=True):
         st.header("Saved studies", anchor=False)
         saving.reopen(workspace)

@@ -6,6 +6,7 @@ from hlpl_core.errors import InputError
 from hlpl_core.loading import load
 
 if TYPE_CHECKING:
+    from hlpl_core.calculator.page import write_calculator
     from hlpl_core.cohort.demos.catalogue import demo_cohort
     from hlpl_core.cohort.demos.simulator import simulate
     from hlpl_core.cohort.pooling import pool_cohorts
@@ -36,6 +37,7 @@ _HOMES = {
     "read_cohort": "cohort.reading",
     "simulate": "cohort.demos.simulator",
     "train": "study.engine",
+    "write_calculator": "calculator.page",
     "write_report": "report.export",
     "validate": "study.external.validation",
 }
@@ -55,6 +57,7 @@ __all__ = [
     "simulate",
     "train",
     "validate",
+    "write_calculator",
     "write_report",
 ]
 

@@ -30,6 +30,11 @@ def studies_folder() -> Path:
     return _home() / "studies"
 
 
+def bundled_models() -> dict[str, Path]:
+    """The models that come with HLPL."""
+    return {name: path for name, path in named_models().items() if path.parent != library_folder()}
+
+
 def named_models() -> dict[str, Path]:
     """The models that come with HLPL, then those in the library."""
     found: dict[str, Path] = {}

@@ -10,7 +10,7 @@ from hlpl_core.report.sections.points import points_tables
 from hlpl_ui import display, needs
 from hlpl_ui.controls import guarded, named, tabs
 from hlpl_ui.frame import screen
-from hlpl_ui.views import model_card, protocol_form
+from hlpl_ui.views import calculator, model_card, protocol_form
 
 with screen("train", then="validate") as workspace:
     ways = ["From this cohort", "A published equation"]
@@ -53,6 +53,7 @@ with screen("train", then="validate") as workspace:
                 name = f"{'simulated_' * study.cohort.simulated}model.hlpl"
                 model = workspace.finished_model()
                 display.download("Save the model", lambda: model_bytes(model), name, "application/zip")
+                calculator.offer(model)
         needs.job_outcome(workspace, with_progress=True)
         with st.expander("Settings", type="compact"):
             protocol_form.settings(workspace)

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from hlpl_core.cli import cohorts, equations, genes, models, scores, serve
+from hlpl_core.cli import calculator, cohorts, equations, genes, models, scores, serve
 from hlpl_core.cli.command import add_commands
 from hlpl_core.cli.interrupts import stopping_on_ctrl_c
 from hlpl_core.errors import InputError
@@ -28,6 +28,7 @@ add_commands(
     models.predict,
     models.validate,
     equations.equation,
+    calculator.calculator,
     scores.scores,
     cohorts.demo,
     cohorts.template,

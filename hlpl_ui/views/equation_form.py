@@ -17,6 +17,7 @@ from hlpl_core.wording import file_stem, unused_name
 from hlpl_ui import display
 from hlpl_ui.controls import uploader
 from hlpl_ui.text import plain
+from hlpl_ui.views import calculator
 from hlpl_ui.workspace import Workspace
 
 _FILE = "equation file"
@@ -126,6 +127,7 @@ def _result(workspace: Workspace, written: WrittenEquation, model: Model) -> Non
         st.button("Use this model", type="primary", on_click=keep, disabled=kept, icon=":material/check:")
         name = f"{'simulated_' if model.card.simulated else ''}{stem}.hlpl"
         display.download("Save the model", lambda: model_bytes(model), name, "application/zip")
+        calculator.offer(model)
         text = tomli_w.dumps(written.model_dump(mode="json", exclude_defaults=True))
         display.download("Save the equation", lambda: text, f"{stem}.toml", "application/toml")
     if kept:

@@ -8,6 +8,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from calculator_agreement import against_predict
 from samples import noise, table
 
 import hlpl_core as hlpl
@@ -39,6 +40,17 @@ def test_finds_the_planted_signal(trained):
     assert c_index.low < c_index.value < c_index.high
     assert c_index.value > 0.58
     assert all(metric.n > 0 for metric in trained.metrics.values())
+
+
+def test_the_calculator_predicts_the_same(trained, visit, tmp_path):
+    path = tmp_path / "calculator.html"
+    hlpl.write_calculator(trained.model, path)
+    page = visit(path.as_uri())
+    page.goto(path.as_uri())
+    page.wait_for_selector("#form button")
+    agreement = against_predict(page, 0, trained.model, 60)
+    assert not agreement.disagreements and agreement.refused < 40
+    assert agreement.largest_gap < 1e-6
 
 
 def test_curves_fall_within_bounds(trained, cohort):
