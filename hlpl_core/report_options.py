@@ -82,6 +82,12 @@ class ReportOptions(_Options):
         """What differs from the defaults, as a settings file has it under [report]."""
         return _merged({}, self.model_dump(mode="json", exclude_defaults=True))
 
+    @property
+    def omits(self) -> bool:
+        """Whether anything is left out."""
+        items = (*self.figures.values(), *self.tables.values())
+        return "omit" in (*self.sections.values(), *(item.part for item in items))
+
     def figure(self, title: str) -> FigureOptions:
         return self.figures.get(title, FigureOptions())
 

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+import warnings
 
 import typer
 
@@ -41,6 +42,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"  # with no line of source code
     try:
         with stopping_on_ctrl_c():
             app()

@@ -19,6 +19,7 @@ from hlpl_core.wording import unused_name
 
 if TYPE_CHECKING:
     from hlpl_core.cohort.cohort import Cohort
+    from hlpl_core.cohort.settings_file import StudySettings
     from hlpl_core.report.blocks import Block
     from hlpl_core.study.external.validation import Validation
     from hlpl_core.study.performance.comparison import Comparator
@@ -63,6 +64,9 @@ def train(
         typer.Option(metavar="MONTHS", help="Compare treatments from this time; 0 if follow-up starts at treatment."),
     ] = None,
     report: opt.Report = None,
+    figure_width: opt.FigureWidth = None,
+    greyscale: opt.Greyscale = None,
+    cumulative_events: opt.CumulativeEvents = None,
     experiments: Annotated[
         bool, typer.Option("--experiments", help="Add the HLPL paper's experiments to the report.")
     ] = False,
@@ -85,6 +89,7 @@ def train(
     others = [load_model(path) for path in compare or ()]
     saved = load_settings(settings) if settings else StudySettings()
     saved = saved.with_outside(outside.outside_settings(context, saved.outside))
+    saved = _with_figure_options(saved, figure_width, greyscale, cumulative_events)
     chosen = get_protocol(saved.protocol if protocol in (None, saved.protocol.get("name")) else protocol or "")
     named = {key: names for key, names in (("variables", variable), ("splines", spline)) if names}
     chosen = chosen.changed(named=named, evaluation={"scheme": test_by} if test_by else {})
@@ -186,15 +191,21 @@ def validate(
         Path | None, typer.Option(metavar="FILE", help="Save a model recalibrated to this cohort."), OUTPUT
     ] = None,
     report: opt.Report = None,
+    figure_width: opt.FigureWidth = None,
+    greyscale: opt.Greyscale = None,
+    cumulative_events: opt.CumulativeEvents = None,
     settings: opt.Settings = None,
     force: opt.Force = False,
     as_json: opt.Json = False,
 ) -> None:
     """Test a model on another cohort."""
+    from hlpl_core.cohort.settings_file import StudySettings, load_settings
     from hlpl_core.model.file import load_model
     from hlpl_core.study.external import validation as external
 
     columns, constants = matching(match, constant)
+    saved = load_settings(settings) if settings else StudySettings()
+    saved = _with_figure_options(saved, figure_width, greyscale, cumulative_events)
     loaded = load_model(model)
     cohort = open_cohort(file, settings, context)
     recount(cohort)
@@ -211,10 +222,18 @@ def validate(
     if report:
         from hlpl_core.report.export import write_report
 
-        write_report(result, *report, settings=settings)
+        write_report(result, *report, settings=saved.report)
     if as_json:
         return output.print_json(output.metrics_json(result.metrics) | _compared_json(result.saved_comparators))
     return output.print_blocks(_validation_blocks(result))
+
+
+def _with_figure_options(
+    saved: "StudySettings", width: str | None, greyscale: bool | None, cumulative_events: bool | None
+) -> "StudySettings":
+    options = {"figure_width": width, "greyscale": greyscale, "cumulative_events": cumulative_events}
+    given = {name: value for name, value in options.items() if value is not None}
+    return saved.model_copy(update={"report": saved.report.changed(**given)})
 
 
 def _validation_blocks(result: "Validation") -> "list[Block]":

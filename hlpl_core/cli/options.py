@@ -39,6 +39,15 @@ Report = Annotated[
     ),
     OUTPUT,
 ]
+_FIGURES = "The report's figures"
+FigureWidth = Annotated[
+    str | None, Option(metavar="WIDTH", help="one-column, two-column or millimetres.", rich_help_panel=_FIGURES)
+]
+Greyscale = Annotated[
+    bool | None,
+    Option("--greyscale/--colour", help="In greyscale, series differ by dash or marker.", rich_help_panel=_FIGURES),
+]
+CumulativeEvents = Annotated[bool | None, Option(help="Rows under the numbers at risk.", rich_help_panel=_FIGURES)]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 Force = Annotated[bool, Option("--force", help="Replace output files that exist.")]
 CsvOut = Annotated[Path | None, Option(metavar="FILE", help="Write CSV here, not to standard output."), OUTPUT]

@@ -38,7 +38,7 @@ def patient_flow(rows: int, left_out: Mapping[str, int], analysed: int, endings:
     start = box(0.01, 2 * _TRUNK - 0.01, 1, f"Rows in the file<br><b>{rows:,}</b>", style.BLUE)
     y = start
     for reason, lost in left_out.items():
-        text = f"<b>{lost:,}</b> left out for<br>{style.wrapped(reason, _LETTERS, lines=8)}"
+        text = f"<b>{lost:,}</b> left out for<br>{style.text(reason, _LETTERS)}"
         top = y + _PADDING
         y = box(*_EXCLUSIONS, top, text, style.GREY)
         arrow(_TRUNK, (top + y) / 2, _EXCLUSIONS[0], (top + y) / 2)
@@ -50,7 +50,7 @@ def patient_flow(rows: int, left_out: Mapping[str, int], analysed: int, endings:
     fork = y + _ARROW / 2
     line(_TRUNK, y, _TRUNK, fork)
     line(min(_TRUNK, centres[0]), fork, centres[-1], fork)
-    texts = [f"{style.wrapped(name, 14)}<br><b>{patients:,}</b>" for name, patients in endings.items()]
+    texts = [f"{style.text(name, 14)}<br><b>{patients:,}</b>" for name, patients in endings.items()]
     tallest = max(text.count("<br>") for text in texts) + 1
     for centre, text in zip(centres, texts, strict=True):
         arrow(centre, fork, centre, fork + _ARROW)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from hlpl_core.figures import style
+from hlpl_core.figures import lettering, style
 from hlpl_core.model.card import Estimate
 from hlpl_core.stats.hazard_ratios import Effect, fine_gray_part
 from hlpl_core.wording import number, p_value, ratio_with_interval
@@ -20,6 +20,7 @@ _ESTIMATE = "Estimate (95% CI)"
 _CAUSE_SPECIFIC = "■ Cause-specific<br>ratio (95% CI)"
 _FINE_GRAY = "◇ Fine-Gray<br>ratio (95% CI)"
 _PAIR_OFFSET = 0.17  # of a row, up for the cause-specific mark and down for Fine and Gray's
+_PHONE = 345  # pixels, for a label
 _GAP = 20  # pixels between columns
 _FAR_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 _NEAR_TICKS = (0.25, 0.33, 0.5, 0.67, 1, 1.5, 2, 3, 4)
@@ -184,7 +185,8 @@ def is_forest(plot: go.Figure) -> bool:
 def stacked(plot: go.Figure) -> go.Figure:
     """A forest plot for a narrow screen: each label sits above its mark, and the estimates are the only column."""
     layout = plot.layout.to_plotly_json()
-    labels = layout["yaxis"]["ticktext"]
+    labels = [lettering.wrap(label, _PHONE, 12) for label in layout["yaxis"]["ticktext"]]
+    further_lines = max(map(lettering.lines, labels)) - 1
     small = {"font": {"size": 12}}
     estimates = [
         note | small | {"xshift": 8, "yshift": 0 if note["y"] >= 0 else 4}
@@ -199,16 +201,16 @@ def stacked(plot: go.Figure) -> go.Figure:
         if note.get("name") == name.replace("<br>", " ")
     ]
     estimates += paired
-    label_shift = 25 if paired else 16
+    label_shift = 16 if paired else 7
     estimated = {note["y"] for note in estimates}
-    label = small | {"xref": "paper", "x": 0, "xanchor": "left", "showarrow": False}
+    label = small | {"xref": "paper", "x": 0, "xanchor": "left", "align": "left", "showarrow": False}
     # A variable's heading has no mark, so it drops to just above the label of its first level.
     notes = [
-        label | {"y": row, "text": text, "yshift": label_shift if row in estimated else -6}
+        label | {"y": row, "text": text, "yanchor": "bottom", "yshift": label_shift if row in estimated else -15}
         for row, text in enumerate(labels)
     ]
     layout["annotations"] = estimates + notes
-    layout["height"] = 110 + (58 if paired else 40) * len(labels)
+    layout["height"] = 110 + ((58 if paired else 40) + 16 * further_lines) * len(labels)
     layout["margin"] |= {"l": 4, "r": _GAP + max(style.text_width(note["text"]) for note in estimates)}
     layout["yaxis"] |= {"visible": False, "range": [len(labels) - 0.5, -1.3]}
     layout["xaxis"] |= {"tickangle": 0, "tickfont": {"size": 11}}

@@ -54,7 +54,7 @@ def dependence(explanation: Explanation, position: int, partner: int | None, tit
     other = position if partner is None else partner
     axis: dict[str, Any] = {"title": style.text(variable.title)}
     if variable.levels:
-        axis |= style.labelled_axis(style.wrapped(level, 16) for level in variable.levels)
+        axis |= style.labelled_axis(style.text(level, 16) for level in variable.levels)
         x = x + np.random.default_rng(0).uniform(-0.2, 0.2, len(x))
     elif len(distinct := np.unique(x)) in range(2, 11):
         x = x + np.diff(distinct).min() * np.random.default_rng(0).uniform(-0.2, 0.2, len(x))
@@ -71,7 +71,7 @@ def dependence(explanation: Explanation, position: int, partner: int | None, tit
         100 * explanation.contributions[known, position],
         _shade(explanation, other)[known],
         hover,
-        style.wrapped(colouring.label, 16),
+        style.text(colouring.label, 16),
         8,
     )
     return style.figure(dots, 420, xaxis=axis, yaxis={"title": title, "zeroline": True})

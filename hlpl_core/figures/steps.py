@@ -86,7 +86,7 @@ def encoding_grid(variable: Variable, rows: Floats, columns: list[str]) -> go.Fi
         [cells | {"showscale": False, "xgap": 3, "ygap": 3, "hoverinfo": "skip"}],
         150 + 30 * len(rows),
         xaxis=style.labelled_axis(
-            (style.wrapped(name, 16) for name in columns), side="top", title="<b>After:</b> columns", tickangle=0
+            (style.text(name, 16) for name in columns), side="top", title="<b>After:</b> columns", tickangle=0
         ),
         yaxis=style.labelled_axis(map(style.text, variable.levels), True, title="<b>Before:</b> levels"),
     )
@@ -130,7 +130,7 @@ def grouped_bars(series: dict[str, Floats], categories: Sequence[str], title: st
         | {"marker": {"color": style.series_colour(place)}}
         for place, (name, heights) in enumerate(series.items())
     ]
-    xaxis = style.labelled_axis(style.wrapped(name, 12) for name in categories)
+    xaxis = style.labelled_axis(style.text(name, 12) for name in categories)
     return style.figure(traces, 340, xaxis=xaxis, yaxis={"title": title} | yaxis)
 
 

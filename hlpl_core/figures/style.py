@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from plotly.colors import hex_to_rgb
 
 from hlpl_core.arrays import Ints
+from hlpl_core.figures import lettering, rows
 
 # There is no green: it reads as "good", and nothing says that the group which draws it fares well.
 BLUE, ORANGE, PINK, SKY, RED, BROWN, PURPLE, GREY = PALETTE = (
@@ -35,6 +36,8 @@ _ORDERED = {
 DIVERGING = [[0, BLUE], [0.5, "#eceef1"], [1, RED]]
 LOW_TO_HIGH = [[0, BLUE], [0.5, "#a79bb0"], [1, RED]]  # stays visible on any background, for dots
 SEQUENTIAL = [[0, "#eef3f8"], [1, "#0b5a94"]]
+TYPE_SIZE = 13  # pixels, on screen
+MONTHS = "months"  # marks an axis of follow-up time, whose range and steps a user may choose
 _LETTER = 6.2  # its mean width, in pixels
 _TITLE_LETTERS = 44  # on a line, so that a title fits a phone
 _TITLE_LINE = 19  # pixels
@@ -65,19 +68,16 @@ def series_line(place: int) -> dict[str, Any]:
 
 
 def text(raw: object, most: int = 46) -> str:
-    """Users' text, which Plotly would otherwise read as HTML."""
+    """Users' text, which Plotly would otherwise read as HTML, on lines of at most `most` letters. Nothing is cut."""
     words = str(raw)
-    return html.escape(words if len(words) <= most else f"{words[: most - 1]}…", quote=False)
+    lines = [words] if len(words) <= most else textwrap.wrap(words, most, break_on_hyphens=False)
+    return "<br>".join(html.escape(line, quote=False) for line in lines)
 
 
 def text_width(label: str) -> float:
     """Of its longest line, roughly, in pixels."""
     lines = [re.sub("<.*?>|&nbsp", "", line) for line in label.split("<br>")]
     return _LETTER * max(map(len, lines))
-
-
-def wrapped(raw: str, width: int, lines: int = 3) -> str:
-    return "<br>".join(text(line, width + 1) for line in textwrap.wrap(raw, width, max_lines=lines, placeholder="…"))
 
 
 def faded(colour: str, opacity: float) -> str:
@@ -99,7 +99,8 @@ def labelled_axis(labels: Iterable[str], downwards: bool = False, **more: Any) -
 
 
 def months_axis(limit: float, title: str = "Months") -> dict[str, Any]:
-    return {"title": title, "range": [-0.02 * limit, 1.02 * limit], "tick0": 0, "dtick": month_step(limit)}
+    ticks = {"tick0": 0, "dtick": month_step(limit)}
+    return ticks | {"title": title, "range": [-0.02 * limit, 1.02 * limit], "uirevision": MONTHS}
 
 
 def month_step(limit: float) -> float:
@@ -132,13 +133,11 @@ def mark_simulated(plot: go.Figure) -> go.Figure:
     )
 
 
-def title_layout(plot: go.Figure, title: str) -> dict[str, Any]:
-    """The changes of layout that put `title` above a figure, and leave the plot its size."""
-    lines = textwrap.wrap(title, _TITLE_LETTERS)
-    room = _TITLE_LINE * len(lines) + 8
-    heading = {
-        "text": "<br>".join(text(line) for line in lines),
-        "font": {"size": 14, "weight": 600},
+def heading(title: str, size: float) -> dict[str, Any]:
+    """A layout's title, in the top left corner. `title` is ready escaped."""
+    return {
+        "text": title,
+        "font": {"size": size, "weight": 600},
         "x": 0,
         "xref": "container",
         "xanchor": "left",
@@ -146,15 +145,21 @@ def title_layout(plot: go.Figure, title: str) -> dict[str, Any]:
         "yref": "container",
         "yanchor": "top",
         # Plotly sets a title of several lines higher than a title of one.
-        "pad": {"l": 4, "t": 6 if len(lines) == 1 else 16},
+        "pad": {"l": 4, "t": size + 2 if "<br>" in title else 6},
     }
+
+
+def title_layout(plot: go.Figure, title: str) -> dict[str, Any]:
+    """The changes of layout that put `title` above a figure, and leave the plot its size."""
+    wrapped = text(title, _TITLE_LETTERS)
+    room = _TITLE_LINE * lettering.lines(wrapped) + 8
     margin = plot.layout.margin.to_plotly_json() | {"t": plot.layout.margin.t + room}
     height = plot.layout.height + room
     legend = plot.layout.legend.to_plotly_json()
     if legend.get("y", 0) > 1:
         # Hung from the title, a legend that wraps pushes the plot down instead of growing into the title.
         legend |= {"yref": "container", "y": 1 - room / height, "yanchor": "top"}
-    return {"title": heading, "height": height, "margin": margin, "legend": legend}
+    return {"title": heading(wrapped, 14), "height": height, "margin": margin, "legend": legend}
 
 
 def titled(plot: go.Figure, title: str) -> go.Figure:
@@ -184,7 +189,7 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.F
     """Traces are scatter plots unless they name a type."""
     shared = {
         "height": height,
-        "font": {"size": 13},
+        "font": {"size": TYPE_SIZE},
         "legend": {
             "orientation": "h",
             "x": 0,
@@ -201,6 +206,7 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.F
     for name in layout:
         if name[1:5] == "axis":
             layout[name] = {"automargin": True, "zeroline": False} | layout[name]
+    rows.make_room(layout, TYPE_SIZE)
     return go.Figure(
         [
             {"type": "scatter"} | ({"showlegend": "name" in trace} if trace.get("type") != "heatmap" else {}) | trace

@@ -48,6 +48,18 @@ def _curve_traces(curve: Curve, grid: Floats, competing: bool, opacity: float) -
     ]
 
 
+def _counts(curve: Curve, grid: Floats) -> dict[str, list[float]]:
+    """The numbers at risk and of events so far, at each month of `grid`, for printing at other steps.
+
+    The events of a group that is too small to draw are NaN, since they would give its curve away.
+    """
+    outcome = curve.outcome
+    events = np.searchsorted(np.sort(outcome.months[outcome.event]), grid, side="right").astype(float)
+    if len(outcome) < _LEAST_DRAWN:
+        events[:] = np.nan
+    return {"months": grid.tolist(), "counts": outcome.at_risk(grid).tolist(), "events": events.tolist()}
+
+
 def kaplan_meier(curves: Sequence[Curve], test: CurveTest | None, limit: float, measure: str = "Survival") -> go.Figure:
     """With confidence bands, censoring ticks and numbers at risk; cumulative incidence if events compete."""
     competing = any(curve.outcome.competing is not None for curve in curves)
@@ -65,6 +77,7 @@ def kaplan_meier(curves: Sequence[Curve], test: CurveTest | None, limit: float, 
             "yaxis": "y2",
             "hoverinfo": "skip",
             "cliponaxis": False,
+            "meta": _counts(curve, grid),
         }
         own = [*_curve_traces(curve, grid, competing, opacity), at_risk]
         traces += [trace | {"legendgroup": str(row)} for trace in own]

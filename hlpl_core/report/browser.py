@@ -13,6 +13,7 @@ from hlpl_core.errors import InputError
 
 Result = TypeVar("Result")
 DOTS_PER_INCH = 300
+_BITMAPS: dict[str, dict[str, Any]] = {"png": {"compress_level": 3}, "tiff": {"compression": "tiff_lzw"}}
 # No connection can be made to port 0, so the browser's own background requests go nowhere.
 _OFFLINE: dict[str, Any] = {"proxy_server": "127.0.0.1:0"}
 
@@ -65,34 +66,37 @@ def print_pdf(html: str) -> bytes:
     return _run(work())
 
 
-def render_figures(figures: Sequence[tuple[go.Figure, int]], formats: Sequence[str]) -> list[dict[str, bytes]]:
-    """Each figure, at its width in CSS pixels, in each format."""
+def render_figures(figures: Sequence[go.Figure], formats: Sequence[str], grey: bool = False) -> list[dict[str, bytes]]:
+    """Each figure, at the size that its layout gives, in each format: svg, pdf, png or tiff."""
     import kaleido
+
+    drawn_as = {form: "png" if form in _BITMAPS else form for form in formats}
 
     async def work() -> list[dict[str, bytes]]:
         async with kaleido.Kaleido(n=2, mathjax=False, **_OFFLINE) as renderer:
 
-            async def render(figure: go.Figure, width: int) -> dict[str, bytes]:
-                size = {"width": width, "height": figure.layout.height}
-                scales = {form: DOTS_PER_INCH / 96 if form == "png" else 1 for form in formats}
+            async def render(figure: go.Figure) -> dict[str, bytes]:
+                size = {"width": figure.layout.width, "height": figure.layout.height}
+                scales = {form: DOTS_PER_INCH / 96 if form == "png" else 1 for form in drawn_as.values()}
                 return {
                     form: await renderer.calc_fig(figure, size | {"format": form, "scale": scale})
                     for form, scale in scales.items()
                 }
 
-            return await asyncio.gather(*(render(figure, width) for figure, width in figures))
+            return await asyncio.gather(*map(render, figures))
 
     require_browser()
     return [
-        {form: _with_resolution(image) if form == "png" else image for form, image in own.items()}
-        for own in _run(work())
+        {form: _bitmap(drawn["png"], form, grey) if form in _BITMAPS else drawn[form] for form in formats}
+        for drawn in _run(work())
     ]
 
 
-def _with_resolution(png: bytes) -> bytes:
-    """Journals' checks read the resolution from the file."""
+def _bitmap(png: bytes, form: str, grey: bool) -> bytes:
+    """With no transparency, and with the resolution stated: journals' checks read both from the file."""
     from PIL import Image
 
-    stamped = io.BytesIO()
-    Image.open(io.BytesIO(png)).save(stamped, "PNG", dpi=(DOTS_PER_INCH, DOTS_PER_INCH), compress_level=3)
-    return stamped.getvalue()
+    saved = io.BytesIO()
+    image = Image.open(io.BytesIO(png)).convert("L" if grey else "RGB")
+    image.save(saved, form, dpi=(DOTS_PER_INCH, DOTS_PER_INCH), **_BITMAPS[form])
+    return saved.getvalue()

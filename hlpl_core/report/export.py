@@ -9,15 +9,18 @@ from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
+import plotly.graph_objects as go
 
 from hlpl_core.cohort.settings_file import load_settings
 from hlpl_core.errors import InputError
-from hlpl_core.figures import style
+from hlpl_core.figures.printing import PIXELS_PER_MM, Size
 from hlpl_core.progress import Progress, silent
+from hlpl_core.report.blocks import Plot
 from hlpl_core.report.browser import print_pdf, render_figures, require_browser
 from hlpl_core.report.contents import contents, unmatched
 from hlpl_core.report.document import Document, Validations, study_document, validation_document
-from hlpl_core.report.html import for_paper, render_html
+from hlpl_core.report.html import render_html
+from hlpl_core.report.printed import at_chosen_width, at_size
 from hlpl_core.report_options import ReportOptions
 from hlpl_core.storage import FilePath, was_read, write_whole
 from hlpl_core.study.engine import Study
@@ -46,28 +49,33 @@ def workbook(document: Document) -> bytes:
 
 
 def figure_archive(document: Document) -> bytes:
-    numbers = contents(document).figures
-    sized = [
-        (style.titled(for_paper(plot, document.simulated), numbers[plot].title), 480 if plot.half else 860)
-        for plot in numbers
-    ]
-    rendered = render_figures(sized, ("svg", "pdf", "png"))
+    captions = contents(document).figures
+    titled = document.options.titles_in_files
+    figures = [at_chosen_width(document, plot, caption.title if titled else "") for plot, caption in captions.items()]
+    rendered = render_figures(figures, ("svg", "pdf", "png", "tiff"), document.options.greyscale)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for number, images in zip(numbers.values(), rendered, strict=True):
+        for caption, images in zip(captions.values(), rendered, strict=True):
             for form, image in images.items():
-                archive.writestr(f"{form}/{number.file_name}.{form}", image)
+                archive.writestr(f"{form}/{caption.file_name}.{form}", image)
     return buffer.getvalue()
 
 
 def word_report(document: Document) -> bytes:
     """Without a browser to draw the figures, the rest still comes."""
-    from hlpl_core.report.word import word_file
+    from hlpl_core.report.word import FIGURE_HEIGHT_MM, TEXT_MM, word_file
+
+    def on_page(plot: Plot) -> go.Figure:
+        figure = at_chosen_width(document, plot, most_mm=TEXT_MM)
+        if figure.layout.height <= FIGURE_HEIGHT_MM * PIXELS_PER_MM:
+            return figure
+        whole = Size.of(TEXT_MM)  # fewer labels wrap, so it is shorter
+        return at_size(document, plot, whole).update_layout(width=whole.width)
 
     arranged = contents(document)
-    sized = [(for_paper(plot, document.simulated), 426 if plot.half else 642) for plot in arranged.figures]
+    figures = list(map(on_page, arranged.figures))
     try:
-        rendered = render_figures(sized, ("png",)) if sized else []
+        rendered = render_figures(figures, ("png",), document.options.greyscale) if figures else []
     except InputError as refusal:
         return word_file(document, arranged, {}, refusal.message)
     images = {plot: files["png"] for plot, files in zip(arranged.figures, rendered, strict=True)}

@@ -3,32 +3,18 @@
 from importlib.resources import files
 
 import jinja2
-import plotly.graph_objects as go
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from hlpl_core.figures import style
-from hlpl_core.report.blocks import Plot, cell_text
+from hlpl_core.figures.printing import Size
+from hlpl_core.report.blocks import cell_text
 from hlpl_core.report.contents import contents
 from hlpl_core.report.document import PREAMBLE, SIMULATED, Document
+from hlpl_core.report.printed import at_size
 
-_PAPER = {
-    "font": {"family": "Helvetica, Arial, sans-serif", "color": "#1c2430"},
-    "paper_bgcolor": "white",
-    "plot_bgcolor": "white",
-    "xaxis": {"showline": True, "linecolor": "#555", "ticks": "outside", "showgrid": False},
-    "yaxis": {"showline": True, "linecolor": "#555", "ticks": "outside", "gridcolor": "#eceef1"},
-}
-
-
-def for_paper(plot: Plot, simulated: bool) -> go.Figure:
-    """Black on white, and without the values of single patients that hovering shows on screen."""
-    figure = (
-        go.Figure(plot.figure).update_layout(template={"layout": _PAPER}, font_size=12).update_traces(hovertext=None)
-    )
-    if simulated:
-        style.mark_simulated(figure)
-    return figure
+_WHOLE = Size(860, 12)  # as the page's style sheet has them; the PDF shrinks this type to 7.1 pt
+_HALF = Size(426, 12)
 
 
 def template(name: str) -> jinja2.Template:
@@ -38,7 +24,7 @@ def template(name: str) -> jinja2.Template:
 
 def render_html(document: Document) -> str:
     arranged = contents(document)
-    drawn = {plot: for_paper(plot, document.simulated) for plot in arranged.figures}
+    drawn = {plot: at_size(document, plot, _HALF if plot.half else _WHOLE) for plot in arranged.figures}
     downloads = [
         {"name": caption.file_name, "layout": style.title_layout(drawn[plot], caption.title)}
         for plot, caption in arranged.figures.items()

@@ -8,13 +8,14 @@ from typing import Any
 
 import docx
 import pandas as pd
-from docx.enum.section import WD_ORIENT
+from docx.enum.section import WD_ORIENT, WD_SECTION
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
+from hlpl_core.figures.lettering import line_width
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, cell_text
 from hlpl_core.report.contents import Caption, Chapters, Contents
 from hlpl_core.report.document import PREAMBLE, SIMULATED, Document
@@ -22,9 +23,11 @@ from hlpl_core.report.document import PREAMBLE, SIMULATED, Document
 _PAGE_MM = (210, 297)
 _MARGIN_MM = 20
 TEXT_MM = _PAGE_MM[0] - 2 * _MARGIN_MM
-_LETTER_MM = 1.62  # the mean width of a letter in a table
+FIGURE_HEIGHT_MM = _PAGE_MM[1] - 2 * _MARGIN_MM - 12  # which leaves room for a caption
+_TABLE_TYPE_MM = 3.05  # 8.5 pt, and a little to spare
 _PADDING_MM = 3.2  # of a cell, on both sides together
 _SHORT_TABLE = 20  # rows; such a table stays on one page
+_NUMBER = re.compile(r"[\d<>+−-].{,32}")  # with any interval
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 # Size in points, bold, and the points of space before and after.
@@ -39,7 +42,7 @@ _STYLES = {
     "Figure": (10.5, False, 10, 0),
     "Table Text": (8.5, False, 1.5, 1.5),
     "Table Heading": (8.5, True, 2, 2),
-    "Settings": (8, False, 0, 0),
+    "Settings": (7.5, False, 0, 0),
 }
 _STYLE_OF_ROLE = {"heading": "Heading 2", "note": "Note", "warning": "Warning"}
 
@@ -61,8 +64,7 @@ def word_file(document: Document, contents: Contents, images: Mapping[Plot, byte
     if document.settings:
         writer.paragraph("Settings", "Heading 2")
         writer.paragraph("Save these as a file and give it to --settings.", "Note")
-        for line in document.settings.splitlines():
-            writer.paragraph(line, "Settings")
+        writer.in_columns(document.settings)
     buffer = io.BytesIO()
     writer.file.save(buffer)
     return buffer.getvalue()
@@ -101,6 +103,12 @@ class _Writer:
             paragraph.add_run(_allowed(text))
         return paragraph
 
+    def in_columns(self, text: str) -> None:
+        """Short lines, three abreast, to the end of the file."""
+        self.file.add_section(WD_SECTION.CONTINUOUS)._sectPr.find(qn("w:cols")).set(qn("w:num"), "3")
+        for line in text.splitlines():
+            self.paragraph(line, "Settings")
+
     def chapters(self, chapters: Chapters) -> None:
         for title, blocks in chapters.items():
             for place, block in enumerate(blocks):
@@ -138,7 +146,7 @@ class _Writer:
         if plot in self.images:
             picture = paragraph.add_run().add_picture(io.BytesIO(self.images[plot]))
             picture._inline.docPr.set("descr", _allowed(caption.title))
-            room = Mm(_PAGE_MM[1] - 2 * _MARGIN_MM - 15)
+            room = Mm(FIGURE_HEIGHT_MM)
             if picture.height > room:  # Word would cut it off
                 picture.width = round(picture.width * room / picture.height)
                 picture.height = room
@@ -234,14 +242,19 @@ def _rows(frame: pd.DataFrame) -> list[list[str]]:
     return [list(map(str, frame.columns)), *(list(map(cell_text, row)) for row in frame.itertuples(index=False))]
 
 
-def _width_mm(letters: int) -> float:
-    return _PADDING_MM + _LETTER_MM * letters
+def _width_mm(text: str) -> float:
+    return _PADDING_MM + line_width(text, _TABLE_TYPE_MM)
 
 
 def _least_widths(rows: list[list[str]]) -> list[float]:
-    """Of each column, in millimetres, if no word of ordinary length is to be broken."""
-    longest = [max(map(len, " ".join(column).split()), default=1) for column in zip(*rows, strict=True)]
-    return [_width_mm(min(letters, 24) + 1) for letters in longest]
+    """Of each column, in millimetres, if no word of ordinary length is to be broken. Headings are bold, so wider."""
+    return [
+        min(
+            40,
+            max([8, *(1.06 * _width_mm(word) for word in heading.split()), *map(_width_mm, " ".join(cells).split())]),
+        )
+        for heading, *cells in zip(*rows, strict=True)
+    ]
 
 
 def _needs_landscape(block: Block) -> bool:
@@ -249,11 +262,17 @@ def _needs_landscape(block: Block) -> bool:
 
 
 def _column_widths(rows: list[list[str]], room: float) -> list[float]:
-    """In millimetres, filling `room`. The columns that need least to keep their cells on one line are served first."""
+    """In millimetres, filling `room`. A number reads worse on two lines than words do, so numbers are served first."""
     widths = _least_widths(rows)
-    whole = [_width_mm(max(map(len, column[1:]), default=0)) for column in zip(*rows, strict=True)]
-    waiting = sorted(range(len(widths)), key=lambda column: whole[column] - widths[column])
-    for served, column in enumerate(waiting):
-        share = (room - sum(widths)) / (len(waiting) - served)
-        widths[column] += max(0, min(whole[column] - widths[column], share))
+    cells = [column[1:] or ("",) for column in zip(*rows, strict=True)]
+    longest = [max(column, key=_width_mm) for column in cells]
+    whole = [_width_mm(text) + (3 if text[:1].isspace() else 0) for text in longest]
+    numbers = [place for place, text in enumerate(longest) if _NUMBER.fullmatch(text)]
+    words = [place for place in range(len(widths)) if place not in numbers]
+    # Before that, words get enough room not to stand one on a line.
+    for columns, most in ((words, 28), (numbers, room), (words, room)):
+        waiting = sorted(columns, key=lambda place: whole[place] - widths[place])
+        for served, place in enumerate(waiting):
+            share = (room - sum(widths)) / (len(waiting) - served)
+            widths[place] += max(0, min(min(whole[place], most) - widths[place], share))
     return [width * room / sum(widths) for width in widths]

@@ -22,7 +22,8 @@ from hlpl_core.report import browser as report_browser
 from hlpl_core.report.blocks import Grid, Plot, Text
 from hlpl_core.report.document import study_document
 from hlpl_core.report.export import figure_archive, workbook
-from hlpl_core.report.html import for_paper, render_html
+from hlpl_core.report.html import render_html
+from hlpl_core.report.printed import at_chosen_width
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.stats.kaplan_meier import curves_by
 
@@ -124,7 +125,7 @@ def test_names_and_levels_stay_text_in_the_workbook(document):
 def test_no_id_and_no_patients_row_is_in_the_report(document, html):
     assert "MRN" not in html[html.index("window.drawn") :] + Parsed(html).text + str(cells(workbook(document)))
     for plot in document.every(Plot):
-        for trace in for_paper(plot, False).data:
+        for trace in at_chosen_width(document, plot).data:
             assert getattr(trace, "hovertext", None) is None
             for values in (np.asarray(getattr(trace, axis)) for axis in "xy"):
                 assert values.dtype.kind != "f" or not np.isin(values, patients(0)[NAME]).any(), plot.title
@@ -171,7 +172,7 @@ def test_figures_export_as_svg_pdf_and_300_dpi_png(chromium, excerpt):
     assert files["pdf"].startswith(b"%PDF") and files["svg"].startswith(b"<svg") and b"Simulated data" in files["svg"]
     image = Image.open(io.BytesIO(files["png"]))
     assert image.info["dpi"] == pytest.approx((300, 300), abs=0.1)
-    assert image.width == pytest.approx(860 / 96 * 300, abs=1)
+    assert image.width == pytest.approx(170 / 25.4 * 300, abs=2)
 
 
 @pytest.mark.parametrize("name", ["r.pdf", "r.zip"])

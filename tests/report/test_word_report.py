@@ -76,7 +76,7 @@ def test_without_a_browser_word_has_its_tables_as_text_and_says_why_it_has_no_fi
 
 def test_word_has_each_figure_at_its_width(chromium):
     file = docx.Document(io.BytesIO(render(REPORT, [".docx"])[".docx"]))
-    assert [picture.width.mm for picture in file.inline_shapes][1] == pytest.approx(170, abs=0.3)
+    assert [picture.width.mm for picture in file.inline_shapes] == pytest.approx([85, 170], abs=0.3)
 
 
 def test_sections_are_moved_or_left_out_and_a_note_follows_its_table():

@@ -93,7 +93,7 @@ def clinical_subgroups(study: Study) -> list[Block]:
 
 def combined_shap(learners: list[Explanation]) -> list[Block]:
     """The learners' importances in one figure."""
-    axis = "Scaled importance (blue: more is protective)"
+    axis = "Scaled importance (below 0: more is protective)"
     return _bars("Combined SHAP importance", learners[0], combined_importance(learners), axis)
 
 

@@ -71,7 +71,7 @@ def selection(stages: Stages) -> list[Block]:
         table = chosen.measures.round(3).assign(Variable=[variables[p].label for p in chosen.measures.index])
         blocks += [
             Grid("Selection", table, shown=False),
-            note("Blue bars are kept. Inside every fold, the selection is made afresh."),
+            note("Pale grey bars are dropped, and the others kept. Inside every fold, the selection is made afresh."),
         ]
     if dropped := [v.label for v, usable in zip(variables, stages.prepared.usable, strict=True) if not usable]:
         blocks.append(note(f"Missing too often to be considered: {listing(dropped)}."))
