@@ -69,18 +69,26 @@ with screen("validate", then="explain") as workspace:
             study.seed,
         ):
             display.blocks(comparison(comparators, study.protocol.title), study.cohort.simulated)
-    elif own := extras.of(study):
-        title = tabs(*own, key=f"paper {study.protocol.name}")
-        if own[title] is transplant.criteria:
+    elif extras.of(study):
+        repeatable = {place: found for place, found in workspace.validations().items() if extras.of(study, found)}
+        place = (
+            st.selectbox("Patients", list(repeatable), index=None, placeholder="This cohort", width=320)
+            if repeatable
+            else None
+        )
+        outside = repeatable.get(place or "")
+        own = extras.of(study, outside)
+        title = tabs(*own, key=f"paper {list(own)}")
+        if title == transplant.AGAINST_CRITERIA:
             with st.container(horizontal=True):
-                models = {model.label: model for model in criteria_comparisons(study)}
+                models = {model.label: model for model in criteria_comparisons(study, outside)}
                 model = models[st.selectbox("Model", list(models), width=280)]
                 names = {key: SCORES[key].name for key in model.criteria}
                 criterion = st.selectbox("Curves beside", **named(names), width=220)
             section = transplant.against_criteria(study, model, criterion or "")
         else:
-            section = workspace.memory.remember((study, title), lambda: own[title](study))
-        display.blocks(section, study.cohort.simulated)
+            section = workspace.memory.remember((study, outside, title), own[title])
+        display.blocks(section, study.cohort.simulated or bool(outside and outside.cohort.simulated))
     else:
         st.write(
             "The HLPL paper's comparison of methods, its training-size curves and its SHAP figures, on your "

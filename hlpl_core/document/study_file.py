@@ -34,7 +34,7 @@ FORMAT = 1
 _INDEX = "study.json"
 _NOTICE = b"This HLPL study holds PATIENT DATA: every row and column of its cohort files. Keep it as you keep those.\n"
 _MOST_BYTES = 4 * 10**9  # unpacked
-_RESULTS = ("evaluation", "fold_names", "validation", "alpha_scores", "selected_only", "search", "by_landmark")
+_RESULTS = ("evaluation", "fold_names", "validation", "alpha_scores", "selected_only", "search", "tuned", "by_landmark")
 
 Read = Callable[[str], bytes]
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from inspect import signature
 from typing import Any, Literal
 
 import numpy as np
@@ -58,6 +59,15 @@ class Learner:
     gives: Literal["hazard", "classes"]  # one score that rises with the hazard, or a logit for each survival class
     deep: bool = False
     candidates: tuple[dict[str, Any], ...] = ({},)  # settings to tune among; the first is the default
+
+    @property
+    def candidates_in_full(self) -> list[dict[str, Any]]:
+        """With the defaults written out, so that each names every setting that is tuned."""
+        parameters = signature(self.fit).parameters
+        names = dict.fromkeys(name for candidate in self.candidates for name in candidate)
+        return [
+            {name: candidate.get(name, parameters[name].default) for name in names} for candidate in self.candidates
+        ]
 
 
 def row_space(features: Floats) -> Floats:

@@ -9,6 +9,7 @@ import tomli_w
 
 from hlpl_core.cohort.settings_file import OutsideSettings, StudySettings, settings_text
 from hlpl_core.errors import InputError
+from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.equation import Equation
 from hlpl_core.report.blocks import Block, Text, note, supplementary
 from hlpl_core.report.sections import (
@@ -126,7 +127,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
     months = evaluation.main_horizon
     equation = Equation.of(model)
     combined = "combined_shap" in study.protocol.shows and len(model.ensemble.members) > 1
-    explained, *by_learner = (study.explained[name, model.timeline.main_horizon] for name in model.ensemble.labels)
+    explained = study.explained[ENSEMBLE, model.timeline.main_horizon]
     measure = survival_name(patients, study.protocol)
     performance = _performance(study, measure)
     left_out = several_cohorts.left_out(study.left_out) if study.left_out else []
@@ -145,6 +146,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
             *([Text(f"In {external.name}.")] if which else []),
             cohort.flow_table(external.cohort),
             *_external(external, survival_name(external.cohort, study.protocol)),
+            *extras.in_outside_cohort(study, external),
         ]
         validations[f"External validation{which}"] = _set_apart(chapter, which)
 
@@ -197,7 +199,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         + (points_tables(equation, measure) if equation else []),
         "Validation": performance + left_out,
         "From each landmark": landmarks.by_landmark(study.by_landmark) if study.by_landmark else [],
-        **{title: section(study) for title, section in extras.of(study).items()},
+        **{title: section() for title, section in extras.of(study).items()},
         **validations,
         cohorts_together.TITLE: cohorts_together.cohorts_together(study, outside) if len(outside) > 1 else [],
         "Explanation": [
@@ -207,7 +209,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
                 "finding",
             ),
             *explanation.overall(explained),
-            *(early_recurrence.combined_shap(by_learner) if combined else []),
+            *(early_recurrence.explanations(study) if combined else []),
             explanation.caveat(explained),
         ],
         "The HLPL paper's experiments": experiments.methods(trials)

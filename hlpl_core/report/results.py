@@ -33,11 +33,15 @@ from hlpl_core.study.inference.table_one import columns_by
 from hlpl_core.study.inference.time_varying import time_varying_table
 from hlpl_core.study.papers.combined_shap import combined_importance
 from hlpl_core.study.papers.early_recurrence import auc_over_time
-from hlpl_core.study.papers.one_year import selector_tests
-from hlpl_core.study.papers.transplant import CriteriaComparison, criteria_comparisons
+from hlpl_core.study.papers.one_year import class_balance, selected_variables, selector_tests
+from hlpl_core.study.papers.sensitivity import sensitivity_analysis
+from hlpl_core.study.papers.sets import complete_records, missing_by_set
+from hlpl_core.study.papers.transplant import CriteriaComparison, criteria_comparisons, scores_by_centre
+from hlpl_core.study.papers.tuning import tuned_settings
 from hlpl_core.study.performance.comparison import Ranking, rankings
 from hlpl_core.study.performance.staging import auc_beside, decisions_beside
 from hlpl_core.study.visits import landmark_scores
+from hlpl_core.training.search import SearchResults
 from hlpl_core.wording import listing, unused_name
 
 if TYPE_CHECKING:
@@ -234,13 +238,53 @@ class Results:
         self._need_times()
         return auc_over_time(self.study.evaluation, self.study.cohort)
 
-    def against_criteria(self, months: float | None = None) -> pd.DataFrame:
-        """The AUC by `months` of the model and each transplant criterion, the model's gain, and each one's AIC."""
-        return self._criteria.discrimination(self._horizon(months, "an AUC"))
+    def outside_auc_over_time(self, validation: Validation) -> pd.DataFrame:
+        """The same in an outside cohort."""
+        self._need_times()
+        return auc_over_time(validation.evaluation, validation.cohort)
 
-    def reclassification(self, months: float | None = None) -> pd.DataFrame:
+    def against_criteria(self, months: float | None = None, outside: Validation | None = None) -> pd.DataFrame:
+        """The AUC by `months` of the model and each transplant criterion, the model's gain, and each one's AIC."""
+        return self._criteria(outside).discrimination(self._horizon(months, "an AUC", outside))
+
+    def reclassification(self, months: float | None = None, outside: Validation | None = None) -> pd.DataFrame:
         """Patients within or beyond each transplant criterion, at low or high risk, and their risk by `months`."""
-        return self._criteria.reclassification(self._horizon(months, "reclassification"))
+        return self._criteria(outside).reclassification(self._horizon(months, "reclassification", outside))
+
+    def sensitivity_analysis(self, months: float | None = None, outside: Validation | None = None) -> pd.DataFrame:
+        """The C-index, and the AUC, sensitivity and specificity by `months`, as patients and endpoint are varied."""
+        self._need_times()
+        comparison = criteria_comparisons(self.study, outside)[0]
+        complete = complete_records(outside or self.study)
+        return sensitivity_analysis(comparison, complete, self._horizon(months, "an AUC", outside))
+
+    def scores_by_centre(self, months: float | None = None) -> pd.DataFrame:
+        """In each centre's risk groups: the median predicted and observed risk by `months`, and the groups' test."""
+        self._need_times()
+        if not self.study.cohort.settings.centre:
+            raise InputError("This needs a centre column. Name it as centre in read_cohort().")
+        table = scores_by_centre(self.study, self._horizon(months, "a risk"))
+        return table.assign(predicted=table["predicted"].map(np.median))
+
+    @property
+    def missing_by_set(self) -> pd.DataFrame:
+        """The share missing of each variable, in the training and the test set where there are two."""
+        return missing_by_set(self.study)
+
+    @property
+    def tuned_settings(self) -> pd.DataFrame:
+        """For each learner, the settings chosen and those tried. Empty unless the protocol tunes."""
+        return tuned_settings(self.study)
+
+    @property
+    def class_balance(self) -> pd.DataFrame:
+        """The training patients in each survival class, before and after any resampling."""
+        return class_balance(self.study.stages)
+
+    @property
+    def selected_variables(self) -> pd.DataFrame:
+        """After a search: the variables that each selector keeps under each imputation."""
+        return selected_variables(self._search, [variable.name for variable in self.study.cohort.variables])
 
     @cached_property
     def combined_shap(self) -> pd.DataFrame:
@@ -254,11 +298,15 @@ class Results:
     @property
     def selector_tests(self) -> pd.DataFrame:
         """Wilcoxon tests of recursive elimination with boosting against each other selector of a search."""
+        return selector_tests(self._search.fold_accuracy)
+
+    @property
+    def _search(self) -> SearchResults:
         if self.study.search is None:
             raise InputError(
                 "No search was run for this model. Train with a protocol that has one, such as 'one-year'."
             )
-        return selector_tests(self.study.search.fold_accuracy)
+        return self.study.search
 
     @cached_property
     def figures(self) -> dict[str, "go.Figure"]:
@@ -288,10 +336,9 @@ class Results:
             raise InputError("Points need the protocol 'cox', and a cohort with no competing event and no visits.")
         return Points(equation)
 
-    @cached_property
-    def _criteria(self) -> CriteriaComparison:
+    def _criteria(self, outside: Validation | None) -> CriteriaComparison:
         self._need_times()
-        comparison = criteria_comparisons(self.study)[0]
+        comparison = criteria_comparisons(self.study, outside)[0]
         if not comparison.criteria:
             raise InputError(
                 "The criteria need the number and size of tumours, invasion, spread and AFP, with confirmed units."
@@ -314,8 +361,8 @@ class Results:
         checked = study.protocol.changed(describe={"curves": [{"variable": by, "cut": cut}]}).describe.curves[0]
         return survival_of(study.cohort.outcome, divided(study.cohort, by, checked.cut))
 
-    def _horizon(self, months: float | None, purpose: str) -> float:
-        evaluation = self.study.evaluation
+    def _horizon(self, months: float | None, purpose: str, outside: Validation | None = None) -> float:
+        evaluation = (outside or self.study).evaluation
         months = evaluation.main_horizon if months is None else months
         if months is None or months not in evaluation.horizons:
             offered = listing((f"{horizon:g}" for horizon in evaluation.horizons), last="or") or "no time"

@@ -27,7 +27,7 @@ from hlpl_core.study.performance.schemes import RANDOM_FOLDS, SINGLE_FIT, for_co
 from hlpl_core.study.stages import Stages
 from hlpl_core.study.visits import LandmarkPipeline, by_landmark, main_landmark, values_at
 from hlpl_core.threads import one_thread
-from hlpl_core.training.development import develop
+from hlpl_core.training.development import Tuned, develop
 from hlpl_core.training.pipeline import Pipeline
 from hlpl_core.training.search import SearchResults, search_models
 from hlpl_core.training.testing import RIVAL_LABELS, develop_rivals, refit, unseen
@@ -50,6 +50,7 @@ class Study:
     search: SearchResults | None
     # With visits, the evaluation from each landmark. `evaluation` is that of the main one.
     by_landmark: dict[float, Evaluation] = field(default_factory=dict)
+    tuned: Tuned = field(default_factory=dict)
 
     @cached_property
     def pipeline(self) -> Pipeline:
@@ -242,6 +243,7 @@ def train(
         selected_only=development.selected_only,
         search=search,
         by_landmark=landmarks,
+        tuned=development.tuned,
     )
     study = _with_left_out_tests(study)
     progress(1, "Done")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,9 @@ from hlpl_core.training.ranges import fit_uncertainty, measure_instability
 _VERSION = version("hlpl")
 _MOST_GROUPED = 10_000  # rows that set the risk groups' cut-offs
 
+# By learner: the settings that were tried, and the position of those chosen.
+Tuned = dict[str, tuple[list[dict[str, Any]], int]]
+
 
 @dataclass(frozen=True, eq=False)
 class Development:
@@ -37,6 +41,7 @@ class Development:
     alpha_scores: dict[float, float]
     selected_only: bool  # whether the final learners saw only the selected variables
     instability: float  # the share of the spread in risk that is due to the luck of the training rows
+    tuned: Tuned
 
 
 def develop(
@@ -71,7 +76,9 @@ def develop(
             summaries = tuple(map(_summary, prepared.variables, one_each.T, prepared.raw.T))
             uncertainty = fit_uncertainty(model, prepared, disagreement)
             model = model.model_copy(update={"uncertainty": uncertainty, "summaries": summaries})
-    return Development(pipeline, model, out_of_fold, fusion.alpha_scores, final.selected_only, instability)
+    chosen = zip(pipeline.protocol.learners, fusion.candidates, strict=True)
+    tuned: Tuned = {name: (get_learner(name).candidates_in_full, k) for name, k in chosen if pipeline.protocol.tune}
+    return Development(pipeline, model, out_of_fold, fusion.alpha_scores, final.selected_only, instability, tuned)
 
 
 def held_out(model: Model, trained: Pipeline, rows: Ints, scores: list[Floats] | None = None) -> HeldOut:

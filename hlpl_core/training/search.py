@@ -1,6 +1,6 @@
 """Trying every imputation, selector and learner, and choosing one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
@@ -30,6 +30,7 @@ class SearchResults:
     fold_accuracy: pd.DataFrame  # a row for each combination, a column for each fold
     kept: dict[str, list[int]]  # by each selector on all rows, under the chosen imputation
     chosen: Combination
+    kept_otherwise: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # likewise, by other imputation
 
 
 def search_models(
@@ -85,10 +86,13 @@ def search_models(
         key: {name: estimate for name, drawn in scores.items() if (estimate := bootstrap.estimate(drawn, (0, 1)))}
         for key, scores in draws.items()
     }
-    kept: dict[str, list[int]] = {
-        name: winner.changed(screen={"method": name}).selection.kept for name in selectors if name != "none"
-    }
-    return winner, SearchResults(estimates, pd.DataFrame(accuracy).T, kept, chosen)
+    kept: dict[str, dict[str, list[int]]] = {imputation: {} for imputation, _ in variants}
+    for imputation, selector in variants:
+        if selector != "none":
+            variant = winner.changed(prepare={"imputation": imputation}, screen={"method": selector})
+            kept[imputation][selector] = variant.selection.kept
+    as_chosen = kept.pop(chosen[0])
+    return winner, SearchResults(estimates, pd.DataFrame(accuracy).T, as_chosen, chosen, kept)
 
 
 def _score(

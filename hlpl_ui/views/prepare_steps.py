@@ -9,8 +9,8 @@ import streamlit as st
 from hlpl_core.errors import InputError
 from hlpl_core.figures import steps, survival
 from hlpl_core.figures.steps import Panel
-from hlpl_core.learners.classifier import resampled
 from hlpl_core.model.preparation import LevelEncoding, NumberEncoding
+from hlpl_core.report.sections import one_year
 from hlpl_core.report.sections.one_year import IMPUTATIONS
 from hlpl_core.stats.kaplan_meier import Curve
 from hlpl_core.stats.terms import group_name
@@ -272,16 +272,8 @@ def classes(stages: Stages) -> None:
     timeline = stages.timeline
     outcome = stages.prepared.outcome
     labels, weights = outcome.classes(timeline.edges)
-    if (way := stages.protocol.resample) != "none":
-        after = weights * resampled(labels, weights, way == "over", stages.seed)
-        counted = {"Before": weights, f"After {way}sampling": after}
-        sizes = {name: np.bincount(labels, own).astype(float) for name, own in counted.items()}
-        display.finding(
-            f"The classes hold {listing(f'{size:,.0f}' for size in sizes['Before'])} patients, and are made level "
-            "for training."
-        )
-        display.figure(steps.grouped_bars(sizes, timeline.class_names, "Patients"), "Class balance", cohort.simulated)
-        display.note("Only training rows are resampled, and calibration undoes its effect on the probabilities.")
+    if stages.protocol.resample != "none":
+        display.blocks(one_year.balance(stages), cohort.simulated)
         return
     display.finding(
         f"Survival falls into {len(timeline.class_names)} classes. The class is known for "

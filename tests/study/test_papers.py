@@ -4,14 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from lifelines import CoxPHFitter, KaplanMeierFitter
-from sksurv.metrics import cumulative_dynamic_auc
+from lifelines.statistics import logrank_test
+from sksurv.metrics import concordance_index_censored, cumulative_dynamic_auc
 from sksurv.util import Surv
 
 import hlpl_core as hlpl
+from hlpl_core.cohort.demos.simulator_transplant import transplants
+from hlpl_core.learners import get_learner
 from hlpl_core.model.explanation import Explanation
 from hlpl_core.outcome import Outcome
+from hlpl_core.report.blocks import Grid, Plot
+from hlpl_core.report.sections import early_recurrence, extras, training
 from hlpl_core.study.inference.group_survival import risk_group_ratios
 from hlpl_core.study.papers.combined_shap import combined_effects, combined_importance
+from hlpl_core.study.papers.example_patient import typical_of_high_risk
 from hlpl_core.study.papers.one_year import selector_tests
 from hlpl_core.study.papers.transplant import cox_aic, criteria_comparisons, reclassification
 from hlpl_core.study.performance.comparison import rankings
@@ -128,3 +134,97 @@ def test_the_card_names_stages_and_scores_and_no_model(study):
     on_card = set(study.model.card.evidence[0].simple_scores)
     assert "Milan" in on_card
     assert on_card <= {name for name, kind in kinds.items() if kind != "ranking"}
+
+
+def test_the_sensitivity_analysis_against_libraries(study):
+    results = hlpl.Results(study)
+    table = results.sensitivity_analysis(24).set_index("analysis")
+    unseen = results.out_of_fold
+    milan = criteria_comparisons(study)[0].criteria["milan"]
+    for name, patients in {
+        "Beyond Milan": unseen[milan == 1],
+        "Free of any event at 6 months": unseen.query("months > 6"),
+    }.items():
+        expected = concordance_index_censored(patients["event"], patients["months"], patients["risk_score"])[0]
+        assert table.loc[name, ["patients", "c_index"]].tolist() == pytest.approx([len(patients), expected])
+    # By Bayes' rule, from each group's own Kaplan-Meier curve: another estimator of the same two shares.
+    high, low = (
+        len(group)
+        * np.array([1 - (free := KaplanMeierFitter().fit(group["months"], group["event"]).predict(24)), free])
+        for _, group in unseen.groupby("risk_group")
+    )
+    expected = [high[0] / (high[0] + low[0]), low[1] / (high[1] + low[1])]
+    assert table.loc["All unseen patients", ["sensitivity", "specificity"]].tolist() == pytest.approx(
+        expected, abs=0.03
+    )
+
+
+def test_a_centres_groups_are_tested_on_the_outcome(study):
+    results = hlpl.Results(study)
+    unseen = results.out_of_fold[study.cohort.roles["centre"].iloc[study.evaluation.held.rows].to_numpy() == "Centre 1"]
+    high, low = (group for _, group in unseen.groupby("risk_group"))
+    found = results.scores_by_centre(24).set_index(["centre", "risk_group"]).loc["Centre 1", "high"]
+    assert found["p"] == pytest.approx(logrank_test(high["months"], low["months"], high["event"], low["event"]).p_value)
+    assert found["risk"] == pytest.approx(1 - KaplanMeierFitter().fit(high["months"], high["event"]).predict(24))
+    assert found["predicted"] == pytest.approx(1 - high["survival_24"].median())
+
+
+def test_an_outside_cohort_gets_the_papers_figures_from_its_own_patients(study):
+    outside = hlpl.validate(study.model, hlpl.read_cohort(transplants(300, seed=5)))
+    table = hlpl.Results(study).against_criteria(24, outside)
+    assert table["patients"].iloc[0] == len(outside.cohort) != len(study.evaluation.outcome)
+    assert table["auc"].iloc[0] == pytest.approx(outside.metrics["auc_24"].value, abs=1e-3)
+    blocks = extras.in_outside_cohort(study, outside)
+    assert (
+        sum(" and " in block.title for block in blocks if isinstance(block, Plot)) == 1 + 7
+    )  # ROC, and each criterion
+    moved = next(block.frame for block in blocks if isinstance(block, Grid) and "Reclassification" in block.title)
+    assert not moved.stack().str.match("[1-4]:").any()
+
+
+def test_gaps_by_set_tuned_settings_and_an_invented_patient():
+    random = np.random.default_rng(2)
+    frame = pd.DataFrame(random.normal(size=(240, 2)), columns=["marker", "other"])
+    frame = frame.assign(months=random.exponential(20 / np.exp(frame["marker"])), dead=random.random(240) < 0.8)
+    frame.loc[:17, "other"] = np.nan
+    protocol = hlpl.get_protocol(
+        "early-recurrence", learners=["ridge_cox", "survival_svm"], prepare={"imputation": "mean"}
+    )
+    study = hlpl.train(hlpl.read_cohort(frame), protocol, workers=1)
+    results = hlpl.Results(study)
+    tested = frame.index.isin(study.evaluation.held.rows)
+    gaps = frame["other"].isna()
+    assert results.missing_by_set.iloc[0, 1:].tolist() == pytest.approx([gaps[~tested].mean(), gaps[tested].mean()])
+
+    penalty, stiffness = results.tuned_settings.itertuples()
+    assert (penalty.tried, stiffness.tried) == ([None, 1, 10, 100], [300, 30, 3])
+    rows = study.stages.training(study.model.ensemble.features, study.model.timeline)
+    refitted = get_learner("ridge_cox").fit(rows, penalty=penalty.chosen)
+    assert refitted.weights == pytest.approx(study.model.ensemble.members[0].scorer.weights)
+    assert any(getattr(block, "title", "") == "Tuned settings" for block in training.learners(study))
+
+    assert typical_of_high_risk(study.model, study.values)[0, 0] == pytest.approx(
+        frame["marker"].quantile(7 / 8), abs=0.1
+    )
+    assert sum("beeswarm" in getattr(block, "title", "") for block in early_recurrence.explanations(study)) == 2
+
+
+def test_class_balance_and_the_variables_kept_under_each_imputation():
+    random = np.random.default_rng(3)
+    frame = pd.DataFrame(random.normal(size=(120, 3)), columns=["marker", "second", "third"])
+    frame["dead"] = frame["marker"].rank() > 80
+    frame.loc[:9, "third"] = np.nan
+    search = {"selectors": ["lasso"], "folds": 3}
+    protocol = hlpl.get_protocol(
+        "one-year", learners=["logistic"], search=search, evaluation={"scheme": "cross-validation"}
+    )
+    results = hlpl.Results(
+        hlpl.train(
+            hlpl.read_cohort(frame, event="dead", event_value="True", timed=False, include="marker"),
+            protocol,
+            workers=1,
+        )
+    )
+    assert results.class_balance[["before", "after"]].to_numpy() == pytest.approx(np.array([[40, 80], [80, 80]]))
+    kept = results.selected_variables.set_index("imputation")["variables"]
+    assert "marker" in kept["mean"] and "marker" in kept["neighbours"]

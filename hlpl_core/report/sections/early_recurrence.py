@@ -4,34 +4,36 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Floats
-from hlpl_core.figures import steps, survival, validation
+from hlpl_core.figures import shap_plots, steps, survival, validation
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.explanation import Explanation
-from hlpl_core.report.blocks import Block, Grid, Plot, finding, interval_in, note
+from hlpl_core.report.blocks import Block, Grid, Plot, finding, interval_in, note, supplementary
 from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.explanation import overall
 from hlpl_core.report.sections.validation import by_group
 from hlpl_core.stats.description import table_one
 from hlpl_core.study.engine import Study
+from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.inference.group_survival import risk_group_curves
 from hlpl_core.study.papers import early_recurrence as paper
 from hlpl_core.study.papers.combined_shap import combined_effects, combined_importance
-from hlpl_core.wording import count, listing
+from hlpl_core.study.papers.example_patient import typical_of_high_risk
+from hlpl_core.study.papers.sets import complete_records, missing_by_set, two_sets
+from hlpl_core.wording import count, duration, listing
+
+_MOST_BARS = 6
 
 
-def sets(study: Study) -> list[Block]:
-    """The training and test sets, and performance among complete cases."""
-    cohort = study.cohort
-    evaluation = study.evaluation.once
-    tested = np.isin(np.arange(len(cohort)), evaluation.held.rows)
-    complete = np.isnan(cohort.values[evaluation.held.rows][:, study.model.inputs]).sum(axis=1) == 0
+def sets(study: Study, outside: Validation | None = None) -> list[Block]:
+    """Performance among complete cases and the spread of scores; in the study's own cohort, its two sets as well."""
+    evaluation = (outside or study).evaluation.once
+    complete = complete_records(outside or study)
     parts = {"All unseen patients": evaluation} | (
         {"Complete cases": evaluation.within(complete)} if complete.any() else {}
     )
     risk = evaluation.held.risk[ENSEMBLE]
     event = evaluation.outcome.event
     spread = {name: risk[rows] for name, rows in (("No event", ~event), ("Event", event)) if rows.any()}
-    # Cross-validation tests everyone, and so has no two sets to compare.
-    two_sets = {} if tested.all() else {"Training": ~tested, "Test": tested}
     return [
         finding(f"{count(complete.sum(), 'unseen patient')} of {len(complete):,} had every value that the model uses."),
         *by_group("The complete-case check", parts, evaluation.main_horizon)[1:],
@@ -39,13 +41,28 @@ def sets(study: Study) -> list[Block]:
             "Risk scores of unseen patients",
             steps.scores_by_group(spread, "Risk score (dotted: cut-offs)", study.model.grouping.risk_cuts.tolist()),
         ),
-        *([Grid("The training and test sets", table_one(cohort, two_sets))] if two_sets else []),
+        *([] if outside else _own_sets(study)),
     ]
 
 
-def auc_over_time(study: Study) -> list[Block]:
+def _own_sets(study: Study) -> list[Block]:
+    halves = two_sets(study)
+    blocks: list[Block] = [Grid("The training and test sets", table_one(study.cohort, halves))] if halves else []
+    missing = missing_by_set(study).set_index("variable")
+    missing = missing[missing.any(axis=1)]
+    if missing.empty:
+        return [*blocks, note("No value is missing.")]
+    worst = missing.head(_MOST_BARS)
+    shares = {str(name): worst[name].to_numpy() for name in worst}
+    plot = steps.grouped_bars(shares, worst.index.tolist(), "Missing", tickformat=".0%")
+    table = missing.map("{:.1%}".format).reset_index(names="Variable")
+    return blocks + supplementary([Plot("The variables most often missing", plot), Grid("Missing values", table)])
+
+
+def auc_over_time(study: Study, outside: Validation | None = None) -> list[Block]:
     """The model's AUC every two months, beside the staging systems'."""
-    table = paper.auc_over_time(study.evaluation, study.cohort)
+    tested = outside or study
+    table = paper.auc_over_time(tested.evaluation, tested.cohort)
     if table.empty:
         return [finding("Too few unseen patients had the event within two years to follow the AUC over time.")]
     months = table["months"].unique()
@@ -69,9 +86,10 @@ def auc_over_time(study: Study) -> list[Block]:
     ]
 
 
-def clinical_subgroups(study: Study) -> list[Block]:
+def clinical_subgroups(study: Study, outside: Validation | None = None) -> list[Block]:
     """The risk groups' curves within each of the paper's subgroups."""
-    subgroups = paper.clinical_subgroups(study.evaluation, study.cohort)
+    tested = outside or study
+    subgroups = paper.clinical_subgroups(tested.evaluation, tested.cohort)
     small = [title for title, part in subgroups.items() if part is None]
     measure = survival_name(study.cohort, study.protocol)
     plots = []
@@ -88,6 +106,25 @@ def clinical_subgroups(study: Study) -> list[Block]:
         *plots,
         *([note("The p-values are not corrected for the number of subgroups.")] if plots else []),
         *([note(f"Too few events to draw: {listing(small, 12)}.")] if small else []),
+    ]
+
+
+def explanations(study: Study) -> list[Block]:
+    """The paper's SHAP figures: combined, for each learner, and for one patient."""
+    model = study.model
+    months = model.timeline.main_horizon
+    labels = {member.name: member.label for member in model.ensemble.members}
+    learners = [study.explained[name, months] for name in labels]
+    patient = model.explanations(typical_of_high_risk(model, study.values), [months], [ENSEMBLE, *labels])
+    waterfall = shap_plots.waterfall(patient[ENSEMBLE, months], f"Risk within {duration(months)}", most=12)
+    return [
+        *combined_shap(learners),
+        *supplementary(
+            block for own, label in zip(learners, labels.values(), strict=True) for block in overall(own, label)
+        ),
+        Plot("SHAP waterfall for an invented patient", waterfall),
+        note("No real patient: these are the typical values of the quarter of patients at highest risk."),
+        *combined_for_patient(learners, [patient[name, months] for name in labels]),
     ]
 
 

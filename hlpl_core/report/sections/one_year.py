@@ -8,11 +8,27 @@ from hlpl_core.learners import LABELS
 from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note
 from hlpl_core.select.selection import METHODS
 from hlpl_core.study.engine import Study
-from hlpl_core.study.papers.one_year import FAVOURED_SELECTOR, selector_tests
+from hlpl_core.study.papers.one_year import FAVOURED_SELECTOR, class_balance, selected_variables, selector_tests
+from hlpl_core.study.stages import Stages
 from hlpl_core.wording import in_sentence, listing, p_value
 
 IMPUTATIONS = {"mean": "mean and mode", "neighbours": "nearest neighbours", "trees": "chained trees"}
 _MEASURES = {"auc": "AUC", "accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
+
+
+def balance(stages: Stages) -> list[Block]:
+    """The classes before and after resampling."""
+    table = class_balance(stages)
+    held = f"The classes hold {listing(f'{size:,.0f}' for size in table['before'])} patients"
+    way = stages.protocol.resample
+    if way == "none":
+        return [finding(f"{held}, and are not resampled.")]
+    sizes = {"Before": table["before"].to_numpy(), f"After {way}sampling": table["after"].to_numpy()}
+    return [
+        finding(f"{held}, and are made level for training."),
+        Plot("Class balance", steps.grouped_bars(sizes, table["class"].tolist(), "Patients")),
+        note("Only training rows are resampled, and calibration undoes its effect on the probabilities."),
+    ]
 
 
 def search(study: Study) -> list[Block]:
@@ -54,9 +70,10 @@ def search(study: Study) -> list[Block]:
         | {title: interval(scores.get(key)) for key, title in _MEASURES.items()}
         for (way, method, name), scores in results.scores.items()
     ]
+    labels = [variable.label for variable in study.cohort.variables]
     kept = [
-        (METHODS[method], len(chosen), listing((study.cohort.variables[p].label for p in chosen), 40))
-        for method, chosen in results.kept.items()
+        (f"{METHODS[method]}, imputing by {IMPUTATIONS[way]}", len(chosen), listing(chosen, 40))
+        for way, method, chosen in selected_variables(results, labels).to_numpy()
     ]
     blocks += [
         Grid("Every combination", pd.DataFrame(grid)),

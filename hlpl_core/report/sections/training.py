@@ -8,12 +8,22 @@ from hlpl_core.figures import forest, heat_maps, nomogram, steps
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.equation import Equation
-from hlpl_core.report.blocks import Block, Grid, Plot, Text, interval, note, those_that_apply
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, interval, note, supplementary, those_that_apply
 from hlpl_core.study.engine import COMMONEST, Study
+from hlpl_core.study.papers.tuning import tuned_settings
 from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.wording import capitalised, count, percent
 
 _MEASURES = {"c_index": "C-index", "accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
+_SETTINGS = {
+    "penalty": "Ridge penalty",
+    "stiffness": "Penalty on the weights",
+    "leaf": "Fewest patients in a leaf",
+    "share": "Share of features tried at a split",
+    "noise": "Noise added to the inputs, in SD",
+    "cost": "Cost of an error, C",
+    "depth": "Depth of a tree",
+}
 CLASS_MEASURES = "Precision, recall and F1 are macro-averages; their micro-averages all equal accuracy."
 _OF_THE_EVENT = "Precision, recall and F1 are those of the event."
 
@@ -100,7 +110,21 @@ def learners(study: Study) -> list[Block]:
         Plot("C-index of each learner", forest.estimates(c_indices, "C-index (0.5 is chance)", 0.5)),
         Grid("Performance of each learner", learner_scores(study)),
         note(" ".join(those_that_apply(remarks))),
+        *supplementary(_tuned(study)),
     ]
+
+
+def _tuned(study: Study) -> list[Block]:
+    def shown(value: float | None) -> str:
+        return "set from the data" if value is None else f"{value:g}"
+
+    rows = [
+        (learner, _SETTINGS.get(setting, setting), shown(chosen), ", ".join(map(shown, tried)))
+        for learner, setting, chosen, tried in tuned_settings(study).to_numpy()
+    ]
+    table = pd.DataFrame(rows, columns=["Learner", "Setting", "Chosen", "Tried"])
+    said = "These are the final model's. Each was chosen on out-of-fold scores of the training patients."
+    return [Grid("Tuned settings", table), note(said)] if rows else []
 
 
 def classes(study: Study, learner: str = ENSEMBLE) -> list[Block]:

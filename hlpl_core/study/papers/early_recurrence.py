@@ -12,6 +12,7 @@ from hlpl_core.stats.kaplan_meier import groups_of
 from hlpl_core.study.papers.columns import estimate_columns
 from hlpl_core.study.performance.comparison import rankings
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
+from hlpl_core.study.performance.staging import comparable
 from hlpl_core.wording import number
 
 _MONTHS = np.arange(4.0, 25, 2)
@@ -41,8 +42,9 @@ def auc_over_time(evaluation: Evaluation, cohort: Cohort) -> pd.DataFrame:
     times = [months for months in _MONTHS if months <= outcome.reach and outcome.event_by(months).sum() >= LEAST_EVENTS]
     if not times:
         return pd.DataFrame()
+    stages = comparable(evaluation, [ranking for ranking in rankings(cohort) if ranking.kind == "stage"])
     risks = {evaluation.labels[ENSEMBLE]: evaluation.held.risk[ENSEMBLE]}
-    risks |= {stage.label: stage.risk[evaluation.held.rows] for stage in rankings(cohort) if stage.kind == "stage"}
+    risks |= {stage.label: stage.risk[evaluation.held.rows] for stage in stages}
     rows = []
     for label, risk in risks.items():
         known = ~np.isnan(risk)

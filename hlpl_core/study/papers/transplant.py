@@ -9,14 +9,19 @@ import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.clinical.scores import SCORES
+from hlpl_core.cohort.cells import read_levels
 from hlpl_core.cohort.cohort import Cohort
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import fit_each_column
 from hlpl_core.stats.kaplan_meier import Curve
 from hlpl_core.study.engine import Study
+from hlpl_core.study.external.validation import Validation
+from hlpl_core.study.inference.group_survival import risk_group_curves
 from hlpl_core.study.papers.columns import estimate_columns
-from hlpl_core.study.performance.evaluation import Evaluation
+from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
+from hlpl_core.study.stages import Stages
 
 CRITERIA = ("milan", "ucsf", "up_to_seven", "fudan", "hangzhou", "afp_french", "metroticket2_criteria")
 
@@ -88,18 +93,64 @@ class CriteriaComparison:
         return {key: group for key, group in groups.items() if np.mean(~np.isnan(group)) >= 0.5}
 
 
-def criteria_comparisons(study: Study) -> list[CriteriaComparison]:
-    """Of the saved model, then of each rival that differs from it only in its patients or moment of prediction."""
-    evaluation = study.evaluation.once
+def criteria_comparisons(study: Study, outside: Validation | None = None) -> list[CriteriaComparison]:
+    """Of the saved model, then of each rival that differs from it only in its patients or moment of prediction.
+
+    Rivals are not kept, so an `outside` cohort has only the first.
+    """
+    tested = outside or study
+    evaluation = tested.evaluation.once
     moment = study.model.card.moment or ""
     label = f"{evaluation.labels[ENSEMBLE]} {moment.replace('surgery', 'transplant')}".strip()
-    comparisons = [CriteriaComparison(evaluation, study.cohort, ENSEMBLE, label, moment == "after surgery")]
+    comparisons = [CriteriaComparison(evaluation, tested.cohort, ENSEMBLE, label, moment == "after surgery")]
     if not study.source.settings.moment:  # a cohort's own moment overrules every protocol's
         for name, changes in study.protocol.rivals.items():
             if set(changes) == {"patients"} and name in evaluation.labels:
                 after = changes["patients"].get("moment", moment) == "after surgery"
                 comparisons.append(CriteriaComparison(evaluation, study.cohort, name, name, after))
     return comparisons
+
+
+def at_other_moment(study: Study) -> Stages | None:
+    """The study's steps with the variables known after transplant, or before; None if the cohort fixes the moment."""
+    if study.source.settings.moment:
+        return None
+    other = "before surgery" if study.model.card.moment == "after surgery" else "after surgery"
+    return study.stages.changed(patients={"moment": other})
+
+
+def scores_by_centre(study: Study, months: float) -> pd.DataFrame:
+    """A row for each `centre` and `risk_group` with five or more unseen `patients`.
+
+    `predicted` holds their risks by `months`, and `risk` is that observed, with 95% limits. `p` tests the centre's
+    groups on the outcome. A test of their scores, which the paper gives, is significant by construction.
+    """
+    evaluation = study.evaluation.once
+    centres = read_levels(study.cohort.roles[study.cohort.settings.centre].iloc[evaluation.held.rows])
+    rows = []
+    for code, centre in sorted(enumerate(centres.labels), key=lambda pair: pair[1]):
+        if np.sum(centres.codes == code) < FEWEST_SHOWN:
+            continue
+        part = evaluation.within(centres.codes == code)
+        test = risk_group_curves(part)[1] if part.outcome.events >= LEAST_EVENTS else None
+        for group, name in enumerate(evaluation.group_names):
+            members = part.held.risk_group == group
+            if members.sum() >= FEWEST_SHOWN:
+                observed = _observed_risk(part.outcome[members], months)
+                rows.append(
+                    (centre, name, members.sum(), part.risk_at(months)[members], *observed, test.p if test else np.nan)
+                )
+    return pd.DataFrame(
+        rows, columns=["centre", "risk_group", "patients", "predicted", "risk", "risk_low", "risk_high", "p"]
+    )
+
+
+def _observed_risk(outcome: Outcome, months: float) -> tuple[float, float, float]:
+    """The cumulative incidence and its 95% limits; NaN for no patients."""
+    if not len(outcome):
+        return np.nan, np.nan, np.nan
+    risk, high, low = 1 - np.ravel(Curve("", outcome).at([months]))
+    return risk, low, high
 
 
 def cox_aic(risk: Floats, outcome: Outcome) -> float:
@@ -116,10 +167,7 @@ def reclassification(outcome: Outcome, criterion: Floats, high_risk: Bools, mont
     rows = []
     for beyond, high in product((False, True), repeat=2):
         members = (criterion == beyond) & (high_risk == high)
-        risk = upper = lower = np.nan
-        if members.any():
-            risk, upper, lower = 1 - np.ravel(Curve("", outcome[members]).at([months]))
-        rows.append((beyond, high, members.sum(), risk, lower, upper))
+        rows.append((beyond, high, members.sum(), *_observed_risk(outcome[members], months)))
     table = pd.DataFrame(rows, columns=["beyond", "high_risk", "patients", "risk", "risk_low", "risk_high"])
     gained = np.sum((criterion == 1) & ~high_risk) - np.sum((criterion == 0) & high_risk)
     return table.assign(candidates_gained=gained)
