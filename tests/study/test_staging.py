@@ -72,7 +72,7 @@ def test_a_miscalibrated_model_of_the_stage_ties_with_it_once_both_are_fitted_al
     benefits = curves.benefits
     assert benefits["Model, recalibrated"] == pytest.approx(benefits["Stage"])
     assert (benefits["Stage"] - benefits["Model"]).max() > 0.1
-    assert curves.better["Stage"] is curves.worse["Stage"] is None and curves.better["Noise"]
+    assert curves.gains["Stage"].value == pytest.approx(0) and curves.gains["Noise"].low > 0
     assert (benefits["Noise"] - np.maximum(benefits["Act on all"], 0)).max() < 0.01
 
 

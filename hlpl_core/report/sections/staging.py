@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from hlpl_core.figures import validation
-from hlpl_core.report.blocks import Block, Grid, Plot, Text, interval_in, note, those_that_apply
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, interval, interval_in, note, those_that_apply
 from hlpl_core.study.performance.comparison import Ranking
 from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.study.performance.staging import StagedDecisions, auc_beside, comparable, decisions_beside, strongest
@@ -52,29 +52,29 @@ def decisions(evaluation: Evaluation, scores: Sequence[Ranking], months: float) 
         else "The model was calibrated in this cohort too, so neither has an advantage."
     )
     table = pd.DataFrame({"Threshold": curves.thresholds} | curves.benefits)
+    gains = [(label, interval(gain, 3, signed=True)) for label, gain in curves.gains.items()]
     plot = validation.decision_curves(curves.thresholds, curves.benefits)
     return [
         Text(_verdict(curves), lead="Against staging."),
         Plot(f"Decision curves at {duration(months)}, beside staging", plot),
+        Grid("Mean gain in net benefit", pd.DataFrame(gains, columns=["Over", "Mean gain in net benefit (95% CI)"])),
         Grid("Net benefit beside stages and scores", table.round(3), shown=False),
         note(
             f"In the {count(curves.patients, 'patient')} for whom all of these are known. A stage's risk is that seen "
             "at that stage in the other folds, and a score's is from a logistic curve fitted there, so no one's own "
-            f"outcome is used. {fairness} Each threshold is judged by its own 95% interval."
+            f"outcome is used. {fairness}"
         ),
     ]
 
 
 def _verdict(curves: StagedDecisions) -> str:
-    def spans(found: dict[str, tuple[float, float] | None]) -> list[str]:
-        return [f"{label} at {percent(span[0])} to {percent(span[1])}" for label, span in found.items() if span]
-
+    gains = curves.gains.items()
     verdicts = {
-        "clearly above that of": spans(curves.better),
-        "clearly below that of": spans(curves.worse),
-        "not clearly different from that of": [
-            label for label, span in curves.better.items() if not span and not curves.worse[label]
-        ],
+        "clearly above that of": [label for label, gain in gains if gain.low > 0],
+        "clearly below that of": [label for label, gain in gains if gain.high < 0],
+        "not clearly different from that of": [label for label, gain in gains if gain.low <= 0 <= gain.high],
     }
     said = [f"{verdict} {listing(labels)}" for verdict, labels in verdicts.items() if labels]
-    return f"The {'recalibrated ' if curves.recalibrated else ''}model's net benefit is {'; '.join(said)}."
+    model = "recalibrated model" if curves.recalibrated else "model"
+    low, high = map(percent, curves.thresholds[[0, -1]])
+    return f"On average from {low} to {high}, the {model}'s net benefit is {'; '.join(said)}."

@@ -42,7 +42,7 @@ def decision_curves(evaluation: Evaluation, months: float) -> DecisionCurves:
         others[evaluation.labels[PLAIN_COX]] = draws(evaluation.risk_at(months, PLAIN_COX))[0]
     others |= {"Act on all": act_on_all[0], "Act on none": np.zeros(len(thresholds))}
 
-    useful = clear_span(evaluation, model - np.maximum(act_on_all, 0), thresholds)
+    useful = _clear_span(evaluation, model - np.maximum(act_on_all, 0), thresholds)
     return DecisionCurves(thresholds, [evaluation.estimate(column, (-np.inf, 1)) for column in model.T], others, useful)
 
 
@@ -52,7 +52,7 @@ def risk_thresholds(risk: Floats) -> Floats:
     return np.arange(1, 100 * highest) / 100
 
 
-def clear_span(evaluation: Evaluation, gains: Floats, thresholds: Floats) -> tuple[float, float] | None:
+def _clear_span(evaluation: Evaluation, gains: Floats, thresholds: Floats) -> tuple[float, float] | None:
     """The widest span of thresholds where a gain in net benefit (1 + draws, thresholds) is clear.
 
     Even a useless model's curve lies above another somewhere, so the gain's whole interval must be above 0.

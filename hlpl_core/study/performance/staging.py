@@ -11,10 +11,11 @@ from hlpl_core.arrays import Bools, Floats, Ints
 from hlpl_core.metrics.concordance import concordance, harrell_pairs
 from hlpl_core.metrics.decisions import net_benefit_draws
 from hlpl_core.metrics.folds import stratified_folds
+from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.study.papers.columns import estimate_columns
 from hlpl_core.study.performance.comparison import Ranking, published_estimate
-from hlpl_core.study.performance.decisions import clear_span, risk_thresholds
+from hlpl_core.study.performance.decisions import risk_thresholds
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
 
 _MOST_DRAWN = 5
@@ -32,9 +33,8 @@ class StagedDecisions:
     thresholds: Floats
     benefits: dict[str, Floats]  # by label: the model, each ranking, and acting on all or on none
     recalibrated: bool  # whether the model was also recalibrated here, and is compared in that form
-    # By ranking: the widest span of thresholds where the model is clearly better, and that where it is clearly worse.
-    better: dict[str, tuple[float, float] | None]
-    worse: dict[str, tuple[float, float] | None]
+    # By ranking: the model's mean gain over all the thresholds. Among so many, some would differ by chance alone.
+    gains: dict[str, Estimate]
 
 
 def comparable(evaluation: Evaluation, scores: Sequence[Ranking]) -> list[Ranking]:
@@ -117,15 +117,14 @@ def decisions_beside(evaluation: Evaluation, scores: Sequence[Ranking], months: 
     if part.tests_calibration:
         model = draws(cross_fitted_risk(part, part.risk_at(months), months, folds))
         benefits[f"{label}, recalibrated"] = model[0]
-    better = {}
-    worse = {}
+    gains = {}
     for score in drawn:
         theirs = draws(cross_fitted_risk(part, score.risk[part.held.rows], months, folds))
         benefits[score.label] = theirs[0]
-        better[score.label] = clear_span(part, model - theirs, thresholds)
-        worse[score.label] = clear_span(part, theirs - model, thresholds)
+        if gain := part.estimate((model - theirs).mean(axis=1), (-np.inf, np.inf)):
+            gains[score.label] = gain
     benefits |= {"Act on all": draws(np.ones(len(part.outcome)))[0], "Act on none": np.zeros(len(thresholds))}
-    return StagedDecisions(part.bootstrap.patients, thresholds, benefits, part.tests_calibration, better, worse)
+    return StagedDecisions(part.bootstrap.patients, thresholds, benefits, part.tests_calibration, gains)
 
 
 def cross_fitted_risk(evaluation: Evaluation, ranking: Floats, months: float, folds: Ints) -> Floats:
