@@ -78,6 +78,11 @@ class Outcome:
         """Whichever comes first."""
         return self if self.competing is None else replace(self, event=self.cause > 0, competing=None)
 
+    @property
+    def first_rows(self) -> Ints:
+        """One row for each patient: with visits, that of baseline."""
+        return np.arange(len(self)) if self.patient is None else np.unique(self.patient, return_index=True)[1]
+
     @cached_property
     def longest_rows(self) -> Ints:
         """One row for each patient: the longest with the event, or else the longest."""

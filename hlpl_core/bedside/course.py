@@ -78,8 +78,7 @@ class Course:
         model = self.fields.model
         assert model.landmarks
         then, now = (model.preparation.design(self.record(at).values) for at in (since, self.today))
-        # A variable's first value, latest value and change move together, as one player.
-        owners = np.r_[model.landmarks.sources, model.landmarks.recorded][model.preparation.owners]
+        owners = model.owners
         players = np.unique(owners[(now != then)[0]])
 
         def risk(design: Floats) -> Floats:

@@ -281,6 +281,7 @@ def predict(
     visit: Annotated[str | None, typer.Option(metavar="COLUMN", help="With visits: the time or date of each.")] = None,
     visit_unit: Annotated[str | None, typer.Option(metavar="UNIT", help="days, weeks, months or years.")] = None,
     id: Annotated[str | None, typer.Option(metavar="COLUMN", help="With visits: whose each is.")] = None,
+    join: Annotated[Path | None, typer.Option(metavar="FILE", help="A second file, joined on the ID.")] = None,
     out: opt.CsvOut = None,
     match: Annotated[
         list[str] | None, typer.Option(metavar="VARIABLE=COLUMN", help="Where a variable is in the file. Repeatable.")
@@ -306,7 +307,13 @@ def predict(
     for warning in loaded.card.warnings:
         output.remark(warning)
     reading = CohortSettings().changed(
-        sheet=sheet, encoding=encoding, accept=accept or (), id=id, visit=visit, visit_unit=visit_unit
+        sheet=sheet,
+        encoding=encoding,
+        accept=accept or (),
+        id=id,
+        visit=visit,
+        visit_unit=visit_unit,
+        join=join and str(join),
     )
     supported = supported_horizons(loaded, horizons, at)
     output.emit_parts(batch(loaded, file, supported, reading, matching(match, None)[0], at), out, as_json)

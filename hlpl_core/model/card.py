@@ -128,6 +128,7 @@ class Card(Part):
     treatment_column: str | None = None
     visit_column: str | None = None  # of a model of visits
     visit_unit: str | None = None  # of that column
+    start_column: str | None = None  # the date that its cohort's visits counted from
     moment: str | None = None
     fingerprint: str = ""
     competing_name: str = ""  # of the competing event that the predictions allow for

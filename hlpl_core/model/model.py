@@ -153,7 +153,13 @@ class Model(Part):
         return self.model_copy(update={"card": self.card.model_copy(update=changes)})
 
     def explain(
-        self, patients: PatientSource, months: float | None = None, learner: str = ENSEMBLE, *, at: float | None = None
+        self,
+        patients: PatientSource,
+        months: float | None = None,
+        learner: str = ENSEMBLE,
+        *,
+        at: float | None = None,
+        **options: Any,
     ) -> "shap.Explanation":
         """Shapley values of the risk of the event by `months`, one for each variable; NaN if `predict` refuses."""
         horizons = supported_horizons(self, self.timeline.main_horizon if months is None else months, at)
@@ -163,11 +169,11 @@ class Model(Part):
             raise InputError(
                 f"This model has no learner '{learner}'. Choose {quoted(self.ensemble.labels, last='or')}."
             )
-        parts = [part.records for part in batches(self, patients, CohortSettings(), at=at)]
+        parts = [part.records for part in batches(self, patients, CohortSettings().changed(**options), at=at)]
         explanation = self.explanations(np.vstack([own.values for own in parts]), horizons.tolist(), [learner])
         (found,) = explanation.values()
         found.contributions[np.concatenate([own.refused for own in parts])] = np.nan
-        return found.to_shap()
+        return found.to_shap()[:, np.unique(self.owners).tolist()] if self.landmarks else found.to_shap()
 
     def explanations(
         self, values: Floats, months: Sequence[float], learners: Sequence[str] = (ENSEMBLE,), rough: bool = False
@@ -180,13 +186,13 @@ class Model(Part):
             return 1 - np.hstack([self.ensemble.curves(scores, positions, name) @ blend for name in learners])
 
         donors = self.preparation.donors
-        players = self.used_variables
+        players = np.unique(self.owners[np.isin(self.preparation.owners, self.used_variables)])
         rounds = self.shapley_rounds
         if rough:
             donors = self._spread_of_donors(max(3, 250 // len(players)))
             rounds = 1
         design = self.preparation.design(values)
-        shares, bases = shapley_values(risks, design, donors, self.preparation.owners, players, rounds)
+        shares, bases = shapley_values(risks, design, donors, self.owners, players, rounds)
         outputs = [(name, horizon) for name in learners for horizon in months]
         return {
             output: Explanation(self.variables, values, shares[:, :, place], float(bases[place]))
@@ -221,6 +227,13 @@ class Model(Part):
             return self.used_variables
         sources = self.landmarks.sources
         return np.unique(sources[self.used_variables[self.used_variables < len(sources)]])
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The variable that each design column is explained under. A first value and a change go with the latest."""
+        if self.landmarks is None:
+            return self.preparation.owners
+        return np.r_[self.landmarks.sources, len(self.variables) - 1][self.preparation.owners]
 
     def at_baseline(self, values: Floats) -> Floats:
         """(n, p), from the recorded variables' values at one visit."""

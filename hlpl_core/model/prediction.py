@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from hlpl_core.arrays import Floats
 from hlpl_core.cohort.cells import tidy
-from hlpl_core.cohort.files.opening import Source, read_parts
+from hlpl_core.cohort.files.opening import Source, read_parts, read_table
 from hlpl_core.cohort.patients.repeats import propose_id
+from hlpl_core.cohort.patients.rows import joined
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import MAX_ROWS, Table
 from hlpl_core.errors import InputError
@@ -50,6 +51,10 @@ def batches(
 ) -> Iterator[Batch]:
     """A few thousand patients at a time. The columns are matched, and their scale is judged, on the first part."""
     source = pd.DataFrame([dict(patients)]) if isinstance(patients, Mapping | pd.Series) else patients
+    if settings.join:
+        second = read_table(settings.join, CohortSettings(sheet=settings.join_sheet))
+        as_trained = {"id": settings.id or model.card.id_column, "visit": settings.visit or model.card.visit_column}
+        source = joined(read_table(source, settings), second, settings.changed(**as_trained))
     if model.landmarks:  # a patient's visits may lie anywhere in the file
         source = next(read_parts(source, MAX_ROWS, settings))
         if named := visit_columns(model, source, settings, at):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.cohort.patients.repeats import propose_id
-from hlpl_core.cohort.patients.visit_times import read_visit_times
+from hlpl_core.cohort.patients.visit_times import holds_dates, read_visit_times
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import InputError
@@ -61,9 +61,14 @@ def patient_records(
         visit,
         settings.time_unit or as_trained,
         visit_unit=settings.visit_unit,
-        start=settings.start,
+        start=table.find(model.card.start_column or "") if settings.start is None else settings.start,
         day_first=settings.day_first,
     )
+    if model.card.start_column and settings.start is None and times.start is None and holds_dates(table, visit):
+        raise InputError(
+            f"The model counts time from '{model.card.start_column}', which {table.name} lacks. Add that column, or "
+            "write each visit's time since then in place of its date.",
+        )
     if (times.patient < 0).any():
         row = table.frame.index[np.argmax(times.patient < 0)]
         raise InputError(f"Row {row} has no '{id_column}', so its visit belongs to no one. Fill it in, or remove it.")

@@ -161,6 +161,7 @@ class Visits(_Step):
 
     landmarks: tuple[NonNegativeFloat, ...] = Field((0, 3, 6, 12, 18, 24, 36, 48, 60), min_length=2, max_length=20)
     window: PositiveFloat = 24  # months ahead, unless the protocol has horizons of its own
+    changes: bool = True  # as variables of their own; in one linear equation they would repeat the other two
     first_only: bool = False  # ignore every later visit, as the model to compare with does
 
 

@@ -1,7 +1,7 @@
 """A study's results as numeric tables and Plotly figures, for a notebook or a script."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -90,12 +90,13 @@ class Results:
         return time_varying_table(self.study.cohort, names, self.study.seed).ratios
 
     def kaplan_meier(self, by: str | None = None, cut: Cut | None = None) -> pd.DataFrame:
-        """A row for each group and time, with a log-log 95% interval. With competing events, 1 - cumulative incidence.
+        """A row for each group and time, with a log-log 95% interval. Where events compete, of having had neither.
 
         `by` is a predictor's name, "cluster" or "risk_group". Those two are formed without each patient's own outcome.
         A number is divided into thirds, or at `cut`: a value, "median" or "searched".
         """
-        return pd.concat(map(_life_table, self._curves(by, cut)), ignore_index=True)
+        curves = [replace(curve, outcome=curve.outcome.of_either) for curve in self._curves(by, cut)]
+        return pd.concat(map(_life_table, curves), ignore_index=True)
 
     def survival_summary(
         self, by: str | None = None, cut: Cut | None = None, months: Sequence[float] = YEARS
@@ -377,7 +378,10 @@ class Results:
         cohort = self.study.cohort
         ids = {} if cohort.ids is None else {"id": cohort.ids[rows]}
         months = {"months": cohort.outcome.months[rows]} if cohort.settings.timed else {}
-        return pd.DataFrame(ids | {"row": cohort.rows[rows]} | months | {"event": cohort.outcome.event[rows]})
+        ended = {"event": cohort.outcome.event[rows]}
+        if cohort.outcome.competing is not None:
+            ended["competing"] = cohort.outcome.competing[rows]
+        return pd.DataFrame(ids | {"row": cohort.rows[rows]} | months | ended)
 
 
 def _life_table(curve: Curve) -> pd.DataFrame:

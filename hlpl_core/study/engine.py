@@ -276,6 +276,7 @@ def _with_cohort(model: Model, stages: Stages, pipeline: Pipeline) -> Model:
             patients=len(trained),
             events=trained.events,
             visit_column=cohort.settings.visit,
+            start_column=cohort.settings.start or cohort.settings.date,
             visit_unit=cohort.settings.visit_unit or cohort.settings.time_unit,
         )
     model = model.with_card(

@@ -5,6 +5,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -94,10 +95,12 @@ class SurvivalEnsemble(BaseEstimator):
 def _frame(X: Predictors) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         frame = X.rename(columns=str)
+    elif issparse(X):
+        frame = _frame(csr_array(X).toarray())
     elif np.ndim(X) == 2:
         frame = pd.DataFrame(X).add_prefix("x")
     else:
-        raise InputError("X must be a DataFrame or a dense array, with a row for each patient.")
+        raise InputError("X must be a DataFrame or an array, with a row for each patient.")
     if frame.columns.has_duplicates:
         raise InputError(
             f"X has several columns named {quoted(frame.columns[frame.columns.duplicated()])}. Rename them."

@@ -43,8 +43,10 @@ class LandmarkPipeline(Pipeline):
         protocol = _for_landmarks(baseline.protocol)
         window = protocol.classes.edges[0] if protocol.classes.yes_or_no else max(protocol.classes.horizons)
         landmarks = _fit_landmarks(cohort, protocol.visits.landmarks, window)
+        if protocol.visits.first_only or not protocol.visits.changes:
+            landmarks = landmarks.model_copy(update={"changing": np.zeros(0, int)})
         if protocol.visits.first_only:
-            landmarks = landmarks.model_copy(update={"varying": np.zeros(0, int), "changing": np.zeros(0, int)})
+            landmarks = landmarks.model_copy(update={"varying": np.zeros(0, int)})
         y, at = stacked(cohort.outcome, landmarks.times, window, baseline.seed)
         assert y.patient is not None
         X = Predictors(landmarks.variables(cohort.variables), values_at(cohort, landmarks, y.patient, at))

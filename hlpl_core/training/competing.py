@@ -24,9 +24,9 @@ class CompetingFit:
 
 
 def learn_competing(fold: Fold, features: Features, timeline: Timeline, test_design: Floats) -> CompetingFit | None:
-    """None where no model is needed: nothing competes, or a yes-or-no model learns the real chance directly."""
+    """None where nothing competes."""
     pipeline = fold.pipeline
-    if timeline.yes_or_no or not (pipeline.y.cause == 2).any():
+    if not (pipeline.y.cause == 2).any():
         return None
     weights = np.zeros(test_design.shape[1])
     outcome = pipeline.prepared.outcome.of_competing
@@ -48,7 +48,7 @@ def calibrate_competing(
     """
     outcome = outcome.of_competing
     scores = np.concatenate([other.test_design @ other.weights for other in tested])
-    link, _ = fit_hazard_link(scores[:, None], outcome, timeline)
+    link = fit_hazard_link(scores[:, None], outcome, timeline)
     hazard = CompetingHazard(
         weights=link.slope * fit.weights,
         baseline=link.baseline * np.exp(-link.slope * link.centre),
@@ -60,7 +60,7 @@ def calibrate_competing(
 
 def plain_competing(outcome: Outcome, timeline: Timeline, columns: int) -> CompetingHazard:
     """The hazard of `outcome`'s event, the same for every patient."""
-    link, _ = fit_hazard_link(np.zeros((len(outcome), 1)), outcome, timeline)
+    link = fit_hazard_link(np.zeros((len(outcome), 1)), outcome, timeline)
     zeros = np.zeros(columns)
     return CompetingHazard(
         weights=zeros, baseline=link.baseline, level=_level_variance(outcome, timeline), leverage=zeros

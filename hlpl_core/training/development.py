@@ -23,7 +23,7 @@ from hlpl_core.training.folds import Fold, cross_validation
 from hlpl_core.training.fusion import Fusion, fit_risk_cuts, fuse
 from hlpl_core.training.held_out import HeldOut
 from hlpl_core.training.learning import FoldFit, fit_folds
-from hlpl_core.training.pipeline import Pipeline, learnt_from
+from hlpl_core.training.pipeline import Pipeline
 from hlpl_core.training.ranges import fit_uncertainty, measure_instability
 
 _VERSION = version("hlpl")
@@ -72,7 +72,7 @@ def develop(
             prepared = pipeline.prepared
             disagreement = measure_instability(fold_models, model, pipeline, out_of_fold)
             instability = disagreement.instability
-            one_each = prepared.raw[prepared.outcome.longest_rows]
+            one_each = prepared.raw[prepared.outcome.first_rows]
             summaries = tuple(map(_summary, prepared.variables, one_each.T, prepared.raw.T))
             uncertainty = fit_uncertainty(model, prepared, disagreement)
             model = model.model_copy(update={"uncertainty": uncertainty, "summaries": summaries})
@@ -97,9 +97,11 @@ def _model(fit: FoldFit, tested: list[FoldFit], timeline: Timeline) -> tuple[Mod
     prepared = pipeline.prepared
     learners = list(map(get_learner, protocol.learners))
     outcome = pipeline.y[np.concatenate([other.fold.test for other in tested])]
-    by_learner = zip(*(other.scores for other in tested), strict=True)
-    scores = [[np.vstack(by_fold) for by_fold in zip(*tried, strict=True)] for tried in by_learner]
-    fusion = fuse(learners, scores, learnt_from(pipeline.retimed(outcome), timeline), timeline, protocol)
+    scores = [
+        [np.vstack([other.scores[learner][setting] for other in tested]) for setting in range(len(settings))]
+        for learner, settings in enumerate(fit.scorers)
+    ]
+    fusion = fuse(learners, scores, pipeline.retimed(outcome).net, timeline, protocol)
     learnt = zip(protocol.learners, learners, fit.scorers, fusion.candidates, fusion.links, strict=True)
     members = tuple(
         Member(name=name, label=LABELS[name], deep=learner.deep, scorer=tried[chosen], link=link)

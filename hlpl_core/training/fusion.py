@@ -24,7 +24,10 @@ from hlpl_core.stats.cox import fit_each_column
 
 # Per standard deviation of a score. A useless learner is flattened but never reversed: that would be fitting noise.
 _LEAST_SLOPE = 0.02
-_USUAL_TILT, _TILT_SPREAD = 0.15, 0.2  # how much steeper the first third of events is, as a share of the slope
+# A normal prior on how much steeper the first third of events is, as a share of the slope. It is HLPL's own choice:
+# baseline values usually tell less as time passes.
+_USUAL_TILT = 0.15
+_TILT_SPREAD = 0.2
 _GROUP_SHARES = {"thirds": (1 / 3, 2 / 3), "quartiles": (0.25, 0.75)}
 _ALPHAS = np.linspace(0, 1, 11)
 
@@ -45,62 +48,85 @@ def fuse(
     timeline: Timeline,
     protocol: Protocol,
 ) -> Fusion:
-    """`scores[learner][candidate]` are (n, outputs), each row from a model that did not see that patient."""
-    candidates = []
-    links = []
-    for learner, tried in zip(learners, scores, strict=True):
-        fitted = [
-            (fit_hazard_link if learner.gives == "hazard" else _fit_softmax_link)(s, outcome, timeline) for s in tried
-        ]
-        merit = [likelihood for _, likelihood in fitted]
-        if learner.gives == "hazard" and len(tried) > 1:
-            merit = [concordance(harrell_pairs(outcome, s[:, 0])) for s in tried]
-        candidates.append(int(np.argmax(merit)))
-        links.append(fitted[candidates[-1]][0])
-    chosen = [tried[candidate] for tried, candidate in zip(scores, candidates, strict=True)]
+    """Learn how to turn the learners' scores into one survival curve.
 
-    labels, weights = outcome.classes(timeline.edges)
+    `scores[learner][candidate]` are (n, outputs), for each candidate setting of each learner. Every row is from a
+    model that did not see that patient.
+    """
+    best = [_best_candidate(*pair, outcome, timeline) for pair in zip(learners, scores, strict=True)]
+    candidates = [candidate for candidate, _ in best]
+    links = [link for _, link in best]
+    chosen = [by_candidate[candidate] for by_candidate, candidate in zip(scores, candidates, strict=True)]
     classes = len(timeline.edges) + 1
-    class_weights = balancing_weights(labels, weights, classes) if protocol.class_weights else np.ones(classes)
+    class_weights: Floats = np.ones(classes)
+    if protocol.class_weights:
+        class_weights = balancing_weights(*outcome.classes(timeline.edges), classes)
     anchor = halfway(outcome.survival(timeline.grid))
+    all_hazards = all(learner.gives == "hazard" for learner in learners)
+    settings = protocol.fusion
+    alpha_scores: dict[float, float] = {}
 
-    def objective(shares: list[Floats]) -> Floats:
-        means = [Combiner(weights=share) for share in shares]
-        if protocol.fusion.objective == "likelihood":
-            risks = np.hstack([log_hazard(mean(links, chosen, np.array([anchor]))) for mean in means])
-            fits = fit_each_column(risks, outcome)
-            return np.where(fits.coefficients > 0, fits.log_likelihoods, fits.log_likelihoods.min() - 1e-9)
-        at_edges = [mean(links, chosen, np.searchsorted(timeline.grid, timeline.edges)) for mean in means]
-        guesses = [(-np.diff(s, axis=1, prepend=1, append=0) * class_weights).argmax(axis=1) for s in at_edges]
-        confusions = [np.bincount(labels * classes + guess, weights, classes**2) for guess in guesses]
-        return class_scores(np.reshape(confusions, (-1, classes, classes)))["f1"]
-
-    deep = np.array([learner.deep for learner in learners])
-    equal = float(1 - deep.mean())
-    alpha_scores = {}
-    alpha = equal if equal in (0, 1) or protocol.fusion.alpha is None else protocol.fusion.alpha
-    if 0 < equal < 1 and protocol.fusion.alpha is None and protocol.fusion.combine == "mean":
-        tried_alphas = objective([_shares(alpha, deep) for alpha in _ALPHAS])
-        alpha_scores = dict(zip(_ALPHAS.tolist(), tried_alphas.tolist(), strict=True))
-        best = float(_ALPHAS[(tried_alphas - 1e-9 * np.abs(_ALPHAS - equal)).argmax()])
-        alpha = best + protocol.fusion.pull_to_equal * (equal - best)
-
-    combiner = Combiner(weights=_shares(alpha, deep))
-    hazards = all(learner.gives == "hazard" for learner in learners)
-    if protocol.fusion.combine == "stack":
+    if settings.combine == "stack":
         edges = np.searchsorted(timeline.grid, timeline.edges)
-        chances = [log_class_chances(link(own, edges)) for link, own in zip(links, chosen, strict=True)]
-        shares, link, _ = _fit_softmax(chances, outcome, timeline)
-        combiner = Combiner(form="stack", weights=shares, edges=edges, link=link)
-    elif protocol.fusion.combine == "scores":
-        if not hazards:
+        chances = [log_class_chances(link(score, edges)) for link, score in zip(links, chosen, strict=True)]
+        weights, stack_link, _ = _fit_softmax(chances, outcome, timeline)
+        combiner = Combiner(form="stack", weights=weights, edges=edges, link=stack_link)
+    elif settings.combine == "scores":
+        if not all_hazards:
             raise InputError("Only survival learners' scores can be averaged. Combine classifiers by mean or stack.")
-        ranges = np.array([np.ptp(blurred_quantiles(own[:, 0], (0, 1))) or np.inf for own in chosen])
+        ranges = np.array([np.ptp(blurred_quantiles(score[:, 0], (0, 1))) or np.inf for score in chosen])
         combiner = Combiner(form="scores", weights=1 / ranges / len(ranges))
-    if combiner.form == "scores" or (combiner.form == "mean" and hazards and len(learners) > 1):
+    else:
+        deep = np.array([learner.deep for learner in learners])
+        equal = float(1 - deep.mean())  # the machine learners' share, α, that weighs every learner alike
+        alpha = equal if equal in (0, 1) else settings.alpha
+        if alpha is None:
+            means = [Combiner(weights=_shares(tried, deep)) for tried in _ALPHAS]
+            if settings.objective == "likelihood":
+                merits = _likelihoods([mean(links, chosen, np.array([anchor])) for mean in means], outcome)
+            else:
+                edges = np.searchsorted(timeline.grid, timeline.edges)
+                merits = _f1_scores([mean(links, chosen, edges) for mean in means], outcome, timeline, class_weights)
+            alpha_scores = dict(zip(_ALPHAS.tolist(), merits.tolist(), strict=True))
+            winner = float(_ALPHAS[(merits - 1e-9 * np.abs(_ALPHAS - equal)).argmax()])  # a tie goes to equal weights
+            alpha = winner + settings.pull_to_equal * (equal - winner)
+        combiner = Combiner(weights=_shares(alpha, deep))
+
+    if combiner.form == "scores" or (combiner.form == "mean" and all_hazards and len(learners) > 1):
         recalibration = _fit_recalibration(combiner.score(links, chosen, anchor), anchor, outcome, timeline)
         combiner = combiner.model_copy(update={"recalibration": recalibration})
     return Fusion(candidates, links, combiner, class_weights, alpha_scores)
+
+
+def _best_candidate(
+    learner: Learner, scores: Sequence[Floats], outcome: Outcome, timeline: Timeline
+) -> tuple[int, Link]:
+    """The setting with the best C-index, or for a classifier the best likelihood; and its link."""
+    if learner.gives == "classes":
+        fitted = [_fit_softmax_link(score, outcome, timeline) for score in scores]
+        best = int(np.argmax([likelihood for _, likelihood in fitted]))
+        return best, fitted[best][0]
+    best = 0
+    if len(scores) > 1:
+        best = int(np.argmax([concordance(harrell_pairs(outcome, score[:, 0])) for score in scores]))
+    return best, fit_hazard_link(scores[best], outcome, timeline)
+
+
+def _likelihoods(survivals: list[Floats], outcome: Outcome) -> Floats:
+    """Of a Cox model of each (n, 1) prediction. One that points the wrong way comes last."""
+    fits = fit_each_column(log_hazard(np.hstack(survivals)), outcome)
+    return np.where(fits.coefficients > 0, fits.log_likelihoods, fits.log_likelihoods.min() - 1e-9)
+
+
+def _f1_scores(at_edges: list[Floats], outcome: Outcome, timeline: Timeline, class_weights: Floats) -> Floats:
+    """Macro F1 of the classes that follow from each (n, edges) array of survival."""
+    observed, weights = outcome.classes(timeline.edges)
+    classes = len(class_weights)
+    confusions = []
+    for survival in at_edges:
+        predicted = (-np.diff(survival, axis=1, prepend=1, append=0) * class_weights).argmax(axis=1)
+        confusions.append(np.bincount(observed * classes + predicted, weights, classes**2).reshape(classes, classes))
+    return class_scores(np.array(confusions))["f1"]
 
 
 def fit_risk_cuts(risk: Floats, outcome: Outcome, timeline: Timeline, groups: str) -> Floats:
@@ -124,21 +150,21 @@ def _shares(alpha: float, deep: np.ndarray) -> Floats:
     return np.where(deep, (1 - alpha) / max(deep.sum(), 1), alpha / max((~deep).sum(), 1))
 
 
-def fit_hazard_link(scores: Floats, outcome: Outcome, timeline: Timeline) -> tuple[HazardLink, float]:
-    """A Cox model of the score, with Efron's baseline; and its log likelihood."""
+def fit_hazard_link(scores: Floats, outcome: Outcome, timeline: Timeline) -> HazardLink:
+    """A Cox model of the scores (n, 1), with Efron's baseline."""
     fit = fit_each_column(scores, outcome)
     spread = scores.std()
     centre = float(scores.mean())
     slope = float(np.clip(fit.coefficients[0], _LEAST_SLOPE / spread, 5 / spread)) if spread > 1e-9 else 0.0
     baseline = outcome.baseline_hazard(timeline.grid, np.exp(slope * (scores[:, 0] - centre)))
-    return HazardLink(centre=centre, slope=slope, baseline=_smoothed(baseline, timeline)), fit.log_likelihoods[0]
+    return HazardLink(centre=centre, slope=slope, baseline=_smoothed(baseline, timeline))
 
 
 def _fit_recalibration(score: Floats, anchor: int, outcome: Outcome, timeline: Timeline) -> Recalibration:
     """Three periods with equal numbers of events. Their slopes lie on a line, whose tilt is shrunk to the usual."""
     grid = timeline.grid
     outcome = outcome.until(timeline.limit)
-    link, _ = fit_hazard_link(score, outcome, timeline)
+    link = fit_hazard_link(score, outcome, timeline)
     times = outcome.months[outcome.event]
     first, second = grid[np.searchsorted(grid, np.quantile(times, [1 / 3, 2 / 3]))] if len(times) else (0, 0)
     late = outcome.months > second

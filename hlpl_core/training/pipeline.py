@@ -38,11 +38,6 @@ def screening(protocol: Protocol) -> Hashable:
     )
 
 
-def learnt_from(outcome: Outcome, timeline: Timeline) -> Outcome:
-    """Learners of time model the event's own hazard. With no time axis, they learn its real chance directly."""
-    return outcome if timeline.yes_or_no else outcome.net
-
-
 @dataclass(frozen=True, eq=False)
 class Pipeline:
     """A protocol's stages on some rows of `X` and `y`. Each is worked out when it is first asked for."""
@@ -177,7 +172,7 @@ class Pipeline:
         return Training(
             scattered,
             linear,
-            learnt_from(self.retimed(prepared.outcome), timeline),
+            self.retimed(prepared.outcome).net,
             np.r_[self._directions[features.columns], np.full(sums, 0.5), np.zeros(clusters)],
             [levels[column] for column in features.columns] + [None] * sums + [np.array([0.0, 1.0])] * clusters,
             timeline.edges,

@@ -16,7 +16,7 @@ from hlpl_core.training.held_out import HeldOut
 from hlpl_core.training.pipeline import Pipeline
 
 _PROBES = 400
-_BLENDED = 4  # patients behind each probe
+_BLENDED = 4  # neighbours in risk that a probe draws its values from, so that it is realistic and yet no one
 _MOST_ROWS = 2000
 _MOST_SWAPS = 6000
 
@@ -63,6 +63,7 @@ def fit_uncertainty(model: Model, prepared: Prepared, disagreement: Disagreement
     # Of the log hazard ratio for one standard deviation. Out-of-fold scores are not independent, as in the metrics.
     slope = (1 + disagreement.instability) * sampled / max(information, 1)
     # The mean square of that ratio over cohorts: even a model that is flat by luck might not have been.
+    # So `shape` is the variance of who is at risk, as against how steeply risk rises with the score.
     shape = disagreement.instability * (spread**2 + slope)
     return Uncertainty(
         typical=hazards.mean(axis=0) + pivot * hazards.std(axis=0),

@@ -49,7 +49,7 @@ def search_models(
         raise InputError("A search compares classifiers. Take the survival learners out, or clear the search.")
     selectors = search.selectors or (protocol.screen.method,)
     variants = list(product(search.imputations or (protocol.prepare.imputation,), selectors))
-    outcome = final.y[final.rows]
+    outcome = final.retimed(final.y[final.rows]).net
     bootstrap = Bootstrap(final.rows, final.seed, 200 if inner else 1000)
     draws: dict[Combination, dict[str, Floats]] = {}
     accuracy = {}

@@ -114,7 +114,8 @@ def test_every_protocol_predicts_real_incidence(protocol):
     cohort = cohort_of(frame)
     model = hlpl.fit(cohort, hlpl.get_protocol(protocol, patients={"without_competing_before": 0}, **lean))
     found = model.predict(frame, 12)
-    risk = 1 - found["survival_12"] if model.timeline.yes_or_no else found["risk_12"]
+    risk = found["risk_12"]
+    assert found["survival_12"].mean() == pytest.approx(cohort.outcome.of_either.survival(12), abs=0.04)
     assert np.nanmean(risk) == pytest.approx(1 - cohort.outcome.survival(12), abs=0.04)
     assert cohort.outcome.survival(12) - cohort.outcome.net.survival(12) > 0.04
 
@@ -161,3 +162,12 @@ def test_an_outside_cohort_must_name_its_competing_event(competing):
     )
     with pytest.raises(hlpl.InputError, match="names no competing event"):
         hlpl.validate(competing.model, hlpl.read_cohort(censored, time="months", event="recurrence"))
+
+
+def test_results_keep_the_cause_and_call_nothing_else_survival(competing):
+    results = hlpl.Results(competing)
+    outcome = competing.cohort.outcome
+    assert results.out_of_fold["competing"].sum() == outcome.competing.sum()
+    assert results.kaplan_meier()["survival"].iloc[-1] == pytest.approx(
+        outcome.of_either.survival(outcome.months.max())
+    )

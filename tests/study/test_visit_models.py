@@ -160,3 +160,25 @@ def test_another_cohort_tests_each_landmark_and_recalibrates(study, others):
 def test_the_report_says_how_visits_were_used(study):
     chapters = study_document(study).chapters
     assert "landmark supermodel" in str(chapters["Methods"]) and chapters["From each landmark"]
+
+
+def test_a_variables_first_value_latest_value_and_change_are_explained_as_one(study, others):
+    first = others.frame.drop(columns=OUTCOME).iloc[[0]].assign(afp_ng_ml=50.0)
+    visits = pd.concat([first, first.assign(visit_month=11, afp_ng_ml=9000.0)])
+    explained = study.model.explain(visits, 12, at=12)
+    assert not [name for name in explained.feature_names if "(" in name]
+    assert explained[0, "afp_ng_ml"].values > 0
+    risk = 1 - study.model.predict(visits, 12, at=12)["survival_12"][0]
+    assert explained.base_values[0] + explained.values.sum() == pytest.approx(risk)
+
+
+def test_dates_need_the_start_that_the_model_counts_from_and_may_come_in_a_second_file(study, others, tmp_path):
+    model = study.model.with_card(start_column="diagnosed")
+    visits = others.frame.drop(columns=OUTCOME)[:40]
+    days = (visits["visit_month"] * 30.4375).round()
+    dated = visits.assign(visit_month=(pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")).dt.strftime("%Y-%m-%d"))
+    with pytest.raises(hlpl.InputError, match="counts time from 'diagnosed'"):
+        model.predict(dated, at=6)
+    dated[[ID]].drop_duplicates().assign(diagnosed="2020-01-01").to_csv(tmp_path / "patients.csv", index=False)
+    found = model.predict(dated, 12, at=7.5, join=str(tmp_path / "patients.csv"))
+    np.testing.assert_allclose(found["survival_12"], model.predict(visits, 12, at=7.5)["survival_12"])

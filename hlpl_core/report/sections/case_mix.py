@@ -8,7 +8,7 @@ from hlpl_core.cohort.rare_levels import FEWEST_SHOWN, level_counts
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.model.summary import Summary
 from hlpl_core.report.blocks import Block, Grid, Text, note, those_that_apply
-from hlpl_core.report.sections.endpoint import survival_name
+from hlpl_core.report.sections.endpoint import event_names, survival_name
 from hlpl_core.study.external.validation import Validation
 from hlpl_core.wording import duration, listing, percent
 
@@ -42,6 +42,10 @@ def case_mix(external: Validation) -> list[Block]:
     ]
     outcome = external.cohort.outcome
     measure = survival_name(external.cohort)
+    method = "by Kaplan-Meier"
+    if outcome.competing is not None:
+        measure = f"The share without {event_names(external.cohort).event}"
+        method = "one minus its cumulative incidence, and so takes in those who had a competing event"
     months = [at for at in model.timeline.landmarks if at <= outcome.reach and not model.landmarks]
     for at in months:
         before = (
@@ -58,7 +62,7 @@ def case_mix(external: Validation) -> list[Block]:
         f"Only the commonest levels are shown; in the validation cohort, none with under {FEWEST_SHOWN} patients.": any(
             variable.levels for variable in variables
         ),
-        f"{measure} is by Kaplan-Meier.": months and external.cohort.settings.timed,
+        f"{measure} is {method}.": months and external.cohort.settings.timed,
     }
     return [
         *([Text(f"Not in the file: {listing(constants, 20)}.", "warning")] if constants else []),

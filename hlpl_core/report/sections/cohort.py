@@ -39,7 +39,10 @@ def _endings(cohort: Cohort) -> dict[str, int]:
 
 def flow_table(cohort: Cohort) -> Grid:
     steps = [
-        ("Rows in the file", len(cohort) + sum(cohort.dropped.values())),
+        (
+            "Rows in the file" if cohort.visits is None else "Patients in the file",
+            len(cohort) + sum(cohort.dropped.values()),
+        ),
         *((f"Left out for {reason}", rows) for reason, rows in cohort.dropped.items()),
         ("Patients analysed", len(cohort)),
         *_endings(cohort).items(),

@@ -73,11 +73,12 @@ def method(model: Model) -> list[Block]:
     if (landmarks := model.landmarks) is None:
         return []
     changing = listing((model.variables[p].label for p in landmarks.varying), 20)
+    values = "first value, the latest value and the change" if len(landmarks.changing) else "first and latest values"
     said = (
         f"One model was fitted to the patients still free of the event at each of "
         f"{listing((f'{months:g}' for months in landmarks.times), 20)} months after baseline, with follow-up closed "
         f"{duration(model.timeline.limit)} later (van Houwelingen's landmark supermodel). It saw the landmark, and the "
-        f"first value, the latest value and the change, up to the landmark, of {changing}. The number and spacing of "
+        f"{values}, up to the landmark, of {changing}. The number and spacing of "
         "visits were not predictors. All of a patient's rows shared a fold. Table 1, hazard ratios and clusters "
         "describe baseline."
     )

@@ -33,6 +33,10 @@ def censored_by(evaluation: Evaluation, months: float) -> bool:
     return not evaluation.outcome.censoring_weights(months).all()
 
 
+def c_index_name(evaluation: Evaluation) -> str:
+    return "Harrell's C" if evaluation.outcome.competing is None else "Wolbers' C"
+
+
 def given_variables(study: Study) -> str:
     """How many of the candidates the learners saw, in words."""
     model = study.model

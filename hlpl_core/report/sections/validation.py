@@ -15,7 +15,7 @@ from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, 
 from hlpl_core.report.sections import staging
 from hlpl_core.report.sections.comparison import cox_verdict
 from hlpl_core.report.sections.landmarks import starting_from
-from hlpl_core.report.sections.training import censored_by, headline
+from hlpl_core.report.sections.training import c_index_name, censored_by, headline
 from hlpl_core.study.performance.comparison import Comparator, Ranking
 from hlpl_core.study.performance.decisions import decision_curves, roc
 from hlpl_core.study.performance.evaluation import LEAST_EVENTS, Evaluation
@@ -65,7 +65,7 @@ def summary(
     main = evaluation.main_horizon
     if "c_index" not in metrics:
         return [finding(_TOO_FEW)]
-    rows = [("Harrell's C", "c_index", "0.5 is chance, 1 is perfect")]
+    rows = [(c_index_name(evaluation), "c_index", "0.5 is chance, 1 is perfect")]
     if main and evaluation.timeline.yes_or_no:
         rows = [
             ("AUC", "auc", "0.5 is chance, 1 is perfect"),

@@ -23,7 +23,6 @@ from hlpl_core.model.timeline import Timeline
 from hlpl_core.model.uncertainty import Uncertainty
 from hlpl_core.outcome import Outcome
 from hlpl_core.training.competing import plain_competing
-from hlpl_core.training.pipeline import learnt_from
 from hlpl_core.wording import duration
 
 # Prior standard deviations of the level, trend and slope. Between public cohorts, log hazards differ by about 0.6.
@@ -54,12 +53,12 @@ def recalibrate(
     outcome = outcome[rows]
     design = model.preparation.design(values[rows])
     scores = model.ensemble.scores(design)
-    fit = _fit(model.ensemble.cause_specific(scores)[:, : len(timeline.grid)], learnt_from(outcome, timeline), timeline)
+    fit = _fit(model.ensemble.cause_specific(scores)[:, : len(timeline.grid)], outcome.net, timeline)
     update = Update(log_factors=fit.log_factors, power=fit.power)
     if earlier := model.ensemble.update:
         log_factors = fit.log_factors + fit.power * earlier.log_factors[: len(fit.log_factors)]
         update = Update(log_factors=log_factors, power=fit.power * earlier.power)
-    competing = None if timeline.yes_or_no else _competing(model.ensemble.competing, design, outcome, timeline)
+    competing = _competing(model.ensemble.competing, design, outcome, timeline)
     ensemble = model.ensemble.model_copy(update={"update": update, "competing": competing})
     new_scores = ensemble.scores(design)
     after = ensemble.curves(new_scores)

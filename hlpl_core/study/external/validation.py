@@ -10,6 +10,7 @@ import numpy as np
 from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.outcomes.clues import UNNAMED, topic_of
+from hlpl_core.cohort.outcomes.names import event_in_words
 from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.model.card import Estimate, Evidence
 from hlpl_core.model.entries import FAULTS
@@ -243,13 +244,13 @@ def _shared(model: Model, cohort: Cohort, values: Floats, training: Cohort | Non
 def refuse_other_endpoint(model: Model, cohort: Cohort) -> None:
     card = model.card
     ours = next((own for own in (topic_of(card.event_phrase), card.endpoint) if own not in ("", UNNAMED)), UNNAMED)
-    if (
-        UNNAMED not in (ours, cohort.endpoint)
-        and ours != cohort.endpoint
-        and "other-endpoint" not in cohort.settings.accept
-    ):
+    theirs = cohort.endpoint
+    if cohort.settings.death and ours == theirs and card.event_name != "event":  # it says what a death counts as
+        ours = card.event_name
+        theirs = event_in_words(cohort.settings)
+    if UNNAMED not in (ours, theirs) and ours != theirs and "other-endpoint" not in cohort.settings.accept:
         raise Question(
-            f"The model's endpoint is {ours}, but the outcome read from {cohort.name} is {cohort.endpoint}. Choose the "
+            f"The model's endpoint is {ours}, but the outcome read from {cohort.name} is {theirs}. Choose the "
             "columns of the same endpoint.",
             "Use --time and --event; or, if the two are the same, give --accept other-endpoint.",
             [Fix("They are the same endpoint", {"accept": "other-endpoint"})],

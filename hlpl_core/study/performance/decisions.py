@@ -59,5 +59,6 @@ def _clear_span(evaluation: Evaluation, gains: Floats, thresholds: Floats) -> tu
     """
     estimates = map(evaluation.bootstrap.estimate, gains.T)
     better = np.flatnonzero([gain is not None and gain.low > 0 for gain in estimates])
-    run = max(np.split(better, 1 + np.flatnonzero(np.diff(better) > 2)), key=len)
+    runs = np.split(better, 1 + np.flatnonzero(np.diff(better) > 2))
+    run = max(runs, key=lambda run: gains[0, run].sum() if len(run) > 2 else 0)  # where the model gains most
     return (thresholds[run[0]], thresholds[run[-1]]) if len(run) > 2 else None
