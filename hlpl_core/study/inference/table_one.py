@@ -33,9 +33,12 @@ def columns_by(cohort: Cohort, by: str, outside: Sequence["Validation"] = ()) ->
     if not by:
         return Columns(everyone, {})
     if by == BY_EVENT:
-        event = cohort.outcome.event
-        groups = {f"No {cohort.event_name}": ~event, cohort.event_name.capitalize(): event}
-        return Columns(everyone, groups if min(event.sum(), (~event).sum()) >= FEWEST_SHOWN else {})
+        cause = cohort.outcome.cause
+        groups = {f"No {cohort.event_name}": cause == 0, cohort.event_name.capitalize(): cause == 1}
+        if (cause == 2).any():
+            groups = dict(zip(("Neither", cohort.event_name.capitalize()), groups.values(), strict=True))
+            groups[cohort.competing_name.capitalize()] = cause == 2
+        return Columns(everyone, groups if min(rows.sum() for rows in groups.values()) >= FEWEST_SHOWN else {})
     if by == BY_COHORT and by not in cohort.columns:
         return _by_cohort(cohort, outside)
     division = divided(cohort, by)
