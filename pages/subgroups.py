@@ -2,14 +2,16 @@ import streamlit as st
 
 from hlpl_core.protocols import get_protocol
 from hlpl_core.report.blocks import finding
-from hlpl_core.report.sections import groups, treatment
+from hlpl_core.report.sections import groups, treatment, two_arms
 from hlpl_core.report.sections.endpoint import survival_name
 from hlpl_core.stats.clusters import MOST_CLUSTERS
-from hlpl_core.study.inference.treatment import TreatmentComparison, compare_treatments, landmark_question
+from hlpl_core.study.inference.arms import landmark_question
+from hlpl_core.study.inference.treatment import TreatmentComparison, compare_treatments
+from hlpl_core.study.inference.two_arms import ArmComparison, compare_arms
 from hlpl_ui import ahead, display, needs
-from hlpl_ui.controls import bound, guarded, named, pick_variable, setting, tabs
+from hlpl_ui.controls import bound, guarded, pick_variable, tabs
 from hlpl_ui.frame import SCREENS, screen
-from hlpl_ui.views import describe
+from hlpl_ui.views import describe, treatments
 
 AT_ELBOW = "At the elbow"
 ADJUSTED = ("Treatment, adjusted", "Treatment, balance")
@@ -25,6 +27,18 @@ with screen("subgroups", then="train") as workspace:
         asked = cohort, protocol.treatment, stages.seed
         return workspace.bulky.remember(asked, lambda: compare_treatments(*asked))
 
+    def paired() -> ArmComparison:
+        asked = cohort, protocol.treatment, stages.seed
+        return workspace.bulky.remember((*asked, "two arms"), lambda: compare_arms(*asked))
+
+    competing = cohort.outcome.competing is not None
+    measure = survival_name(cohort, protocol)
+    adjusted = {
+        "Weights": lambda: treatment.adjusted_treatment(compared(), competing, measure),
+        "Matching": lambda: two_arms.matched(paired(), competing, measure) + two_arms.before_and_after(paired()),
+        "In subgroups": lambda: two_arms.subgroups(paired()) if protocol.treatment.subgroups else [],
+    }
+    method = "Weights"
     of_clusters = {
         "Clusters": lambda: groups.by_cluster(stages),
         "What marks them": lambda: groups.cluster_traits(stages),
@@ -32,9 +46,7 @@ with screen("subgroups", then="train") as workspace:
     }
     without_clusters = {
         "By treatment": lambda: treatment.by_treatment(cohort, stages.timeline, protocol),
-        "Treatment, adjusted": lambda: treatment.adjusted_treatment(
-            compared(), cohort.outcome.competing is not None, survival_name(cohort, protocol)
-        ),
+        "Treatment, adjusted": lambda: adjusted[method](),
         "Treatment, balance": lambda: [
             finding(treatment.balance_left(compared())),
             *treatment.treatment_balance(compared()),
@@ -52,26 +64,7 @@ with screen("subgroups", then="train") as workspace:
 
     with st.expander("Settings"):  # drawn first, so that a setting that fails can be put right
         if tab in ADJUSTED:
-            setting(
-                workspace,
-                "treatment.landmark",
-                st.number_input,
-                "Landmark, months",
-                help="0 if follow-up starts at treatment. Otherwise, a time by which nearly all were treated.",
-                min_value=0.0,
-                step=1.0,
-                format="%g",
-                width=200,
-            )
-            others = {v.name: v.label for v in cohort.variables if v.name != cohort.settings.treatment}
-            bound(
-                st.multiselect,
-                "Adjust for",
-                list(protocol.treatment.adjust_for),
-                lambda new: workspace.change_protocol(treatment={"adjust_for": new}),
-                **named({name: name for name in protocol.treatment.adjust_for} | others),
-                placeholder="Every other predictor",
-            )
+            treatments.settings(workspace, cohort)
         else:
             bound(
                 st.selectbox,
@@ -98,9 +91,23 @@ with screen("subgroups", then="train") as workspace:
                 for answer in question.answers:
                     st.button(answer.label, on_click=guarded(workspace.change_protocol, treatment=answer.change))
         else:
+            if tab in ADJUSTED:
+                with st.container(horizontal=True, vertical_alignment="bottom"):
+                    if tab == "Treatment, adjusted":
+                        method = st.segmented_control(
+                            "Compare by",
+                            list(adjusted),
+                            default=method,
+                            required=True,
+                            key="adjusted by",
+                            persist_state="session",
+                        )
+                    treatments.pick_arms(workspace, cohort)
+                if method == "In subgroups":
+                    treatments.pick_subgroups(workspace, cohort)
             with st.spinner("Comparing the groups"):
                 ahead.finish(workspace)
-                section = needs.section(workspace, (protocol.treatment, tab, grouping), sections[tab])
+                section = needs.section(workspace, (protocol.treatment, tab, method, grouping), sections[tab])
             display.blocks(section, cohort.simulated, top)
         if tab == "By any variable":
             describe.reported_curves(workspace, cohort, grouping)

@@ -111,7 +111,7 @@ class Document:
         revised = replace(self, file=file)
         if _treatment_and_clock(revised) == _treatment_and_clock(self):
             return revised
-        return replace(revised, chosen=self.chosen.changed(treatment={"landmark": None}))
+        return replace(revised, chosen=self.chosen.changed(treatment={"landmark": None, "arms": ()}))
 
     def with_protocol(self, **changes: Any) -> Self:
         return replace(self, chosen=self.protocol.changed(**changes))

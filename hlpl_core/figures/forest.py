@@ -54,7 +54,7 @@ def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
         against = f" vs {style.text(reference, room)}" if reference else ""
         if len(levels) > 1:
             labels.append(f"{name}{against}")
-            counts.append(_counts(levels.iloc[0], "reference_") if reference else "")
+            counts.append(counts_of(levels.iloc[0], "reference_") if reference else "")
         for _, term in levels.iterrows():
             terms.append(len(labels))
             contrast = term["contrast"]
@@ -63,7 +63,7 @@ def hazard_ratios(table: pd.DataFrame, alpha: float = 0.05) -> go.Figure:
                 if len(levels) > 1
                 else f"{name}  {style.text(contrast, 24)}{against}"
             )
-            counts.append(_counts(term))
+            counts.append(counts_of(term))
     table = table.set_axis(terms).reindex(range(len(labels)))
     fine_gray = fine_gray_part(table)
     shown = pd.concat([table, fine_gray])
@@ -96,10 +96,38 @@ def _ratio_marks(table: pd.DataFrame, alpha: float, offset: float = 0, symbol: s
     return _marks(table[["hazard_ratio", "low", "high"]].to_numpy(), colours.tolist(), offset, symbol)
 
 
-def _counts(term: pd.Series, prefix: str = "") -> str:
+def counts_of(term: pd.Series, prefix: str = "") -> str:
+    """A row's events and patients; with the prefix "reference_", those that it is set against."""
     if f"{prefix}patients" not in term:
         return ""
+    if np.isnan(term[f"{prefix}patients"]):
+        return "–"
     return f"{term[f'{prefix}events']:,.0f} / {term[f'{prefix}patients']:,.0f}"
+
+
+def subgroups(overall: pd.DataFrame, table: pd.DataFrame, arms: Sequence[str]) -> go.Figure:
+    """The second arm against the first in `overall`, a row or none, and then in each row of a `subgroup_table`."""
+    labels = ["<b>All patients</b>"] * len(overall)
+    places = list(range(len(overall)))
+    tests = [""] * len(overall)
+    for variable, levels in table.groupby("variable", sort=False):
+        places += range(len(labels) + 1, len(labels) + 1 + len(levels))
+        labels += [f"<b>{style.text(variable)}</b>", *map(style.text, levels["subgroup"])]
+        tests += [style.text(p_value(levels["interaction_p"].iloc[0])), *[""] * len(levels)]
+    rows = pd.concat([overall, table]).set_axis(places).reindex(range(len(labels))).assign(shrunk=False)
+    columns = {}
+    for arm, prefix in ((arms[1], ""), (arms[0], "reference_")):
+        counts = [counts_of(row, prefix) if place in places else "" for place, row in rows.iterrows()]
+        columns[f"{style.text(arm)}<br>events / n"] = counts
+    ratios = [ratio or ("–" if place in places else "") for place, ratio in enumerate(_ratios(rows))]
+    columns |= {_RATIO: ratios, "p for<br>interaction": tests}
+    low = max(0.02, min(0.8, rows["low"].min()))
+    high = min(50, max(1.25, rows["high"].max()))
+    title = f"Hazard ratio (under 1 favours {style.text(arms[1])})"
+    axis = ratio_axis(low, high) | {"range": np.log10([low / 1.1, high * 1.1]), "title": title}
+    # One colour, since which intervals cross 1 says nothing of an interaction.
+    marks = _marks(rows[["hazard_ratio", "low", "high"]].to_numpy(float), [style.BLUE] * len(rows))
+    return _rows(labels, marks, columns, axis, 1)
 
 
 def estimates(rows: dict[str, Estimate], title: str, guide: float, lead: bool = True) -> go.Figure:

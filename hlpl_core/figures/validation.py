@@ -141,13 +141,13 @@ def by_training_size(results: pd.DataFrame, title: str) -> go.Figure:
     return style.figure(traces, 330, xaxis=xaxis, yaxis={"title": title, "rangemode": "tozero"}, showlegend=True)
 
 
-def balance(table: pd.DataFrame) -> go.Figure:
+def balance(table: pd.DataFrame, names: Mapping[str, str] | None = None) -> go.Figure:
+    """`names` are those of the columns to draw, the unadjusted one first."""
+    names = names or {"before": "Crude", "after": "Weighted"}
+    marks = ((style.RED, "circle-open"), (style.BLUE, "circle"), (style.ORANGE, "diamond"))
     traces = [
         {"x": table[column], "name": name, "mode": "markers", "marker": {"color": colour, "size": 9, "symbol": symbol}}
-        for column, name, colour, symbol in (
-            ("before", "Crude", style.RED, "circle-open"),
-            ("after", "Weighted", style.BLUE, "circle"),
-        )
+        for (column, name), (colour, symbol) in zip(names.items(), marks, strict=False)
     ]
     xaxis = {"title": "Standardised difference", "rangemode": "tozero"}
     yaxis = style.labelled_axis((style.text(name, 28) for name in table["variable"]), True)

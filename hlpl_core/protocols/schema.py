@@ -35,6 +35,7 @@ LearnerName = Literal[
     "nearest_neighbours",
 ]
 Imputation = Literal["neighbours", "mean", "trees"]
+MOST_STRATA = 3
 Cut = float | Literal["thirds", "median", "searched"]
 Selector = Literal["cox", "lasso", "ridge", "rfe_boosting", "rfe_forest", "vote", "none"]
 
@@ -149,11 +150,31 @@ class Describe(_Step):
     curves: tuple[Grouping, ...] = ()  # survival by each of these goes into the report
 
 
+class Ratios(_Step):
+    """What the table of the variables named beforehand allows for. It has no bearing on the model."""
+
+    strata: tuple[str, ...] = Field(
+        (), max_length=MOST_STRATA
+    )  # each level, or third of a number, gets its own baseline hazard
+    interactions: tuple[tuple[str, str], ...] = ()
+
+
 class Treatment(_Step):
     """How treatment groups are compared. It has no bearing on the model."""
 
     landmark: float | None = Field(None, ge=0)  # months; 0 where follow-up starts at treatment, None until that is said
     adjust_for: tuple[str, ...] = ()  # none means every other predictor
+    arms: tuple[str, ...] = ()  # two to compare, the reference first; none means all, or the two largest for a ratio
+    propensity: Literal["flexible", "plain"] = "flexible"  # "plain": no penalty, logs, curves or products
+    caliper: float = Field(0.2, gt=0, le=5)  # of matching, in standard deviations of the log odds of treatment
+    subgroups: tuple[Grouping, ...] = ()  # a number with no cut is cut at its median
+
+    @field_validator("arms")
+    @classmethod
+    def _two(cls, arms: tuple[str, ...]) -> tuple[str, ...]:
+        if arms and (len(arms) != 2 or arms[0] == arms[1]):
+            raise ValueError("name two different treatments, or none")
+        return arms
 
 
 class Visits(_Step):
@@ -176,6 +197,7 @@ class Search(_Step):
 
 _ANALYSES = (
     "describe",
+    "ratios",
     "treatment",
 )  # the steps that training never reads
 
@@ -201,6 +223,7 @@ class Protocol(_Step):
     fusion: Fusion = Fusion()
     evaluation: Evaluation = Evaluation()
     describe: Describe = Describe()
+    ratios: Ratios = Ratios()
     treatment: Treatment = Treatment()
     visits: Visits = Visits()
     rivals: dict[

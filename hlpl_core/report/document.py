@@ -28,6 +28,7 @@ from hlpl_core.report.sections import (
     training,
     treatment,
     tripod,
+    two_arms,
     validation,
 )
 from hlpl_core.report.sections import external as second
@@ -43,6 +44,7 @@ from hlpl_core.study.external.validation import Validation
 from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.time_varying import time_varying_table
 from hlpl_core.study.inference.treatment import compare_treatments
+from hlpl_core.study.inference.two_arms import compare_arms
 from hlpl_core.study.performance.comparison import rankings, within_groups
 from hlpl_core.study.performance.experiments import Experiments
 from hlpl_core.threads import one_thread
@@ -155,6 +157,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
             *risk_factors.summary(stages),
             *risk_factors.cox_step(stages, together=False),
             *risk_factors.cox_step(stages, together=True),
+            *supplementary(risk_factors.both_steps(stages)),
             *risk_factors.proportional_hazards(stages.screened.model),
             *risk_factors.cox_shap(stages),
             *risk_factors.correlations(stages),
@@ -242,7 +245,7 @@ def _adjusted_ratios(study: Study) -> tuple[list[Block], list[Block]]:
     if not study.cohort.settings.timed or not (named.variables or named.only):
         return [], []
     try:
-        table = published_table(study.cohort, named.variables, named.splines, study.seed)
+        table = published_table(study.cohort, named.variables, named.splines, study.seed, study.protocol.ratios)
     except InputError as refusal:
         return [note(f"Not done. {refusal.message}")], []
     return risk_factors.published(table), [methods_inference.adjusted_ratios(table, bool(named.variables))]
@@ -278,8 +281,17 @@ def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Blo
         comparison = compare_treatments(patients, settings, study.seed)
     except InputError as refusal:
         return [*crude, note(f"The adjusted comparison was not made. {refusal.message}")], []
-    adjusted = treatment.adjusted_treatment(comparison, patients.outcome.competing is not None, measure)
-    return crude + adjusted + treatment.treatment_balance(comparison), [methods_inference.treatment(comparison)]
+    competing = patients.outcome.competing is not None
+    chapter = (
+        crude + treatment.adjusted_treatment(comparison, competing, measure) + treatment.treatment_balance(comparison)
+    )
+    paragraphs: list[Block] = [methods_inference.treatment(comparison)]
+    try:
+        pair = compare_arms(patients, settings, study.seed)
+    except InputError as refusal:
+        return [*chapter, note(f"No hazard ratio was estimated. {refusal.message}")], paragraphs
+    chapter += two_arms.matched(pair, competing, measure) + two_arms.before_and_after(pair) + two_arms.subgroups(pair)
+    return chapter, [*paragraphs, methods_inference.two_arms(pair)]
 
 
 def validation_document(external: Validation) -> Document:

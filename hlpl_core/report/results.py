@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,7 @@ from hlpl_core.study.inference.published import published_table
 from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.study.inference.table_one import columns_by
 from hlpl_core.study.inference.time_varying import time_varying_table
+from hlpl_core.study.inference.two_arms import ArmComparison, compare_arms
 from hlpl_core.study.papers.combined_shap import combined_importance
 from hlpl_core.study.papers.early_recurrence import auc_over_time
 from hlpl_core.study.papers.one_year import class_balance, selected_variables, selector_tests
@@ -78,11 +79,35 @@ class Results:
         """Adjusted hazard ratios of the variables that passed the screen, and so exploratory."""
         return self.study.multivariable
 
-    def hazard_ratios(self, variables: Sequence[str]) -> pd.DataFrame:
-        """Adjusted ratios of variables named beforehand, pooled over multiple imputations: the table to publish."""
+    def hazard_ratios(
+        self,
+        variables: Sequence[str],
+        strata: Sequence[str] | None = None,
+        interactions: Sequence[tuple[str, str]] | None = None,
+    ) -> pd.DataFrame:
+        """Adjusted ratios of variables named beforehand, pooled over multiple imputations: the table to publish.
+
+        `univariable_hazard_ratio`, `_low`, `_high` and `_p` stand beside them. `strata`, and pairs of variables as
+        `interactions`, are the protocol's unless they are given.
+        """
         self._need_times()
         names = [variables] if isinstance(variables, str) else variables
-        return published_table(self.study.cohort, names, seed=self.study.seed).pooled
+        given = {"strata": strata, "interactions": interactions}
+        protocol = self.study.protocol.changed(ratios={name: own for name, own in given.items() if own is not None})
+        splines = [name for name in protocol.named.splines if name in names]
+        table = published_table(self.study.cohort, names, splines, self.study.seed, protocol.ratios)
+        alone = table.alone.set_index(["variable", "contrast"])[["hazard_ratio", "low", "high", "p"]]
+        return table.pooled.join(alone.add_prefix("univariable_"), ["variable", "contrast"])
+
+    def two_arms(self, **settings: Any) -> ArmComparison:
+        """Two treatments compared: `ratios` (crude, weighted and matched), `balance` and `subgroups`.
+
+        `settings` change the protocol's `treatment`, as in `landmark=0, arms=["TACE", "resection"]`.
+        """
+        self._need_times()
+        return compare_arms(
+            self.study.source, self.study.protocol.changed(treatment=settings).treatment, self.study.seed
+        )
 
     def time_varying(self, variables: Sequence[str] = ()) -> pd.DataFrame:
         """With visits: adjusted ratios of the last recorded values. By default, of the variables named, or else all."""

@@ -13,13 +13,10 @@ from hlpl_core.prepare.stage import Prepared
 from hlpl_core.protocols.schema import Screen
 from hlpl_core.stats.hazard_ratios import (
     COLLINEAR,
-    IDENTICAL,
     CoxModel,
     Effect,
-    Fitter,
     effects_table,
     fine_gray_alone,
-    finite_fit,
     multivariable,
     univariable,
     with_fine_gray,
@@ -61,8 +58,7 @@ def screen(prepared: Prepared, settings: Screen, rare_level: int, copies: int, s
     room = np.cumsum([len(effect.coefficients) for effect in offered]) <= outcome.events / _EVENTS_PER_TERM
     entered = offered[: max(1, room.sum())]
     entered_terms = {effect.position: effect.terms for effect in entered}
-    # Near copies, such as T stage and overall stage, would each hide the other's effect, and both would be lost.
-    model = imputed_cox(entered_terms, values, outcome, copies, seed, COLLINEAR)
+    model = _imputed_cox(entered_terms, values, outcome, copies, seed)
     kept = [effect.position for effect in model.effects if passed and significant(effect)]
     kept = kept if settings.multivariable else [effect.position for effect in passed]
     return Screened(effects, passed, passed[len(entered) :], model, kept)
@@ -80,17 +76,16 @@ def univariable_table(screened: Screened, prepared: Prepared, settings: Screen) 
     return with_fine_gray(table, effects_table(refitted))
 
 
-def imputed_cox(
+def _imputed_cox(
     terms: dict[int, Terms],
     values: Floats,
     outcome: Outcome,
     copies: int,
     seed: int,
-    most_shared: float = IDENTICAL,
-    fitter: Fitter = finite_fit,
 ) -> CoxModel:
     """One Cox model of the variables at these positions in `values` (n, p), over multiple imputations of them."""
     recorded = np.column_stack([term.known(values[:, position]) for position, term in terms.items()])
     variables = [term.variable for term in terms.values()]
     completed = chained_imputations(variables, recorded, outcome, copies, seed, cohorts_of(outcome))
-    return multivariable(terms, recorded, completed, outcome, most_shared, fitter)
+    # Near copies, such as T stage and overall stage, would each hide the other's effect, and both would be lost.
+    return multivariable(terms, recorded, completed, outcome, COLLINEAR)

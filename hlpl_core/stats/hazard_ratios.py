@@ -14,10 +14,12 @@ import pandas as pd
 from scipy.linalg import orth
 
 from hlpl_core.arrays import Bools, Floats, Ints
+from hlpl_core.cohort.variable import Variable
 from hlpl_core.metrics.bootstrap import LEAST_EVENTS
 from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import CoxFit, fit_cox, fit_each_column, proportional_hazards_tests
 from hlpl_core.stats.fine_gray import fit_fine_gray
+from hlpl_core.stats.interactions import Interaction
 from hlpl_core.stats.pooling import Inference, Pooled, pooled_chi_square_p
 from hlpl_core.stats.terms import Terms
 
@@ -112,8 +114,7 @@ def fine_gray_part(table: pd.DataFrame) -> pd.DataFrame | None:
 
 def recorded_counts(terms: Terms, values: Floats, outcome: Outcome) -> Ints:
     """`Effect.counts`, from the variable's `values` (n,)."""
-    members = [np.isin(values, group) for group in terms.groups] or [~np.isnan(values)]
-    return np.array([(rows.sum(), outcome.event[rows].sum()) for rows in members])
+    return np.array([(rows.sum(), outcome.event[rows].sum()) for rows in terms.members(values)])
 
 
 def finite_fit(
@@ -183,8 +184,9 @@ class CoxModel:
     pooled: Pooled
     recorded: Floats  # (n, variables offered), with gaps
     completed: Iterable[Floats]  # the same, once for each imputation
-    offered_at: list[int]  # each effect's column in those
-    stratified: bool = False  # by the outcome's strata
+    offered_at: list[int | list[int]]  # each effect's column in those; an interaction has two
+    stratified: bool = False  # by the outcome's strata, and by `strata`
+    strata: tuple[Variable, ...] = ()  # their levels are the last columns of `recorded`
 
     @property
     def imputations(self) -> int:
@@ -205,11 +207,16 @@ class CoxModel:
     def _design_of(self, values: Floats) -> Floats:
         return np.hstack([e.terms.columns(values[:, at]) for e, at in zip(self.effects, self.offered_at, strict=True)])
 
+    def _imputed(self) -> Iterator[tuple[Floats, Outcome]]:
+        """Each imputation's design, and the outcome with its strata."""
+        for values in self.completed:
+            yield self._design_of(values), with_strata(self.outcome, values, len(self.strata))
+
     @cached_property
     def fine_gray(self) -> list[Effect]:
         """The same variables in Fine and Gray's model, pooled over the same imputations."""
         fitter = stratified_fine_gray if self.stratified else finite_fine_gray
-        pooled, shrunk = _pooled_fit(map(self._design_of, self.completed), self.outcome, fitter)
+        pooled, shrunk = _pooled_fit(self._imputed(), fitter)
         return [
             replace(effect, pooled=pooled.of_terms(span), shrunk=shrunk[span])
             for effect, span in zip(self.effects, self.spans, strict=True)
@@ -224,12 +231,9 @@ class CoxModel:
     def proportional_hazards(self) -> pd.DataFrame:
         """A row for each variable, then one for the model. A small p says that an effect changes with time."""
         groups = [*self.spans, list(range(self.pooled.estimates.shape[1]))]
-        fits = islice(zip(self.completed, self.pooled.estimates, strict=True), _TESTED_IMPUTATIONS)
+        fits = islice(zip(self._imputed(), self.pooled.estimates, strict=True), _TESTED_IMPUTATIONS)
         statistics = np.array(
-            [
-                proportional_hazards_tests(self._design_of(values), self.outcome, beta, groups, self.stratified)
-                for values, beta in fits
-            ]
+            [proportional_hazards_tests(*imputed, beta, groups, self.stratified) for imputed, beta in fits]
         )
         degrees = np.array([len(group) for group in groups])
         names = [*(effect.terms.variable.label for effect in self.effects), "Whole model"]
@@ -253,33 +257,57 @@ def multivariable(
     outcome: Outcome,
     most_shared: float = IDENTICAL,
     fitter: Fitter = finite_fit,
+    interactions: Sequence[tuple[int, int]] = (),
+    strata: Sequence[Variable] = (),
 ) -> CoxModel:
     """One model of the variables at these positions. Of two that say the same, the earlier is kept.
 
     `recorded` has a column for each of `terms`, with gaps; `completed` gives it filled in, once for each imputation.
     Two variables say the same if they share more than `most_shared` of their variance.
+    `interactions` are pairs of positions. The levels of any `strata` are further columns, after those of `terms`.
     """
-    offered = list(terms.items())
-    kept = list(independent_terms([term for _, term in offered], recorded, next(iter(completed)), most_shared))
-    designs = (np.hstack([offered[at][1].columns(values[:, at]) for at in kept]) for values in completed)
-    pooled, shrunk = _pooled_fit(designs, outcome, fitter)
+    offered = list(terms.values())
+    positions = list(terms)
+    kept = list(independent_terms(offered, recorded[:, : len(offered)], next(iter(completed)), most_shared))
+    entered: list[tuple[int, Terms, int | list[int]]] = [(positions[at], offered[at], at) for at in kept]
+    for pair in interactions:
+        both = [positions.index(position) for position in pair]
+        if set(both) <= set(kept):
+            entered.append((pair[0], Interaction.of(terms[pair[0]], terms[pair[1]], recorded[:, both]), both))
+
+    def to_fit(values: Floats) -> tuple[Floats, Outcome]:
+        design = np.hstack([term.columns(values[:, at]) for _, term, at in entered])
+        return design, with_strata(outcome, values, len(strata))
+
+    pooled, shrunk = _pooled_fit(map(to_fit, completed), fitter)
     effects = []
     start = 0
-    for at in kept:
-        position, term = offered[at]
+    for position, term, at in entered:
         span = list(range(start, start + term.width))
         start += term.width
         counts = recorded_counts(term, recorded[:, at], outcome)
         effects.append(Effect(position, term, pooled.of_terms(span), shrunk[span], counts))
-    redundant = [term for at, (_, term) in enumerate(offered) if at not in kept]
-    return CoxModel(effects, redundant, outcome, pooled, recorded, completed, kept)
+    redundant = [term for at, term in enumerate(offered) if at not in kept]
+    return CoxModel(
+        effects, redundant, outcome, pooled, recorded, completed, [at for *_, at in entered], strata=tuple(strata)
+    )
 
 
-def _pooled_fit(designs: Iterable[Floats], outcome: Outcome, fitter: Fitter) -> tuple[Pooled, Bools]:
+def with_strata(outcome: Outcome, values: Floats, variables: int) -> Outcome:
+    """With its strata, if it has any, divided further by the levels in the last `variables` columns of `values`."""
+    if not variables:
+        return outcome
+    levels = values[:, -variables:].astype(int).T
+    if outcome.stratum is not None:
+        levels = np.vstack([levels, outcome.stratum])
+    return replace(outcome, stratum=np.asarray(np.ravel_multi_index(tuple(levels), levels.max(axis=1) + 1)))
+
+
+def _pooled_fit(imputed: Iterable[tuple[Floats, Outcome]], fitter: Fitter) -> tuple[Pooled, Bools]:
     """A fit to each imputation's design, and which terms had to be shrunk in any."""
     fits: list[CoxFit] = []
     penalties = []
-    for design in designs:
+    for design, outcome in imputed:
         fit, penalty = fitter(design, outcome, fits[0].coefficients if fits else None)
         fits.append(fit)
         penalties.append(penalty)

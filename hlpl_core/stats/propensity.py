@@ -31,6 +31,11 @@ class Propensity:
         """(n, arms)"""
         return self.fit.chances.clip(1e-6)
 
+    @property
+    def log_odds(self) -> Floats:
+        """(n,): of the second arm against the first."""
+        return np.asarray(self.design @ self.fit.coefficients[0])
+
     @cached_property
     def weights(self) -> Floats:
         return 1 / self.chances[np.arange(len(self.arm)), self.arm] / (1 / self.chances).sum(axis=1)
@@ -107,6 +112,13 @@ def fit_propensity(columns: Floats, owners: Ints, arm: Ints, like: Propensity | 
     extras = extras[:, np.sort(np.argsort(-imbalance, kind="stable")[:room])]
     start = np.pad(first.fit.coefficients, ((0, 0), (0, extras.shape[1])))
     return fitted(np.hstack([straight, extras]), start)
+
+
+def fit_straight_propensity(columns: Floats, arm: Ints, penalised: bool = True) -> Propensity:
+    """On standardised `columns` (n, d) alone. Without the penalty, it is R's glm."""
+    design = np.column_stack([np.ones(len(arm)), columns])
+    penalty = np.r_[1e-6, np.full(columns.shape[1], _PRIOR if penalised else 1e-6)]
+    return Propensity(design, arm, fit_multinomial(design, arm, arm.max() + 1, penalty))
 
 
 def _curved_terms(column: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hlpl_core.arrays import Floats
+from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.rare_levels import group_name, level_counts, pool_levels
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.model.preparation import spline_basis
@@ -32,6 +32,10 @@ class Terms:
         if not self.groups:
             return values
         return np.where(np.isin(values, [level for group in self.groups for level in group]), values, np.nan)
+
+    def members(self, values: Floats) -> list[Bools]:
+        """The patients of each group; for a number, those who have it recorded."""
+        return [np.isin(values, group) for group in self.groups] or [~np.isnan(values)]
 
     def columns(self, values: Floats) -> Floats:
         """(n,) to (n, terms); NaN where the value is unknown."""

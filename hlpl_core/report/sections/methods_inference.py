@@ -7,10 +7,12 @@ from hlpl_core.protocols.schema import Describe
 from hlpl_core.report.blocks import Text, those_that_apply
 from hlpl_core.report.sections.methods_data import CHAINED_EQUATIONS
 from hlpl_core.stats.hazard_ratios import CoxModel
+from hlpl_core.stats.interactions import Interaction
 from hlpl_core.stats.kaplan_meier import GRAY
 from hlpl_core.study.inference.published import PublishedTable
 from hlpl_core.study.inference.time_varying import TimeVaryingTable
 from hlpl_core.study.inference.treatment import TreatmentComparison
+from hlpl_core.study.inference.two_arms import MATCHED, ArmComparison
 from hlpl_core.study.stages import Stages
 from hlpl_core.wording import count, duration, listing
 
@@ -86,7 +88,8 @@ def cox_steps(stages: Stages) -> Text:
 
 def adjusted_ratios(table: PublishedTable, named: bool) -> Text:
     """`named` says that the user chose the variables; otherwise every predictor was offered."""
-    variables = count(len(table.model.effects), "variable")
+    interactions = [e.terms.variable.label for e in table.model.effects if isinstance(e.terms, Interaction)]
+    variables = count(len(table.model.effects) - len(interactions), "variable")
     chosen = f"{variables} named beforehand" if named else f"{variables}, with no selection by outcome"
     said = {
         f"We fitted one Cox model of {chosen}{_pooling(table.model)}": True,
@@ -95,7 +98,10 @@ def adjusted_ratios(table: PublishedTable, named: bool) -> Text:
             table.model.outcome.competing is not None
         ),
         f"Restricted cubic splines were used for {listing(table.curves, 20)}.": table.curves,
-        "It was repeated on complete cases.": table.complete is not None,
+        f"It was stratified by {listing(variable.label for variable in table.model.strata)}.": table.model.strata,
+        f"It held the interactions {listing(interactions)}.": interactions,
+        "Each variable was also fitted alone, on the patients who had it recorded.": True,
+        "The multivariable model was repeated on complete cases.": table.complete is not None,
     }
     return Text(" ".join(those_that_apply(said)), lead="Adjusted hazard ratios.")
 
@@ -117,15 +123,20 @@ def current_values(table: TimeVaryingTable) -> Text:
 
 
 def treatment(comparison: TreatmentComparison) -> Text:
+    variables = count(len(comparison.balance), "variable")
+    model = (
+        f"a penalised logistic model of treatment on {variables}, with such splines and products as the data supported"
+    )
+    if comparison.plain:
+        model = f"a logistic regression of treatment on {variables}, as they were recorded"
     start = "the start of follow-up, which was declared to be the day of treatment"
     if comparison.landmark:
         start = f"a landmark at {duration(comparison.landmark)}, among those still followed then"
     said = {
         (
             f"We compared {len(comparison.adjusted)} treatment groups by restricted mean survival over "
-            f"{duration(comparison.horizon)} from {start}. Overlap weights came from a penalised logistic model of "
-            f"treatment on {count(len(comparison.balance), 'variable')}, with such splines and products as the data "
-            "supported. Intervals are from each patient's influence, and allow for fitting the weights."
+            f"{duration(comparison.horizon)} from {start}. Overlap weights came from {model}. "
+            "Intervals are from each patient's influence, and allow for fitting the weights."
         ): True,
         (
             f"The weights were fitted in each of {comparison.imputations} imputations {CHAINED_EQUATIONS} and the "
@@ -133,3 +144,23 @@ def treatment(comparison: TreatmentComparison) -> Text:
         ): comparison.imputations,
     }
     return Text(" ".join(those_that_apply(said)), lead="Treatment groups.")
+
+
+def two_arms(comparison: ArmComparison) -> Text:
+    reference, other = comparison.treated.names
+    said = {
+        (
+            f"We estimated the hazard ratio of '{other}' against '{reference}' by Cox regression with overlap weights "
+            "and robust errors, from such a model of treatment fitted to those two arms."
+        ): True,
+        (
+            "We also matched patients one to one on its log odds, by greedy nearest neighbours without replacement, "
+            f"within {comparison.settings.caliper:g} standard deviations, and clustered the errors by pair."
+        ): MATCHED in set(comparison.ratios["method"]),
+        (
+            "In subgroups the weights were fitted again, by penalised logistic regression on the same variables and "
+            "those log odds. Interaction was judged by a Wald test of the subgroups' ratios."
+        ): len(comparison.subgroups),
+        f"All this was done in each of {comparison.imputations} imputations, and pooled.": comparison.imputations,
+    }
+    return Text(" ".join(those_that_apply(said)), lead="Two arms.")

@@ -7,11 +7,13 @@ import pandas as pd
 
 from hlpl_core.figures import forest, heat_maps, shap_plots, steps, style, validation
 from hlpl_core.model.explanation import Explanation
-from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note, those_that_apply
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, note, supplementary, those_that_apply
+from hlpl_core.report.sections.table_two import REFERENCE_ROWS, side_by_side
 from hlpl_core.select.cox_screen import univariable_table
 from hlpl_core.select.selection import METHODS, VIF_AFTER, VIF_BEFORE
 from hlpl_core.stats import description
 from hlpl_core.stats.hazard_ratios import CoxModel, fine_gray_part
+from hlpl_core.stats.interactions import Interaction
 from hlpl_core.stats.terms import Terms
 from hlpl_core.study.inference.published import PublishedTable
 from hlpl_core.study.inference.time_varying import TimeVaryingTable
@@ -20,6 +22,7 @@ from hlpl_core.wording import count, listing, p_statement, p_value, ratio_with_i
 
 _MOST_CORRELATED = 25
 _SHRUNK = "† The data give no finite ratio, as when a level has no events, so it is shrunk towards 1."
+_ALONE = "Univariable ratios are of the patients who have that value recorded."
 _TWO_RATIOS = (
     "The cause-specific ratio compares the rate of the event among those who have had neither it nor a competing "
     "event. The Fine-Gray (subdistribution) ratio says whether the real chance of the event is higher or lower. They "
@@ -136,11 +139,13 @@ def _with_complete_cases(title: str, table: PublishedTable) -> list[Block]:
     """Complete cases get a column or, where two ratios already fill the width, a table of their own."""
     printed = _printed(table.pooled)
     if table.complete is None:
-        return [Grid(title, printed)]
+        return []
     if fine_gray_part(table.complete) is None:
-        return [Grid(title, printed.assign(**{"Complete cases": _ratios(table.complete)}))]
+        return [
+            Text("The multivariable model, beside the same model of complete cases only."),
+            Grid(title, printed.assign(**{"Complete cases": _ratios(table.complete)})),
+        ]
     return [
-        Grid(title, printed),
         Text("The same models, on complete cases only."),
         Grid(f"{title} in complete cases", _printed(table.complete)),
     ]
@@ -183,6 +188,21 @@ def cox_step(stages: Stages, together: bool) -> list[Block]:
         note(" ".join(those_that_apply(said))),
         Grid(title, _printed(table)),
     ]
+
+
+def both_steps(stages: Stages) -> list[Block]:
+    """The two Cox steps in one table."""
+    screened = stages.screened
+    alone = univariable_table(screened, stages.prepared, stages.protocol.screen)
+    together = screened.model.table()
+    said = {
+        _TWO_RATIOS: stages.prepared.outcome.competing is not None,
+        "Exploratory: variables were chosen from the same data, so multivariable intervals are too narrow.": True,
+        f"{_ALONE} The multivariable model has {_basis(screened.model)}": True,
+        REFERENCE_ROWS: alone["variable"].duplicated().any(),
+        _SHRUNK: _is_shrunk(alone) or _is_shrunk(together),
+    }
+    return [*side_by_side("Exploratory hazard ratios", alone, together), note(" ".join(those_that_apply(said)))]
 
 
 def drifting(model: CoxModel) -> list[str]:
@@ -252,21 +272,34 @@ def published(table: PublishedTable) -> list[Block]:
     """The adjusted ratios of variables named beforehand, with any splines."""
     outcome = table.model.outcome
     title = "Adjusted hazard ratios"
+    strata = [variable.label for variable in table.model.strata]
+    interactions = [effect for effect in table.model.effects if isinstance(effect.terms, Interaction)]
+    tests = [f"{effect.terms.variable.label}, {p_statement(effect.p)}" for effect in interactions]
     complete = f"{table.complete_cases:,} patients ({count(table.complete_events, 'event')})"
     said = {
         _TWO_RATIOS: outcome.competing is not None,
-        _basis(table.model): True,
+        f"{_ALONE} The multivariable model has {_basis(table.model)}": True,
+        f"It is stratified by {listing(strata)}; a number's strata are its thirds.": strata,
+        REFERENCE_ROWS: table.alone["variable"].duplicated().any(),
+        (
+            "A row with × is a ratio of ratios: how many times one variable's ratio grows with the other. Each of the "
+            "two then has its own ratio at the other's reference level, or median."
+        ): interactions,
+        f"Tests of interaction: {'; '.join(tests)}.": interactions,
+        "Imputed values may weaken an interaction.": interactions and table.imputations,
         f"There are {outcome.events / table.model.pooled.estimates.shape[1]:.0f} events for each term.": True,
         f"Complete cases are {complete}{', too few to fit' * (table.complete is None)}.": table.imputations,
         "A spline's ratio sets the upper quartile against the lower.": table.curves,
         "Spline curves are cause-specific.": table.curves and outcome.competing is not None,
-        _SHRUNK: _is_shrunk(table.pooled),
+        _SHRUNK: _is_shrunk(table.pooled) or _is_shrunk(table.alone),
         f"Left out as repeating other variables: {_labels(table.model.redundant)}.": table.model.redundant,
     }
     blocks: list[Block] = [
+        *(Text(refusal, "warning") for refusal in table.not_done),
         Plot(title, forest.hazard_ratios(table.pooled)),
-        *_with_complete_cases(title, table),
+        *side_by_side("Univariable and multivariable hazard ratios", table.alone, table.pooled, strata),
         note(" ".join(those_that_apply(said))),
+        *supplementary(_with_complete_cases(title, table)),
     ]
     for (name, curve), p in zip(table.curves.items(), table.pooled["curved_p"].dropna(), strict=True):
         x = curve["value"].to_numpy()

@@ -10,11 +10,12 @@ from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, 
 from hlpl_core.report.sections.endpoint import event_names, survival_name
 from hlpl_core.report.sections.groups import curve_blocks, difference, pairwise
 from hlpl_core.stats.balance import TOLERATED
+from hlpl_core.study.inference.arms import landmark_question
 from hlpl_core.study.inference.group_survival import survival_by
-from hlpl_core.study.inference.treatment import TreatmentComparison, landmark_question
+from hlpl_core.study.inference.treatment import TreatmentComparison
 from hlpl_core.wording import count, listing
 
-_CHOSEN = "Unless treatment was randomised, this is an association, not an effect."
+CHOSEN = "Unless treatment was randomised, this is an association, not an effect."
 
 
 def by_treatment(cohort: Cohort, timeline: Timeline, protocol: Protocol | None = None) -> list[Block]:
@@ -24,7 +25,7 @@ def by_treatment(cohort: Cohort, timeline: Timeline, protocol: Protocol | None =
     measure = survival_name(cohort, protocol)
     names = event_names(cohort)
     blocks = [
-        finding(f"{difference(test, 'treatment groups', measure, names)} {_CHOSEN}"),
+        finding(f"{difference(test, 'treatment groups', measure, names)} {CHOSEN}"),
         *curve_blocks(measure, "treatment", curves, test, timeline, names),
         *pairwise(curves, "treatment"),
     ]
@@ -50,7 +51,7 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
         if gaps
         else f"no group clearly differs from '{arms[0].name}'"
     )
-    verdict = f"After adjustment, {span}, {said}. {_CHOSEN}"
+    verdict = f"After adjustment, {span}, {said}. {CHOSEN}"
     if comparison.unrecorded:
         verdict += f" It is not adjusted for {listing(comparison.unrecorded)}, which one group does not have recorded."
     if comparison.unbalanced or comparison.hardly_overlap:
@@ -69,10 +70,13 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
         *("Treatment", "Patients", "Events", "Effective"),
         *("Crude mean, months", "Crude difference", "Adjusted mean", "Adjusted difference"),
     ]
+    model = "a penalised logistic model of the treatment that allows curves and products"
+    if comparison.plain:
+        model = "a plain logistic model of the treatment"
     remarks = {
         (
-            "Means are restricted mean survival times. Overlap weights, from a penalised logistic model of the "
-            "treatment that allows curves and products, adjust for the variables in the balance table and for nothing "
+            f"Means are restricted mean survival times. Overlap weights, from {model}, "
+            "adjust for the variables in the balance table and for nothing "
             "that was not recorded. The 95% intervals allow for fitting the weights. 'Effective' is the equivalent in "
             "unweighted patients."
         ): True,

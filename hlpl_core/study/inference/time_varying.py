@@ -153,7 +153,7 @@ def _terms(cohort: Cohort, position: int, periods: _Periods) -> Terms:
 
 
 def _counts(terms: Terms, values: Floats, periods: _Periods) -> Ints:
-    members = [np.isin(values, group) for group in terms.groups] or [~np.isnan(values)]
+    members = terms.members(values)
     return np.array([(len(np.unique(periods.patient[rows])), periods.event[rows].sum()) for rows in members])
 
 
