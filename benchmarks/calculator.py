@@ -27,17 +27,21 @@ PATIENTS = 500
 WORDED_PATIENTS = 40
 TOLERANCE = 1e-6
 MOST_MILLISECONDS = 50
-# Changes the first box again and again, each time with the page laid out; then gives the wait for the reasons.
+# Changes a box again and again, each time to a laid-out estimate; then gives the wait for the reasons.
 _CHANGES = """async () => {
-  const box = document.querySelector("#form input[type=text]") ?? document.querySelector("#form select");
-  const start = Number(box.value);
-  const kind = box.options ? "change" : "input";
-  box.addEventListener(kind, () => document.querySelector(".estimate").getBoundingClientRect());
+  const enter = (box, value) => {
+    box.value = value;
+    box.dispatchEvent(new Event(box.options ? "change" : "input"));
+    return document.querySelector(".estimate");
+  };
+  const two = (box) => (box.options ? [box.options[1].value, box.options[2].value] : [+box.value + 1, box.value]);
+  const boxes = [...document.querySelectorAll("#form input[type=text]"), ...document.querySelectorAll("#form select")];
+  const box = boxes.find((one) => two(one).map((value) => enter(one, value)).every(Boolean));
+  const values = two(box);
+  for (const kind of ["input", "change"]) box.addEventListener(kind, () => document.body.getBoundingClientRect());
   for (let change = 0; change < 30; change++) {
     await new Promise((resolve) => setTimeout(resolve));
-    if (box.options) box.selectedIndex = 1 + (change % 2);
-    else box.value = start + (change % 2);
-    box.dispatchEvent(new Event(kind));
+    if (!enter(box, values[change % 2])) throw new Error("There was no estimate to time.");
   }
   const began = performance.now();
   while (document.querySelector("[aria-busy=true]")) await new Promise((resolve) => setTimeout(resolve));

@@ -39,8 +39,8 @@ _WORDS = """([place, patient, withReasons]) => {
   const record = readPatient(model, patient);
   if (record.obstacle) return { refusal: record.obstacle.message };
   const outlook = new Outlook(model, patient, record);
-  const { sentence, cautions, context, table, times, entered, unknown } = outlook;
-  const words = { sentence, cautions, context, table, times, entered, unknown };
+  const { sentence, ownRange, cautions, context, table, times, entered, unknown } = outlook;
+  const words = { sentence, ownRange, cautions, context, table, times, entered, unknown };
   if (!withReasons) return words;
   const work = outlook.reasons();
   let step = work.next();
@@ -187,7 +187,8 @@ def bedside_words(fields: Fields, form: Form, with_reasons: bool = False) -> dic
     words = {
         "sentence": outlook.sentence,
         "cautions": outlook.cautions,
-        "context": [*outlook.own_range, model.card.basis, *outlook.elsewhere],
+        "ownRange": outlook.own_range,
+        "context": [model.card.basis, *outlook.elsewhere],
         "table": [list(table.columns), *table.to_numpy().tolist()],
         "times": list(map(list, outlook.times().items())),
         "entered": list(map(list, outlook.entered)),

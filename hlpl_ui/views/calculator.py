@@ -24,7 +24,7 @@ def _make(model: Model) -> None:
         st.error(plain(problem.message))
         return
     st.write(
-        "One page that opens in any browser, on a phone too, with nothing to install and no network. It holds no "
+        "One page that opens in a browser, on a phone too, with nothing to install and no network. It holds no "
         "patient, so you can send it to a colleague or put it on a website."
     )
     if not model.card.text.title:
@@ -34,8 +34,8 @@ def _make(model: Model) -> None:
 
 
 def offer_bundled() -> None:
-    st.header("A calculator for any phone", anchor=False)
-    st.write("The models that come with HLPL, in one page that works offline, with nothing to install.")
+    st.header("An offline calculator", anchor=False)
+    st.write("The models that come with HLPL, in one page that works on a phone, with nothing to install.")
     display.download("Download the calculator", _bundled_page, "hlpl_calculator.html", "text/html")
 
 
@@ -43,4 +43,5 @@ def _bundled_page() -> bytes:
     from hlpl_core.calculator.page import calculator_bytes
     from hlpl_core.model.file import load_model
 
-    return calculator_bytes([load_model(path) for path in bundled_models().values()])
+    models = map(load_model, bundled_models().values())
+    return calculator_bytes(sorted(models, key=lambda model: model.landmarks is not None))  # later visits come last

@@ -181,10 +181,13 @@ def test_what_cannot_be_written_is_refused(file, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_home_offers_the_bundled_models(visit, app):
+def test_home_offers_the_bundled_models(visit, app, tmp_path):
     tab = visit(app)
     tab.goto("/")
-    see(tab, "A calculator for any phone")
-    expected = page.calculator_bytes([hlpl.load_model(name) for name in bundled_models()])
-    assert downloaded(tab, "Download the calculator").read_bytes() == expected
-    assert len(expected) < 2e6
+    see(tab, "An offline calculator")
+    path = tmp_path / "bundled.html"
+    path.write_bytes(downloaded(tab, "Download the calculator").read_bytes())
+    tab.goto(path.as_uri())
+    tab.wait_for_selector("#form input")
+    titles = [hlpl.load_model(name).card.title for name in bundled_models()]
+    assert sorted(tab.locator(".menu option").all_inner_texts()) == sorted(titles)

@@ -26,12 +26,22 @@ const notice = (text) => html("p", { class: "notice" }, text);
 // `options` are pairs of a value and its label.
 function select(options, chosen, onChange, attributes) {
   const choices = options.map(([value, label]) => html("option", { value, selected: value === chosen }, label));
-  return html("select", { onchange: (event) => onChange(event.target.value), ...attributes }, choices);
+  return html(
+    "select",
+    { autocomplete: "off", onchange: (event) => onChange(event.target.value), ...attributes },
+    choices,
+  );
 }
 
 function segments(name, options, chosen, onChange) {
   const segment = ([value, label]) => {
-    const input = html("input", { type: "radio", name, checked: value === chosen, onchange: () => onChange(value) });
+    const input = html("input", {
+      type: "radio",
+      autocomplete: "off",
+      name,
+      checked: value === chosen,
+      onchange: () => onChange(value),
+    });
     return html("label", {}, input, html("span", {}, label));
   };
   return options.map(segment);

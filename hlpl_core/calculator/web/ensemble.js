@@ -23,7 +23,10 @@ const SCORERS = {
       });
       return signal;
     });
-    return product(outputs.map(() => 1 / outputs.length), outputs);
+    return product(
+      outputs.map(() => 1 / outputs.length),
+      outputs,
+    );
   },
 };
 

@@ -7,17 +7,28 @@ const key = (kind, words) => html("span", {}, html("i", { class: kind }), words)
 function iconArray(outlook) {
   const { card } = outlook;
   const [value] = outlook.headline;
-  let groups = [["well", value, card.state], ["event", 100 - value, card.having_had]];
+  let groups = [
+    ["well", value, card.state],
+    ["event", 100 - value, card.having_had],
+  ];
   if (outlook.competes) {
     const [event, competing, neither] = outlook.hundred(outlook.months);
-    groups = [["well", neither, "neither"], ["competing", competing, `${card.competing} first`], ["event", event, card.having_had]];
+    groups = [
+      ["well", neither, "neither"],
+      ["competing", competing, `${card.competing} first`],
+      ["event", event, card.having_had],
+    ];
   }
   const people = groups.map(([kind, number]) => range(number).map(() => html("i", { class: kind })));
   return html(
     "figure",
     { class: "icons" },
     html("div", { class: "people", role: "img", "aria-label": `${value} of 100 ${card.verb}` }, people),
-    html("figcaption", {}, groups.map(([kind, number, words]) => key(kind, `${number} ${words}`))),
+    html(
+      "figcaption",
+      {},
+      groups.map(([kind, number, words]) => key(kind, `${number} ${words}`)),
+    ),
   );
 }
 
@@ -34,12 +45,18 @@ function curve(outlook) {
   const label = (words, across, down, anchor) => svg("text", { x: across, y: down, "text-anchor": anchor }, words);
   const plot = svg(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${card.measure}, over time. The table gives the figures.` },
+    {
+      viewBox: `0 0 ${width} ${height}`,
+      role: "img",
+      "aria-label": `${card.measure}, over time. The table gives the figures.`,
+    },
     [0, 0.25, 0.5, 0.75, 1].map((share) => [
       svg("line", { class: "rule", x1: left, x2: right, y1: y(share), y2: y(share) }),
       label(`${100 * share}%`, left - 6, y(share) + 4, "end"),
     ]),
-    range(Math.floor(limit / step) + 1).map((tick) => label(String(tick * step), x(tick * step), bottom + 18, "middle")),
+    range(Math.floor(limit / step) + 1).map((tick) =>
+      label(String(tick * step), x(tick * step), bottom + 18, "middle"),
+    ),
     label(outlook.today ? "Months from now" : "Months", (left + right) / 2, height - 6, "middle"),
     outlook.hasCohort && [
       svg("polygon", { class: "band", points: [...end(1), ...end(2).reverse()].join(" ") }),

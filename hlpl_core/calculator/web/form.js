@@ -26,7 +26,9 @@ class Form {
   grouped(fields) {
     return CONTENTS.groups.map((group) => {
       const entries = fields.filter((field) => field.group === group).map((field) => this.entry(field, this.patient));
-      return entries.length && html("fieldset", {}, html("legend", {}, group), html("div", { class: "fields" }, entries));
+      return (
+        entries.length && html("fieldset", {}, html("legend", {}, group), html("div", { class: "fields" }, entries))
+      );
     });
   }
 
@@ -48,7 +50,10 @@ class Form {
       control.focus();
     };
     const correct = button("Correct this entry", clear, { class: "quiet" });
-    control.addEventListener("change", lock);
+    control.addEventListener("change", () => {
+      lock();
+      correct.focus();
+    });
     lock();
     return html("div", { class: "treatment" }, entry, small(say("treatment")), correct);
   }
@@ -89,7 +94,12 @@ class Form {
       this.setUnit(field, chosen);
       this.onChange();
     };
-    return select(field.units.map((name) => [name, name]), unit, change, { "aria-label": `Unit of ${field.label}` });
+    return select(
+      field.units.map((name) => [name, name]),
+      unit,
+      change,
+      { "aria-label": `Unit of ${field.label}` },
+    );
   }
 
   // Numbers that were typed for another model, in a unit that this field lacks, must not pass into this unit.
@@ -128,7 +138,12 @@ class Form {
         "fieldset",
         { class: "visit" },
         html("legend", {}, `Visit ${place + 1}`),
-        html("div", { class: "fields" }, time(`Months ${since}`, visit, "month", ""), changing.map((field) => this.entry(field, visit))),
+        html(
+          "div",
+          { class: "fields" },
+          time(`Months ${since}`, visit, "month", ""),
+          changing.map((field) => this.entry(field, visit)),
+        ),
         button("Remove this visit", () => remove(place), { class: "quiet" }),
       );
     return html(
@@ -150,7 +165,15 @@ class Form {
         answers.set(statement, value);
         this.onChange();
       };
-      const options = segments(`rule${rule}`, [[true, "True"], [false, "False"]], answers.get(statement), answer);
+      const options = segments(
+        `rule${rule}`,
+        [
+          [true, "True"],
+          [false, "False"],
+        ],
+        answers.get(statement),
+        answer,
+      );
       const question = html("div", { class: "segments", role: "radiogroup", "aria-label": statement }, options);
       const settled = html("b");
       this.conditions.push({ statement, question, settled });
@@ -180,7 +203,9 @@ class Form {
     const isFault = findings.some(({ kind }) => CONTENTS.faults.includes(kind));
     const isBaseline = visit === this.patient;
     const implied = field.units.length > 1 || control.value ? NaN : record.implied(field.key);
-    let blank = !isBaseline ? "As before" : field.optional ? "None" : "Unknown";
+    let blank = this.model.card.published ? "Needed" : "Unknown";
+    if (field.optional) blank = "None";
+    else if (!isBaseline) blank = "As before";
     if (isBaseline && !Number.isNaN(implied)) blank = `${field.levels[implied] ?? implied} (worked out)`;
     setText(message, findings.map(({ text }) => text).join(" "));
     message.classList.toggle("fault", isFault);

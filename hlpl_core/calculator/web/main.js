@@ -16,10 +16,14 @@ function examplePatient({ example, card }) {
 
 // The record's own obstacle, unless the clinician has denied a condition; or else any that is still to be confirmed.
 function obstacleFor({ card }, { answers }, record) {
-  const denied = card.conditions.filter(({ statement }) => answers.get(statement) === false).map(({ phrase }) => phrase);
+  const denied = card.conditions
+    .filter(({ statement }) => answers.get(statement) === false)
+    .map(({ phrase }) => phrase);
   if (denied.length) return { kind: "ineligible", message: say("denied", { conditions: listing(denied) }) };
   if (record.obstacle) return record.obstacle;
-  const open = card.conditions.filter(({ statement }, rule) => record.verdicts[rule] === UNKNOWN && !answers.has(statement));
+  const open = card.conditions.filter(
+    ({ statement }, rule) => record.verdicts[rule] === UNKNOWN && !answers.has(statement),
+  );
   return open.length ? { kind: "waiting", message: say("unconfirmed") } : null;
 }
 
@@ -39,7 +43,11 @@ function update() {
   const outlook = new Outlook(model, patient, record, page.months);
   replace(byId("result"), outlookView(outlook, chooseHorizon));
   setText(byId("announcement"), outlook.sentence);
-  const marks = [capitalised(outlook.spread), model.card.simulated && "Simulated data", patient.isExample && "Example"].filter(Boolean);
+  const marks = [
+    capitalised(outlook.spread),
+    model.card.simulated && "Simulated data",
+    patient.isExample && "Example",
+  ].filter(Boolean);
   showGlance([
     html("b", {}, `About ${outlook.headline[0]} of 100 ${model.card.verb} ${outlook.when}`),
     html("span", {}, marks.join(" · ")),
@@ -100,7 +108,12 @@ async function start() {
   CONTENTS = await unpack(byId("contents").textContent);
   if (!CONTENTS.models.every(reproduces)) throw new Error("The models' known answers were not reproduced.");
   const titles = [...CONTENTS.menu.entries()];
-  const menu = html("label", { class: "field menu" }, "Which estimate?", html("span", { class: "box" }, select(titles, 0, chooseModel)));
+  const menu = html(
+    "label",
+    { class: "field menu" },
+    "Which estimate?",
+    html("span", { class: "box" }, select(titles, 0, chooseModel)),
+  );
   replace(byId("heading"), titles.length > 1 && menu, html("div", { id: "title" }));
   page.patient = newPatient();
   chooseModel(0);
@@ -120,7 +133,11 @@ function giveUp() {
   byId("columns").hidden = true;
   byId("glance").hidden = true;
   const mend = "Update the browser, or get the file again from its source.";
-  replace(byId("heading"), html("h1", {}, "No estimate"), notice(`This calculator cannot be trusted to work here. ${mend}`));
+  replace(
+    byId("heading"),
+    html("h1", {}, "No estimate"),
+    notice(`This calculator cannot be trusted to work here. ${mend}`),
+  );
 }
 
 addEventListener("error", giveUp);

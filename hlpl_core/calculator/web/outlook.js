@@ -59,16 +59,23 @@ class Outlook {
     return `${estimate} ${say("competing", { few, name: card.competing, neither })}`;
   }
 
-  // What the range means, what the model rests on, and what happened where it was tested.
-  get context() {
+  // What the range means, where it is that for other hospitals.
+  get ownRange() {
     const [, low, high] = this.chances(this.months, true).map(outOf100);
-    const tested = this.card.tested[this.model.timeline.horizons.indexOf(this.months)] ?? [];
-    return [...(this.model.elsewhere ? [say("own_range", { low, high })] : []), this.card.basis, ...tested];
+    return this.model.elsewhere ? [say("own_range", { low, high })] : [];
+  }
+
+  // What the model rests on, and what happened where it was tested.
+  get context() {
+    return [this.card.basis, ...(this.card.tested[this.model.timeline.horizons.indexOf(this.months)] ?? [])];
   }
 
   get cautions() {
     const isPlain = this.competes && !this.model.ensemble.competing.weights.some(Boolean);
-    return [...said(this.record, "remark"), ...(isPlain ? [say("plain_competing", { name: this.card.competing })] : [])];
+    return [
+      ...said(this.record, "remark"),
+      ...(isPlain ? [say("plain_competing", { name: this.card.competing })] : []),
+    ];
   }
 
   // The headings, then a row for each horizon.
@@ -76,7 +83,9 @@ class Outlook {
     const rows = this.horizons.map((months) => {
       const [value, low, high] = this.chances(months).map(outOf100);
       const others = this.competes ? this.hundred(months).slice(1) : [outOf100(this.beside(months))];
-      return [duration(months), value, `${low} to ${high}`, ...others].map(String).slice(0, 1 + this.card.columns.length);
+      return [duration(months), value, `${low} to ${high}`, ...others]
+        .map(String)
+        .slice(0, 1 + this.card.columns.length);
     });
     return [[this.today ? "From now" : "Time", ...this.card.columns], ...rows];
   }
@@ -130,7 +139,9 @@ class Outlook {
     const { variables, treatment } = this.model;
     const { base, contributions } = yield* shapleyValues(this.model, this.forecast.design, this.months);
     const size = (p) => Math.abs(contributions[p]);
-    const ranked = range(variables.length).filter((p) => size(p) > 0).sort((a, b) => size(b) - size(a));
+    const ranked = range(variables.length)
+      .filter((p) => size(p) > 0)
+      .sort((a, b) => size(b) - size(a));
     const steps = ranked.map((p) => 100 * contributions[p]);
     const rest = steps.splice(CONTENTS.most_steps);
     const points = roundedSteps(100 * base, rest.length ? [...steps, sum(rest)] : steps);

@@ -5,7 +5,12 @@ const ENCODINGS = {
     const { floor, caps, quantiles, knots } = encoding;
     let x = floor === null ? value : Math.log2(Math.max(value, floor));
     if (caps) x = clip(x, ...caps);
-    if (quantiles.length) x = interpolate(x, quantiles, each(quantiles, (_, place) => place / (quantiles.length - 1)));
+    if (quantiles.length)
+      x = interpolate(
+        x,
+        quantiles,
+        each(quantiles, (_, place) => place / (quantiles.length - 1)),
+      );
     return [x - encoding.centre, ...splineTerms(x, knots)].map((term) => term / encoding.scale);
   },
   transforms({ steps, columns }, value) {

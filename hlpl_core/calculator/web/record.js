@@ -6,7 +6,9 @@ const UNKNOWN = 0.5; // a verdict between false and true
 const folded = (text) => text.normalize("NFKC").toLowerCase().replace("−", "-").replaceAll("’", "'").trim();
 
 function decimalMarks(text) {
-  return Object.keys(CONTENTS.number_patterns).filter((mark) => RegExp(`^${CONTENTS.number_patterns[mark]}$`).test(text));
+  return Object.keys(CONTENTS.number_patterns).filter((mark) =>
+    RegExp(`^${CONTENTS.number_patterns[mark]}$`).test(text),
+  );
 }
 
 const isAmbiguous = (text) => text.includes(",") && decimalMarks(text).length === 2;
@@ -69,7 +71,10 @@ function readPatient(model, patient) {
   const record = { ...baseline, baseline, today: 0, ...(model.landmarks && atLandmark(model, patient, baseline)) };
   if (record.obstacle) return record;
   const rules = model.gap_rules;
-  const results = replay(rules.steps, record.values.map((value) => ({ value })));
+  const results = replay(
+    rules.steps,
+    record.values.map((value) => ({ value })),
+  );
   if (results[rules.rough.when]) {
     record.findings = [...record.findings, { kind: "remark", text: written(rules.rough.words, results) }];
   }

@@ -6,7 +6,11 @@ const WORK_MILLISECONDS = 8; // spent on the reasons before the page may answer 
 
 function obstacleView({ kind, message }, isEmpty) {
   if (kind !== "waiting") return [html("h2", {}, "No estimate"), notice(message)];
-  const people = html("div", { class: "people", "aria-hidden": "true" }, range(100).map(() => html("i")));
+  const people = html(
+    "div",
+    { class: "people", "aria-hidden": "true" },
+    range(100).map(() => html("i")),
+  );
   const title = isEmpty ? "Enter what you know of the patient" : "Nearly there";
   const text = isEmpty ? "The estimate appears here as you type." : message;
   return html("div", { class: "invitation" }, people, html("h2", {}, title), html("p", {}, text));
@@ -20,16 +24,25 @@ function outlookView(outlook, onHorizon) {
     html(
       "div",
       { class: "tools" },
-      html("div", { class: "segments", role: "radiogroup", "aria-label": "Time" }, segments("time", horizons, outlook.months, onHorizon)),
+      html(
+        "div",
+        { class: "segments", role: "radiogroup", "aria-label": "Time" },
+        segments("time", horizons, outlook.months, onHorizon),
+      ),
       button("Print", () => print(), { class: "primary" }),
     ),
-    html("p", { class: "small printed" }, `${new Date().toLocaleDateString("en-GB", { dateStyle: "long" })} · Patient: ${"_".repeat(30)}`),
+    html(
+      "p",
+      { class: "small printed" },
+      `${new Date().toLocaleDateString("en-GB", { dateStyle: "long" })} · Patient: ${"_".repeat(30)}`,
+    ),
     outlook.patient.isExample && html("p", { class: "badge" }, say("example")),
     html("p", { class: "estimate" }, outlook.sentence),
     outlook.cautions.map(notice),
-    small(outlook.context.join(" ")),
+    outlook.ownRange.map((text) => small(text)),
     outlook.unknown.length && small(say("unknown", { names: listing(outlook.unknown) })),
     html("div", { class: "figures" }, iconArray(outlook), !model.timeline.yes_or_no && curve(outlook)),
+    small(outlook.context.join(" ")),
     html("dl", { class: "facts" }, [...times, ["Risk group", capitalised(outlook.forecast.riskGroup)]].map(fact)),
     times.length && small(say("cases")),
     tableView(outlook.table),
@@ -42,14 +55,26 @@ function outlookView(outlook, onHorizon) {
 }
 
 function tableView([headings, ...rows]) {
-  const row = ([time, ...cells]) => html("tr", {}, html("th", { scope: "row" }, time), cells.map((cell) => html("td", {}, cell)));
-  const head = html("tr", {}, headings.map((heading) => html("th", { scope: "col" }, heading)));
+  const row = ([time, ...cells]) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, time),
+      cells.map((cell) => html("td", {}, cell)),
+    );
+  const head = html(
+    "tr",
+    {},
+    headings.map((heading) => html("th", { scope: "col" }, heading)),
+  );
   return html("table", {}, html("thead", {}, head), html("tbody", {}, rows.map(row)));
 }
 
 // On paper, in place of the form.
 function valuesView({ entered, card }) {
-  const values = entered.slice(0, MOST_PRINTED_VALUES).map(([label, value]) => html("div", {}, `${label}: `, html("b", {}, value)));
+  const values = entered
+    .slice(0, MOST_PRINTED_VALUES)
+    .map(([label, value]) => html("div", {}, `${label}: `, html("b", {}, value)));
   return html(
     "div",
     { class: "printed" },
@@ -62,7 +87,9 @@ function valuesView({ entered, card }) {
 
 function aboutView({ card }) {
   const block = ({ lead, text, role }) =>
-    role === "warning" ? notice(text) : html("p", { class: role === "note" && "small" }, lead && html("b", {}, `${lead} `), text);
+    role === "warning"
+      ? notice(text)
+      : html("p", { class: role === "note" && "small" }, lead && html("b", {}, `${lead} `), text);
   return [html("summary", {}, "About this model"), card.blocks.map(block)];
 }
 
