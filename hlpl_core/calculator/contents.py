@@ -58,7 +58,7 @@ def _model(fields: Fields, shared: dict[str, Concept]) -> dict[str, Any]:
     model = fields.model
     own = {field.key for field in fields.every}
     others = [field for key, field in shared.items() if key not in own]
-    players = model.used_variables
+    players = model.players
     example = Form()
     example.fill_example(fields)
     return {
@@ -72,7 +72,7 @@ def _model(fields: Fields, shared: dict[str, Concept]) -> dict[str, Any]:
         "variables": _variables(fields),
         "by_importance": np.argsort(-model.importance),
         "inputs": model.inputs,
-        "owners": model.preparation.owners,
+        "owners": model.owners,
         "players": players,
         "turns": turns(model.shapley_rounds * len(model.preparation.donors), len(players)),
         "fields": [_field(field, fields) for field in fields.every],

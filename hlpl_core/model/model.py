@@ -186,7 +186,7 @@ class Model(Part):
             return 1 - np.hstack([self.ensemble.curves(scores, positions, name) @ blend for name in learners])
 
         donors = self.preparation.donors
-        players = np.unique(self.owners[np.isin(self.preparation.owners, self.used_variables)])
+        players = self.players
         rounds = self.shapley_rounds
         if rough:
             donors = self._spread_of_donors(max(3, 250 // len(players)))
@@ -234,6 +234,11 @@ class Model(Part):
         if self.landmarks is None:
             return self.preparation.owners
         return np.r_[self.landmarks.sources, len(self.variables) - 1][self.preparation.owners]
+
+    @cached_property
+    def players(self) -> Ints:
+        """The variables among which an explanation shares out the risk."""
+        return np.unique(self.owners[np.isin(self.preparation.owners, self.used_variables)])
 
     def at_baseline(self, values: Floats) -> Floats:
         """(n, p), from the recorded variables' values at one visit."""

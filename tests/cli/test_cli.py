@@ -128,7 +128,8 @@ def every_output():
     """For each option that writes a file: a command line that lacks only that file's name."""
     for name, command in every_command().items():
         hints = get_type_hints(command.callback, include_extras=True)
-        arguments = " ".join("c.csv" for parameter in command.params if parameter.required)
+        required = [one for one in command.params if one.required and one.param_type_name == "argument"]
+        arguments = " ".join("c.csv" for _ in required)
         for parameter in command.params:
             if OUTPUT in hints[parameter.name].__metadata__:
                 yield f"{name} {arguments} {parameter.opts[0]}"
