@@ -25,9 +25,7 @@ with screen("report", then="patient") as workspace:
     simulated = study.cohort.simulated or any(own.cohort.simulated for own in second)
     trials = workspace.made.get((EXPERIMENTS, experiment_inputs(study)))
     options = workspace.document.report
-    extras = [f"the validation on {own.cohort.name}" for own in second] + (
-        ["the paper's experiments"] if trials else []
-    )
+    extras = [f"the validation on {own.name}" for own in second] + (["the paper's experiments"] if trials else [])
     held = listing(["the methods", "every table and figure", *extras, "a TRIPOD+AI checklist"])
     display.finding(f"The report holds {'what you have chosen' if options.omits else held}, and no patient's row.")
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from hlpl_core.document.document import Document, Outside
 from hlpl_core.model.model import Model
+from hlpl_core.wording import unused_name
 
 if TYPE_CHECKING:
     from hlpl_core.study.engine import Study
@@ -47,8 +48,10 @@ class Trained:
         return validate(model, cohort, columns, constants, training=self.study.cohort, place=outside.given_place)
 
     def finished(self, validations: Mapping[str, "Validation"]) -> Model:
-        """The model to save or to use, with each validation on its card under its place."""
+        """The model to save or to use, with each validation on its card under the name that the command would give."""
         model = self.study.model
-        for place, validation in validations.items():
-            model = validation.recorded_on(model, place)
+        names: list[str] = []
+        for validation in validations.values():
+            names.append(unused_name(validation.name, names))
+            model = validation.recorded_on(model, names[-1])
         return model

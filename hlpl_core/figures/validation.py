@@ -71,9 +71,9 @@ def roc_and_calibration(horizons: dict[str, tuple[tuple[Floats, Floats], pd.Data
     return style.figure(
         traces,
         440,
-        xaxis=across | {"title": "1 − specificity", "domain": [0, 0.45]},
+        xaxis=across | {"title": "1 − specificity", "domain": [0, 0.42]},
         yaxis=axis | {"title": "Sensitivity"},
-        xaxis2=across | {"title": "Predicted risk", "domain": [0.55, 1], "anchor": "y2"},
+        xaxis2=across | {"title": "Predicted risk", "domain": [0.58, 1], "anchor": "y2"},
         yaxis2=axis | {"title": "Observed risk", "anchor": "x2", "side": "right"},
         margin={"r": 70},
     )

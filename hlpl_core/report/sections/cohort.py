@@ -83,7 +83,7 @@ def characteristics(cohort: Cohort, by: str = BY_EVENT, outside: Sequence["Valid
             "Numbers are compared by the Kruskal-Wallis (rank-sum) test, and levels by Pearson's test, or by Fisher's "
             "where counts are small. No p is corrected for the others."
         ): "p" in table,
-        f"The external patients are from {listing(own.cohort.name for own in outside)}.": columns.label == BY_COHORT,
+        f"The external patients are from {listing(own.name for own in outside)}.": columns.label == BY_COHORT,
         SMD_MEANS: "SMD" in table,
         "Where there are more than two groups, it is the largest between any two.": "SMD" in table
         and len(columns.groups) > 2,

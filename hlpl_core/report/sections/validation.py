@@ -169,7 +169,7 @@ def at_several_horizons(evaluation: Evaluation) -> list[Block]:
     panels = {
         f"{duration(months)}: AUC {interval(auc)}": (
             roc(once, once.risk_at(months), months),
-            evaluation.calibration(months),
+            evaluation.calibration(months, most_groups=5),  # three lines of ten dots would tangle
         )
         for months, auc in zip(horizons, aucs, strict=True)
     }

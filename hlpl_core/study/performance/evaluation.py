@@ -173,11 +173,11 @@ class Evaluation:
                 found |= {f"{name}_{months:g}": measures.get(name) for name in ("auc", "brier", "scaled_brier")}
         return {name: estimate for name, estimate in found.items() if estimate}
 
-    def calibration(self, months: float) -> pd.DataFrame:
+    def calibration(self, months: float, most_groups: int = 10) -> pd.DataFrame:
         """Predicted against observed risk, in equal groups with about 15 events each."""
         once = self.once
         risk = once.risk_at(months)
-        groups = int(np.clip(once.outcome.event_by(months).sum() // 15, 3, 10))
+        groups = int(np.clip(once.outcome.event_by(months).sum() // 15, 3, most_groups))
         rows = []
         for members in np.array_split(np.argsort(risk, kind="stable"), min(groups, len(risk))):
             survival, low, high = (float(share[0]) for share in Curve("", once.outcome[members]).at([months]))
