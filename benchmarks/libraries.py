@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 import shap
+from lifelines import CoxPHFitter
 
 import hlpl_core as hlpl
 from hlpl_core.arrays import Floats
@@ -13,6 +15,8 @@ from hlpl_core.outcome import Outcome
 from hlpl_core.stats.cox import fit_cox
 from hlpl_core.stats.cox_inference import lifelines_cox
 from hlpl_core.stats.fine_gray import fit_fine_gray
+from hlpl_core.stats.matching import nearest_pairs
+from hlpl_core.stats.weighted_cox import fit_weighted_cox
 from hlpl_core.threads import one_thread
 
 
@@ -44,6 +48,23 @@ def imputed_cox(size: int, copies: int) -> None:
     )
 
 
+def robust_cox(size: int) -> None:
+    design, outcome = patients(size)
+    weights = np.random.default_rng(0).uniform(0.1, 1, size)
+    frame = pd.DataFrame({"x": design[:, 0], "months": outcome.months, "event": outcome.event, "weight": weights})
+    compare(
+        f"A weighted Cox model with robust errors, {size:,} patients (lifelines)",
+        lambda: fit_weighted_cox(design[:, :1], outcome, weights).covariance(),
+        lambda: CoxPHFitter().fit(frame, "months", "event", weights_col="weight", robust=True),
+    )
+
+
+def matching(size: int) -> None:
+    design, _ = patients(size)
+    treated = design[:, 0] + design[:, 1] > 0
+    print(f"Matching {size:,} patients: {seconds(lambda: nearest_pairs(design[:, 0], treated, 0.2)):.2g} s")
+
+
 def fine_gray(size: int) -> None:
     """Its peer is R's cmprsk::crr, which is timed by hand."""
     design, outcome = patients(size)
@@ -71,6 +92,9 @@ if __name__ == "__main__":
     with one_thread():
         imputed_cox(673, 20)
         imputed_cox(100_000, 5)
+        robust_cox(5000)
+        robust_cox(20_000)
+        matching(100_000)
         for size in (5000, 20_000, 100_000):
             fine_gray(size)
     waterfall()

@@ -112,4 +112,4 @@ with screen("subgroups", then="train") as workspace:
         if tab == "By any variable":
             describe.reported_curves(workspace, cohort, grouping)
     if cohort.treatment and protocol.treatment.landmark is not None:
-        ahead.start(workspace, compared)
+        ahead.start(workspace, (lambda: paired().balance) if tab in ADJUSTED else compared)

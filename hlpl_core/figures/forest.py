@@ -123,8 +123,7 @@ def subgroups(overall: pd.DataFrame, table: pd.DataFrame, arms: Sequence[str]) -
     columns |= {_RATIO: ratios, "p for<br>interaction": tests}
     low = max(0.02, min(0.8, rows["low"].min()))
     high = min(50, max(1.25, rows["high"].max()))
-    title = f"Hazard ratio (under 1 favours {style.text(arms[1])})"
-    axis = ratio_axis(low, high) | {"range": np.log10([low / 1.1, high * 1.1]), "title": title}
+    axis = ratio_axis(low, high) | {"range": np.log10([low / 1.1, high * 1.1]), "title": "Hazard ratio (log scale)"}
     # One colour, since which intervals cross 1 says nothing of an interaction.
     marks = _marks(rows[["hazard_ratio", "low", "high"]].to_numpy(float), [style.BLUE] * len(rows))
     return _rows(labels, marks, columns, axis, 1)

@@ -149,6 +149,7 @@ def balance(table: pd.DataFrame, names: Mapping[str, str] | None = None) -> go.F
         {"x": table[column], "name": name, "mode": "markers", "marker": {"color": colour, "size": 9, "symbol": symbol}}
         for (column, name), (colour, symbol) in zip(names.items(), marks, strict=False)
     ]
+    traces = [trace | {"cliponaxis": False} for trace in traces]  # a balanced variable's mark lies on the axis
     xaxis = {"title": "Standardised difference", "rangemode": "tozero"}
     yaxis = style.labelled_axis((style.text(name, 28) for name in table["variable"]), True)
     return style.figure(

@@ -9,6 +9,7 @@ import pandas as pd
 from hlpl_core.arrays import Floats
 from hlpl_core.model.equation import Equation
 from hlpl_core.model.preparation import NumberEncoding
+from hlpl_core.model.transforms import THRESHOLDS
 from hlpl_core.wording import significant
 
 _INTERPOLATION_ERROR = 0.4  # points
@@ -83,6 +84,7 @@ class Points:
                 values = np.unique(values.clip(float(f"{low:.1g}")))
             if high < 12 and not any(quantile % 1 for quantile in model.summaries[position].quantiles):
                 values = np.unique(values.round())
+            values = np.union1d(values, [own.cut for own in encoding.transforms if own.name in THRESHOLDS])
         return values[~np.isnan(self.equation.contribution(position, values))]
 
     def _range(self, position: int) -> tuple[float, float]:

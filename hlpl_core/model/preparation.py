@@ -30,7 +30,7 @@ class NumberEncoding(Part):
     scale: PositiveFloat = 1.0
     knots: tuple[float, ...] = ()  # of a restricted cubic spline, after any log
     quantiles: tuple[float, ...] = ()  # if set, a value becomes its rank among these before it is scaled
-    transforms: tuple[Transform, ...] = ()  # of a published equation: a column each, in place of all the above
+    transforms: tuple[Transform, ...] = ()  # published, or a searched cut: a column each, in place of all the above
 
     @property
     def width(self) -> int:

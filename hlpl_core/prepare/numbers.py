@@ -8,7 +8,11 @@ from hlpl_core.arrays import Floats
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.model.preparation import NumberEncoding
 from hlpl_core.model.summary import blurred_quantiles
+from hlpl_core.model.transforms import Transform
+from hlpl_core.outcome import Outcome
+from hlpl_core.prepare.donors import LEAST_PATIENTS
 from hlpl_core.protocols.schema import Prepare
+from hlpl_core.stats.cut_offs import searched_cut
 from hlpl_core.wording import significant
 
 _FEW_VALUES = 10  # a count or a score, not a continuous measurement: never logged or capped
@@ -49,6 +53,12 @@ def fit_limits(variable: Variable, values: Floats, settings: Prepare, splines: S
     shaped = encoding.transform(present)
     reach = settings.z_limit * shaped.std()
     return encoding.model_copy(update={"caps": (float(shaped.mean() - reach), float(shaped.mean() + reach))})
+
+
+def fit_cut(values: Floats, outcome: Outcome) -> NumberEncoding | None:
+    """1 over the cut that best divides these rows' survival, and 0 up to it. None where no cut can be tried."""
+    search = searched_cut(values, outcome, LEAST_PATIENTS * outcome.most_rows)
+    return NumberEncoding(transforms=(Transform(name=">", cut=search.cut),)) if search else None
 
 
 def spline_knots(encoding: NumberEncoding, present: Floats) -> tuple[float, ...]:

@@ -15,9 +15,10 @@ from hlpl_core.prepare.donors import LEAST_PATIENTS, average_donors
 from hlpl_core.prepare.imputation import impute
 from hlpl_core.prepare.levels import fit_levels
 from hlpl_core.prepare.masking import centred, scattered
-from hlpl_core.prepare.numbers import beyond_limits, fit_limits, fit_scale
+from hlpl_core.prepare.numbers import beyond_limits, fit_cut, fit_limits, fit_scale
 from hlpl_core.prepare.predictors import Predictors
 from hlpl_core.protocols.schema import Prepare
+from hlpl_core.wording import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +49,20 @@ class Prepared:
     @property
     def capped(self) -> Floats:
         """(n, p): after caps, and NaN where unknown. A level stays itself, even where it shares a column."""
-        as_given = np.isnan(self.raw) | np.array([bool(variable.levels) for variable in self.variables])
+        uncapped = [bool(variable.levels) or p in self.cuts for p, variable in enumerate(self.variables)]
+        as_given = np.isnan(self.raw) | np.array(uncapped)
         return np.where(as_given, self.raw, self.preparation.decode(self.design))
 
     @property
     def values(self) -> Floats:
         """`capped`, with the imputer's estimates in the gaps."""
         return np.where(np.isnan(self.raw), self.preparation.decode(self.filled), self.capped)
+
+    @property
+    def cuts(self) -> dict[int, float]:
+        """By position, of the numbers that were split at a searched cut."""
+        numbers = ((p, e) for p, e in enumerate(self.preparation.encodings) if isinstance(e, NumberEncoding))
+        return {p: encoding.transforms[0].cut for p, encoding in numbers if encoding.transforms}
 
     def floor(self, position: int) -> float | None:
         encoding = self.preparation.encodings[position]
@@ -67,7 +75,7 @@ class Prepared:
 def prepare(
     X: Predictors, y: Outcome, rows: Ints, settings: Prepare, seed: int, splines: Sequence[str] = ()
 ) -> Prepared:
-    """Learns logs, caps, scales, encodings and imputation from these `rows` alone, and applies them."""
+    """Learns logs, caps, cuts, scales, encodings and imputation from these `rows` alone, and applies them."""
     values = np.asfortranarray(X.values[rows])
     usable = np.isnan(values).mean(axis=0) <= settings.variable_missing
     if not usable.any():
@@ -77,6 +85,13 @@ def prepare(
     given = len(rows)
     complete = np.isnan(values[:, usable]).mean(axis=1) <= settings.patient_missing
     limits = {p: fit_limits(v, values[:, p], settings, splines) for p, v in enumerate(X.variables) if not v.levels}
+    if absent := set(settings.searched_cuts) - {X.variables[p].name for p in limits}:
+        raise InputError(
+            f"To be cut, {quoted(sorted(absent))} must be a number among the model's predictors. Stop naming it."
+        )
+    searched = {p: fit_cut(values[:, p], y[rows]) for p in limits if X.variables[p].name in settings.searched_cuts}
+    cuts = {p: encoding for p, encoding in searched.items() if encoding}
+    limits = {p: encoding for p, encoding in limits.items() if p not in cuts}
     outliers = np.zeros(values.shape, bool)
     for position, encoding in limits.items():
         outliers[:, position] = beyond_limits(encoding, values[:, position])
@@ -93,7 +108,7 @@ def prepare(
     encodings: tuple[NumberEncoding | LevelEncoding, ...] = tuple(
         fit_scale(limits[p], values[:, p], settings, outcome.most_rows)
         if p in limits
-        else fit_levels(variable, values[:, p], settings)
+        else cuts.get(p) or fit_levels(variable, values[:, p], settings)
         for p, variable in enumerate(X.variables)
     )
     gappy = encode(encodings, values)

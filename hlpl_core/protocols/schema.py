@@ -65,6 +65,7 @@ class Prepare(_Step):
     keep_order: bool = True  # an ordered variable is one score, not one column for each level
     imputations: int = Field(0, ge=0, le=100)  # by chained equations, for the Cox learner to pool
     rare_level: int = Field(10, ge=0, le=1000)  # levels with fewer patients are pooled
+    searched_cuts: tuple[str, ...] = ()  # numbers to split in two, at a cut that each set of training rows finds anew
 
 
 class Classes(_Step):

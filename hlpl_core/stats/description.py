@@ -39,7 +39,7 @@ def table_one(
     lines: list[list[str]] = []
     first_lines = []
     for variable, values in zip(patients.variables, patients.values.T, strict=True):
-        shown = _shown_levels(variable, values[weight > 0])
+        shown = _shown_levels(variable, values)
         values = grouped(values, shown) if variable.levels else values
         known = ~np.isnan(values)
         parts = [(values[rows & known], weight[rows & known]) for _, rows in columns]
@@ -72,7 +72,7 @@ def group_differences(patients: Patients, groups: dict[str, Bools], weights: Flo
     weight = np.ones(len(patients.values)) if weights is None else weights
     lines = []
     for variable, values in zip(patients.variables, patients.values.T, strict=True):
-        shown = _shown_levels(variable, values[weight > 0])
+        shown = _shown_levels(variable, values)
         values = grouped(values, shown) if variable.levels else values
         members = [rows & ~np.isnan(values) & (weight > 0) for rows in groups.values()]
         if variable.levels:

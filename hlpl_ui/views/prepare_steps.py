@@ -142,6 +142,10 @@ def imputation(stages: Stages) -> None:
     variable = cohort.variables[p]
     logged = prepared.floor(p) is not None
     filled = prepared.values[:, p]
+    if p in prepared.cuts:  # only the side of the cut is imputed
+        cut = number(prepared.cuts[p], 10)
+        variable = variable.model_copy(update={"levels": (f"Up to {cut}", f"Over {cut}")})
+        filled = prepared.filled[:, prepared.columns_of([p])[0]].round().clip(0, 1)
     before = Panel(np.where(missing[:, p], np.nan, filled), variable.title, None, variable.levels, logged)
     after = Panel(filled, variable.title, missing[:, p], variable.levels, logged)
     display.figure(steps.before_and_after(before, after, "Imputed"), "Before and after imputation", cohort.simulated)
@@ -156,20 +160,35 @@ def scaling_settings(workspace: Workspace) -> None:
     methods = {"standard": "Mean and standard deviation", "robust": "Quartiles", "rank": "Ranks"}
     setting(workspace, "prepare.scaling", st.segmented_control, "Scale by", **named(methods), required=True)
     setting(workspace, "prepare.log_skewed", st.toggle, "Take logs of skewed variables first")
+    chosen = workspace.protocol.prepare.searched_cuts
+    numbers = {v.name: v.label for v in (workspace.cohort.variables if workspace.cohort else ()) if not v.levels}
+    bound(
+        st.multiselect,
+        "Split at a searched cut",
+        list(chosen),
+        lambda new: workspace.change_protocol(prepare={"searched_cuts": new}),
+        **named({name: name for name in chosen} | numbers),
+        placeholder="None",
+        help="The model then sees only which side a patient is on, which usually costs accuracy.",
+    )
 
 
 def scaling(stages: Stages) -> None:
     cohort = stages.cohort
     prepared = stages.prepared
     numbers = {p: e for p, e in enumerate(prepared.preparation.encodings) if isinstance(e, NumberEncoding)}
+    numbers = {p: encoding for p, encoding in numbers.items() if p not in prepared.cuts}
+    cuts = listing((f"{cohort.variables[p].title} at {number(cut, 10)}" for p, cut in prepared.cuts.items()), 20)
+    split = f" Split in two: {cuts}." if cuts else ""
     if not numbers:
-        return display.finding("There are no numeric variables to scale.")
+        return display.finding(f"There are no numeric variables to scale.{split}")
     logged = [p for p, encoding in numbers.items() if encoding.floor]
     logs = (
         f", after taking logs of the {len(logged)} that {'is' if len(logged) == 1 else 'are'} skewed" if logged else ""
     )
     display.finding(
         f"{count(len(numbers), 'numeric variable')} {'was' if len(numbers) == 1 else 'were'} put on one scale{logs}."
+        f"{split}"
     )
     p = pick_variable("Variable", cohort.variables, dict.fromkeys([*logged, *numbers]), "scaled variable")
     raw = cohort.values[prepared.rows, p]

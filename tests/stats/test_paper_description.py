@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from samples import table
+from samples import noise, table
 from scipy import stats
 
 import hlpl_core as hlpl
@@ -105,3 +105,19 @@ def test_what_cannot_be_done_says_why(study):
         by_variable(study.cohort, Grouping(variable=number, cut=1e9), study.model.timeline)
     with pytest.raises(hlpl.InputError, match="give a number, 'thirds', 'median' or 'searched'"):
         hlpl.Results(study).group_test(number, "best")
+
+
+def test_a_models_cuts_are_searched_again_in_each_fold():
+    frame = noise(200, 25, seed=0)
+    names = list(frame.columns[2:])
+    cohort = hlpl.read_cohort(frame)
+    searching = hlpl.train(cohort, hlpl.get_protocol("cox", prepare={"searched_cuts": names}), workers=1)
+    cuts = searching.stages.prepared.cuts
+    assert list(cuts.values()) == [divided(cohort, name, "searched").cut for name in names]
+    # The same cuts, made once on everyone, leak the outcome.
+    split_beforehand = frame.assign(**{name: (frame[name] > cuts[p]).astype(int) for p, name in enumerate(names)})
+    leaking = hlpl.train(hlpl.read_cohort(split_beforehand), "cox", workers=1)
+    assert searching.metrics["c_index"].value < 0.55 < 0.58 < leaking.metrics["c_index"].value
+    patients = frame.iloc[[0, 0, 0]].assign(x0=cuts[0] + np.array([-0.2, 0, 0.01]))
+    below, at, over = searching.model.predict(patients, months=[12])["survival_12"]
+    assert below == at != over

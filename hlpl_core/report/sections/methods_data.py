@@ -8,7 +8,7 @@ from hlpl_core.protocols import Protocol
 from hlpl_core.report.blocks import those_that_apply
 from hlpl_core.report.sections.one_year import IMPUTATIONS
 from hlpl_core.study.engine import Study
-from hlpl_core.wording import count, duration, listing
+from hlpl_core.wording import count, duration, listing, number
 
 CHAINED_EQUATIONS = "by chained equations that included the outcome"
 
@@ -76,10 +76,16 @@ def _coding(study: Study, protocol: Protocol) -> list[str]:
     curved = [p for p, encoding in numbers.items() if encoding.knots]
     pooled = [p for p in indicated if _has_rare_levels(study, p, settings.rare_level)]
     capped = settings.outliers == "cap" and study.pipeline.prepared.outliers[:, used].any()
+    searched = study.pipeline.prepared.cuts
+    cuts = [f"{model.variables[p].title} at {number(cut, 10)}" for p, cut in searched.items() if p in used]
     said = {
         f"We log-transformed {_labels(study, logged)}.": logged,
         f"Continuous values beyond {settings.z_limit:g} standard deviations were capped.": capped,
         f"Restricted cubic splines were used for {_labels(study, curved)}.": curved,
+        (
+            f"We split {listing(cuts, 20)}, where the log-rank statistic was largest. Each cut was searched for again "
+            "in every fold, without the test patients."
+        ): cuts,
         "Continuous values were turned into ranks.": any(encoding.quantiles for encoding in numbers.values()),
         f"Numbers were {'scaled by their quartiles' if settings.scaling == 'robust' else 'standardised'}.": numbers,
         "Each ordered variable was coded as one score.": scored,

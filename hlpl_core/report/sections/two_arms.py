@@ -13,7 +13,7 @@ from hlpl_core.stats.description import table_one
 from hlpl_core.stats.kaplan_meier import Curve
 from hlpl_core.study.inference.arms import effective_patients
 from hlpl_core.study.inference.two_arms import CRUDE, MATCHED, WEIGHTED, ArmComparison
-from hlpl_core.wording import count, listing, p_statement, p_value, ratio_with_interval
+from hlpl_core.wording import count, listing, p_statement, p_value, quoted, ratio_with_interval
 
 _MOST_BALANCED = 15  # variables in the figure
 
@@ -46,7 +46,7 @@ def matched(comparison: ArmComparison, competing: bool, measure: str = "Survival
         "A competing event counts as an event here.": competing,
         f"Time runs from a landmark at {treated.landmark:g} months.": treated.landmark,
         f"Not adjusted for {listing(treated.unrecorded)}, which one arm does not have recorded.": treated.unrecorded,
-        f"Not in this comparison: {listing(treated.not_compared + treated.too_small)}.": treated.not_compared
+        f"Not in this comparison: {quoted(treated.not_compared + treated.too_small)}.": treated.not_compared
         or treated.too_small,
     }
     cautions = list(comparison.not_done)

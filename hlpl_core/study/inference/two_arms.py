@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -57,7 +58,7 @@ class ArmComparison:
     def pairs(self) -> int:
         return round(self.matched_share.sum() / 2)
 
-    @property
+    @cached_property
     def balance(self) -> pd.DataFrame:
         """Each confounder's standardised difference, on recorded values: `before`, `weighted` and `matched`."""
         confounders = self.treated.confounders
