@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hlpl_core.study.engine import fit, train
     from hlpl_core.study.equations.building import equation_model
     from hlpl_core.study.estimator import SurvivalEnsemble
+    from hlpl_core.study.external.results_file import add_results, save_results
     from hlpl_core.study.external.saved_models import compare_with
     from hlpl_core.study.external.validation import validate
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Results": "report.results",
     "SurvivalEnsemble": "study.estimator",
+    "add_results": "study.external.results_file",
     "compare_with": "study.external.saved_models",
     "demo_cohort": "cohort.demos.catalogue",
     "equation_model": "study.equations.building",
@@ -35,6 +37,7 @@ _HOMES = {
     "load_study": "document.study_file",
     "pool_cohorts": "cohort.pooling",
     "read_cohort": "cohort.reading",
+    "save_results": "study.external.results_file",
     "simulate": "cohort.demos.simulator",
     "train": "study.engine",
     "write_calculator": "calculator.page",
@@ -45,6 +48,7 @@ __all__ = [
     "InputError",
     "Results",
     "SurvivalEnsemble",
+    "add_results",
     "compare_with",
     "demo_cohort",
     "equation_model",
@@ -54,6 +58,7 @@ __all__ = [
     "load_study",
     "pool_cohorts",
     "read_cohort",
+    "save_results",
     "simulate",
     "train",
     "validate",

@@ -15,7 +15,7 @@ from hlpl_ui.workspace import Workspace
 class FileEditor:
     workspace: Workspace
     file: OpenFile  # when the screen was drawn
-    place: str | None = None  # of an outside cohort
+    place: str | None = None  # of an outside or pooled cohort
 
     @property
     def cohort(self) -> Cohort | None:
@@ -37,7 +37,7 @@ class FileEditor:
         self.workspace.revise(changed)
 
     def _now(self, document: Document) -> OpenFile:
-        outside = {own.place: own.file for own in document.outside}
+        outside = {own.place: own.file for own in (*document.outside, *document.pooled)}
         file = document.file if self.place is None else outside.get(self.place)
         if file is None or file.upload != self.file.upload:
             raise InputError(
@@ -49,5 +49,5 @@ class FileEditor:
         self._now(document)
         if self.place is None:
             return document.with_file(file)
-        outside = next(own for own in document.outside if own.place == self.place)
+        outside = next(own for own in (*document.outside, *document.pooled) if own.place == self.place)
         return document.with_outside_changed(self.place, replace(outside, file=file))

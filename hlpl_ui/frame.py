@@ -49,6 +49,7 @@ SCREENS = {
         ("validate", "Validate", "Research", "fact_check"),
         ("explain", "Explain", "Research", "waterfall_chart"),
         ("report", "Report", "Research", "description"),
+        ("hospitals", "Other hospitals", "Research", "local_hospital"),
         ("genes_apply", "Apply a signature", "Genes", "genetics"),
         ("genes_discover", "Discover one", "Genes", "manage_search"),
         ("learn", "Lessons", "Learn", "school"),
@@ -120,7 +121,8 @@ def _sidebar(workspace: Workspace, show_job: bool) -> None:
         if workspace.job and workspace.busy and show_job:
             job_progress(workspace.job, "sidebar")
     if workspace.document.file:
-        _status(workspace, workspace.document.file.upload.name)
+        more = len(workspace.document.pooled)
+        _status(workspace, workspace.document.file.upload.name + (f" and {more} more" if more else ""))
     with st.popover("Clear my work", type="tertiary", icon=":material/delete:"):
         st.write("This forgets your files, settings, results and any patient entered. What you have saved stays.")
         st.button("Clear everything", on_click=_clear)

@@ -4,6 +4,7 @@ from collections import ChainMap
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import cached_property
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
@@ -65,7 +66,8 @@ class Workspace:
         """Every change goes through here: `action` takes the document and gives the next, or raises."""
         with self._lock:
             if (revised := action(self.document, *arguments, **options)) != self.document:
-                self._show(revised, (*self.earlier, self.document) if self.document.file else ())
+                has_work = self.document.file or self.document.outside or self.document.returned
+                self._show(revised, (*self.earlier, self.document) if has_work else ())
 
     def change_protocol(self, **changes: Any) -> None:
         self.revise(Document.with_protocol, **changes)
@@ -99,32 +101,40 @@ class Workspace:
     def out_of_date(self) -> bool:
         return (study := self.study) is not None and (self.document.subject, study.key) != self.document.key
 
-    def validation(self, outside: Outside) -> "Validation | InputError":
-        """The error is a question about that cohort which is still open."""
-        trained = self.trained
-        assert trained
+    @cached_property
+    def for_saved_models(self) -> "Workspace":
+        """Holds the cohorts that saved models are tested on, and the results sent back for them."""
+        return Workspace(opened_models=self.opened_models)
+
+    def validation(self, outside: Outside, saved: Model | None = None) -> "Validation | InputError":
+        """Of a `saved` model, or else the trained one. The error is an open question about that cohort."""
+        study = None if saved else self.study
+        model = study.model if study else saved
+        assert model
 
         def validate() -> "Validation | InputError":
             try:
-                return trained.validation(outside)
+                return outside.validation(model, study.cohort if study else None)
             except InputError as problem:
                 return problem
 
         read = outside.file.cohort or outside.file.problem
         choices = repr((outside.columns, outside.constants, outside.given_place))
-        return self.bulky.remember((trained.study.model, read, choices), validate)
+        return self.bulky.remember((model, read, choices), validate)
 
     def validations(self) -> dict[str, "Validation"]:
         """By place, of the outside cohorts that have a result."""
         found = {outside.place: self.validation(outside) for outside in self.document.outside}
         return {place: own for place, own in found.items() if not isinstance(own, InputError)}
 
-    def finished_model(self) -> Model:
+    def finished_model(self, with_returned: bool = True) -> Model:
         """The trained model as it is saved and used: with its card, and its validations on that."""
         trained = self.trained
         validations = self.validations()
         assert trained
-        return self.memory.remember((trained.study.model, *validations.items()), lambda: trained.finished(validations))
+        returned = self.document.returned if with_returned else ()
+        inputs = (trained.study.model, *validations.items(), *returned)
+        return self.memory.remember(inputs, lambda: trained.finished(validations, returned))
 
     @property
     def bulky(self) -> Recent:

@@ -7,11 +7,12 @@ from hlpl_ui import display, needs
 from hlpl_ui.controls import tabs
 from hlpl_ui.file_editor import FileEditor
 from hlpl_ui.frame import screen
-from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, describe, protocol_form
+from hlpl_ui.views import cohort_file, cohort_question, cohort_review, cohort_shaping, describe, pooled, protocol_form
 
 with screen("cohort", then="prepare") as workspace:
     file = workspace.document.file
-    cohort = workspace.cohort
+    cohort = workspace.document.first_cohort
+    whole = workspace.cohort  # with any further cohorts
     if file is None:
         display.finding("Upload your file as it is. HLPL proposes how to read it, and asks where it cannot be sure.")
         cohort_file.cohort_uploader(workspace)
@@ -22,7 +23,8 @@ with screen("cohort", then="prepare") as workspace:
     editor = FileEditor(workspace, file)
     needs.warm_up(workspace)
     with st.container():
-        if cohort:
+        pooled.status(workspace)
+        if cohort and not workspace.document.pooled:
             display.finding(f"{cohort.summary}.")
             display.note(
                 f"{cohort.credit} Check that these counts are what you expect; if not, correct the columns below."
@@ -44,6 +46,7 @@ with screen("cohort", then="prepare") as workspace:
         "Survival and flow",
         "Missing data",
         "File and rows",
+        pooled.TAB,
         "Save",
         "Open another",
         key="cohort",
@@ -56,24 +59,26 @@ with screen("cohort", then="prepare") as workspace:
     elif tab == "Outcome and checks" or cohort is None:
         cohort_file.outcome_form(editor, file)
         if cohort:
-            protocol_form.choice(workspace, cohort)
+            protocol_form.choice(workspace, whole or cohort)
             display.heading("Checks")
             cohort_review.checks(editor, cohort)
     elif tab == "Predictors":
         cohort_review.predictors(editor, cohort)
     elif tab == "Shape":
         cohort_shaping.show(editor, file, cohort)
+    elif tab == pooled.TAB or whole is None:
+        pooled.show(workspace, cohort)
     elif tab == "Table 1":
-        describe.table_one(workspace, cohort)
+        describe.table_one(workspace, whole)
     elif tab == "Survival and flow":
-        describe.survival_and_flow(workspace, cohort)
+        describe.survival_and_flow(workspace, whole)
     elif tab == "Missing data":
-        if gappy := int(cohort.predictors().isna().any().sum()):
+        if gappy := int(whole.predictors().isna().any().sum()):
             display.note(f"{count(gappy, 'predictor')} with gaps; up to {heat_maps.MOST_ROWS} are shown.")
-            display.figure(heat_maps.missing_map(cohort), "Missing data", cohort.simulated)
+            display.figure(heat_maps.missing_map(whole), "Missing data", whole.simulated)
         else:
             st.success("No predictor has a missing value.", icon=":material/check:")
     else:
-        cohort_review.downloads(workspace, cohort)
+        cohort_review.downloads(workspace, whole)
     if workspace.earlier:
         st.button("Undo the last change", on_click=workspace.undo, type="tertiary", icon=":material/undo:")

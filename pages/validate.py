@@ -11,11 +11,14 @@ from hlpl_core.study.performance.experiments import run_experiments
 from hlpl_core.wording import listing
 from hlpl_ui import display, needs
 from hlpl_ui.controls import guarded, named, tabs
-from hlpl_ui.frame import screen
+from hlpl_ui.frame import SCREENS, screen
 from hlpl_ui.views import external, performance, protocol_form
 from hlpl_ui.workspace import COMPARISON, EXPERIMENTS, experiment_inputs
 
 with screen("validate", then="explain") as workspace:
+    with st.container():
+        if workspace.study is None:
+            SCREENS["hospitals"].link("Have a model's file already? Test it on your patients")
     study = needs.study(workspace)
     choices = ["This cohort", "Another cohort", "Other protocols", "The paper's figures"]
     if not study.cohort.settings.timed:

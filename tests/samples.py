@@ -50,3 +50,15 @@ def variable(cohort, name):
 
 def notices(cohort, topic):
     return [notice for notice in cohort.notices if notice.topic == topic]
+
+
+def hospital(seed, level, patients=500):
+    """The marker is harmless, but runs high where the hazard does."""
+    random = np.random.default_rng(seed)
+    size = random.lognormal(1.5, 0.5, patients).round(1)
+    male = random.random(patients) < 0.7
+    death = random.exponential(40 * np.exp(-level - 0.8 * (np.log(size) - 1.5)))
+    last_seen = random.uniform(30, 90, patients)
+    columns = {"largest_tumour_cm": size, "marker": (random.normal(size=patients) + 2 * level).round(2)}
+    columns |= {"sex": np.where(male, "Male", "Female"), "tnm_stage": random.choice(["I", "II", "III"], patients)}
+    return pd.DataFrame({"months": np.minimum(death, last_seen).round(2), "death": (death <= last_seen) * 1} | columns)

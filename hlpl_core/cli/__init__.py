@@ -9,7 +9,7 @@ import warnings
 
 import typer
 
-from hlpl_core.cli import calculator, cohorts, equations, genes, models, scores, serve
+from hlpl_core.cli import calculator, cohorts, equations, genes, hospitals, models, scores, serve
 from hlpl_core.cli.command import add_commands
 from hlpl_core.cli.interrupts import stopping_on_ctrl_c
 from hlpl_core.errors import InputError
@@ -28,6 +28,8 @@ add_commands(
     models.train,
     models.predict,
     models.validate,
+    hospitals.add_results,
+    hospitals.recalibrate,
     equations.equation,
     calculator.calculator,
     scores.scores,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hlpl_core.cli import options as opt
-from hlpl_core.cli import output, outside
+from hlpl_core.cli import output, outside, pooled
 from hlpl_core.cli.cohort_options import open_cohort, with_cohort_options
 from hlpl_core.cli.files import OUTPUT
 from hlpl_core.cli.outside import matching
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 def train(
     context: typer.Context,
     file: opt.File,
+    further: pooled.Files = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the model here (.hlpl)."), OUTPUT] = None,
     protocol: Annotated[
         str | None,
@@ -100,6 +101,7 @@ def train(
         chosen = chosen.changed(treatment={"landmark": landmark})
     cohort = open_cohort(file, settings, context)
     recount(cohort)
+    cohort = pooled.pooled_with(cohort, [file, *(further or ())], saved, recount)
     if landmark is not None and not cohort.treatment:
         raise InputError("--landmark is for comparing treatments. Add --treatment COLUMN.")
     cohort.with_variables(chosen.named.variables).with_variables(chosen.named.splines)  # refuses a misspelt name
@@ -190,6 +192,12 @@ def validate(
     recalibrate: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save a model recalibrated to this cohort."), OUTPUT
     ] = None,
+    results: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the results, with no patient in them, to send to the model's owner."),
+        OUTPUT,
+    ] = None,
+    place: Annotated[str, typer.Option(metavar="NAME", help="What the results call this cohort.")] = "",
     report: opt.Report = None,
     figure_width: opt.FigureWidth = None,
     greyscale: opt.Greyscale = None,
@@ -209,13 +217,18 @@ def validate(
     loaded = load_model(model)
     cohort = open_cohort(file, settings, context)
     recount(cohort)
-    result = external.validate(loaded, cohort, columns, constants)
+    result = external.validate(loaded, cohort, columns, constants, place=place)
     if compare:
         from hlpl_core.study.external.saved_models import compare_with
 
         result = compare_with(result, *compare, columns=columns, constants=constants)
     for warning in loaded.card.warnings:
         output.remark(warning)
+    if results:
+        from hlpl_core.study.external.results_file import save_results
+
+        save_results(result, results, overwrite=force)
+        output.remark(f"Saved the results as {results}")
     if recalibrate:
         result.recalibrated().save(recalibrate, force)
         output.remark(f"Saved the recalibrated model as {recalibrate}")

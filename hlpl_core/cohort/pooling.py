@@ -14,7 +14,7 @@ from hlpl_core.cohort.notice import Notice
 from hlpl_core.cohort.outcomes.clues import UNNAMED
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.cohort.visits import Visits
-from hlpl_core.errors import InputError
+from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.outcome import Outcome
 from hlpl_core.wording import listing, quoted, unused_name
 
@@ -124,22 +124,27 @@ def _refuse_unlike_outcomes(named: dict[str, Cohort]) -> None:
     accepted = any("other-endpoint" in cohort.settings.accept for cohort in named.values())
     if len(set(endpoints.values())) > 1 and not accepted:
         said = listing(f"{endpoint} in {name}" for name, endpoint in endpoints.items())
-        raise InputError(
+        raise Question(
             f"The cohorts' endpoints differ: {said}. Choose the columns of the same endpoint in each.",
             "If they are the same, give --accept other-endpoint.",
+            [Fix("They are the same endpoint", {"accept": "other-endpoint"})],
         )
     traits = {
         "follow-up times": [cohort.settings.timed for cohort in named.values()],
         "visits": [cohort.visits is not None for cohort in named.values()],
-        "a competing event named": [
-            cohort.outcome.competing is not None or "no-competing" in cohort.settings.accept
-            for cohort in named.values()
-        ],
     }
     for trait, has in traits.items():
         if any(has) and not all(has):
             lacking = [name for name, found in zip(named, has, strict=True) if not found]
             raise InputError(f"Some of the cohorts have {trait}, but not {listing(lacking)}. Read them all alike.")
+    if any(cohort.outcome.competing is not None for cohort in named.values()):
+        for name, cohort in named.items():
+            if cohort.outcome.competing is None and "no-competing" not in cohort.settings.accept:
+                raise Question(
+                    f"Some of the cohorts have a competing event, but {name} names none. Say which status means it.",
+                    "If no patient there had one, add no-competing to that cohort's accept setting.",
+                    [Fix("No patient of this cohort had one", {"accept": "no-competing"})],
+                )
 
 
 def _column_for(variable: Variable, cohort: Cohort, name: str, chosen: Mapping[str, str]) -> Column:

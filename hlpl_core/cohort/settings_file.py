@@ -31,12 +31,25 @@ class OutsideSettings(BaseModel):
     constants: dict[str, str] = {}  # the value of each that it lacks
 
 
+class PooledSettings(BaseModel):
+    """What a settings file says of one further cohort to train on."""
+
+    model_config = OutsideSettings.model_config
+
+    file: str = ""  # its name when the settings were saved. It is never opened; it only checks the files' order.
+    place: str = ""  # what the card calls it
+    cohort: CohortSettings = CohortSettings()  # how to read it
+    columns: dict[str, str] = {}  # its column for a predictor of the first cohort, where names differ
+
+
 class StudySettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     format: int = FORMAT
     seed: int = Field(0, ge=0, lt=2**31)
     cohort: CohortSettings = CohortSettings()
+    place: str = ""  # what the card calls that cohort, if others are pooled with it
+    pooled: tuple[PooledSettings, ...] = ()
     protocol: dict[str, Any] = {}
     card: dict[str, Any] = {}
     report: ReportOptions = ReportOptions()
@@ -79,7 +92,7 @@ def parse_settings(content: bytes) -> StudySettings:
     if document.get("format", FORMAT) != FORMAT:
         raise InputError(f"The settings file has format {document['format']}; this HLPL reads {FORMAT}. Upgrade HLPL.")
     # A short file may leave out the [cohort] heading.
-    if document.keys().isdisjoint({"cohort", "protocol", "card", "external", "further_external", "report"}):
+    if document.keys().isdisjoint({"cohort", "pooled", "protocol", "card", "external", "further_external", "report"}):
         document = {key: document.pop(key) for key in ("format", "seed") if key in document} | {"cohort": document}
     try:
         return StudySettings.model_validate(document)
@@ -89,10 +102,12 @@ def parse_settings(content: bytes) -> StudySettings:
 
 def load_settings(path: FilePath) -> StudySettings:
     settings = parse_settings(read_bytes(path, 10_000_000))
-    if settings.cohort.join is None:
-        return settings
-    beside = settings.cohort.changed(join=str(Path(path).parent / settings.cohort.join))
-    return settings.model_copy(update={"cohort": beside})
+
+    def beside(cohort: CohortSettings) -> CohortSettings:
+        return cohort if cohort.join is None else cohort.changed(join=str(Path(path).parent / cohort.join))
+
+    pooled = tuple(table.model_copy(update={"cohort": beside(table.cohort)}) for table in settings.pooled)
+    return settings.model_copy(update={"cohort": beside(settings.cohort), "pooled": pooled})
 
 
 def settings_text(
@@ -108,19 +123,17 @@ def settings_text(
     What `earlier` settings say of outside cohorts and of the report is carried over. Text that is to be `shared`
     leaves out the changes to single rows, which are patients' data, and the values that few patients have.
     """
-    fixed = cohort.settings.model_copy(
-        update={"predictors": tuple(variable.name for variable in cohort.variables), "include": (), "exclude": ()}
-    )
-    fixed = _without_folder(fixed).changed(
-        columns={variable.name: _as_read(variable) for variable in cohort.variables if _as_read(variable)},
-        moment_outranks_list=False,
-    )
+    earlier = earlier or StudySettings()
+    first, *pooled = _members(cohort, earlier)
+    fixed = first.cohort
     document: dict[str, Any] = {
         "format": FORMAT,
         "seed": seed,
         "cohort": fixed.model_dump(mode="json", exclude_defaults=True),
     }
-    earlier = earlier or StudySettings()
+    if pooled:
+        document |= {"place": first.place} if first.place else {}
+        document["pooled"] = [table.model_dump(mode="json", exclude_defaults=True) for table in pooled]
     outside = [own.model_copy(update={"cohort": _without_folder(own.cohort)}) for own in earlier.outside]
     external = earlier.with_outside(outside).model_dump(
         mode="json",
@@ -131,7 +144,9 @@ def settings_text(
     if report := earlier.report.settings():
         document["report"] = report
     remarks = set()
-    for written, read in zip([document["cohort"], *tables], [fixed, *(own.cohort for own in outside)], strict=True):
+    tables += [table.get("cohort", {}) for table in document.get("pooled", ())]
+    readings = [fixed, *(own.cohort for own in outside), *(own.cohort for own in pooled)]
+    for written, read in zip([document["cohort"], *tables], readings, strict=True):
         written.pop("rare_values", None)
         if shared and withhold(written, read):
             remarks.add(REMARK)
@@ -139,6 +154,31 @@ def settings_text(
             remarks.add(_ROWS_REMARK)
     heading = "".join(remark for remark in (REMARK, _ROWS_REMARK) if remark in remarks)
     return heading + tomli_w.dumps(document | {"protocol": protocol} | ({"card": card} if card else {}) | external)
+
+
+def _members(cohort: Cohort, earlier: StudySettings) -> list[PooledSettings]:
+    """Of each cohort that was pooled. For a single cohort, any others are as `earlier` settings had them."""
+    if not cohort.sources:
+        others = [table.model_copy(update={"cohort": _without_folder(table.cohort)}) for table in earlier.pooled]
+        return [PooledSettings(place=earlier.place, cohort=_fixed(cohort)), *others]
+    return [
+        PooledSettings(
+            file=source.cohort.name,
+            place="" if name == source.cohort.name else name,
+            cohort=_fixed(source.cohort),
+            columns=source.chosen,
+        )
+        for name, source in zip(cohort.members, cohort.sources, strict=True)
+    ]
+
+
+def _fixed(cohort: Cohort) -> CohortSettings:
+    names = tuple(variable.name for variable in cohort.variables)
+    listed = cohort.settings.model_copy(update={"predictors": names, "include": (), "exclude": ()})
+    return _without_folder(listed).changed(
+        columns={variable.name: _as_read(variable) for variable in cohort.variables if _as_read(variable)},
+        moment_outranks_list=False,
+    )
 
 
 def _without_folder(settings: CohortSettings) -> CohortSettings:

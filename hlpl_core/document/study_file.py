@@ -20,7 +20,7 @@ from hlpl_core.document.open_file import OpenFile
 from hlpl_core.document.packing import pack, stored, unpack
 from hlpl_core.document.trained import Trained
 from hlpl_core.errors import InputError
-from hlpl_core.model.card import CardText
+from hlpl_core.model.card import CardText, Returned
 from hlpl_core.model.file import model_bytes, parse_model
 from hlpl_core.protocols import Protocol
 from hlpl_core.report_options import ReportOptions
@@ -80,7 +80,7 @@ def load_study(path: FilePath) -> Study:
     for outside in document.outside:
         with suppress(InputError):  # a question about it was still open, so the app showed no result either
             validations[outside.place] = trained.validation(outside)
-    return trained.study.with_card(trained.finished(validations).card)
+    return trained.study.with_card(trained.finished(validations, document.returned).card)
 
 
 def parse_study(content: bytes, name: str) -> SavedStudy:
@@ -125,6 +125,19 @@ def _file(entry: dict[str, Any], read: Read) -> OpenFile:
     )
 
 
+def _outside_json(outside: Outside, members: dict[str, bytes]) -> dict[str, Any]:
+    return {
+        "file": _file_json(outside.file, members),
+        "place": outside.place,
+        "columns": outside.columns,
+        "constants": outside.constants,
+    }
+
+
+def _outside(entry: dict[str, Any], read: Read) -> Outside:
+    return Outside(_file(entry["file"], read), entry["place"], entry["columns"], entry["constants"])
+
+
 def _document_json(document: Document, members: dict[str, bytes]) -> dict[str, Any]:
     assert document.file
     return {
@@ -132,15 +145,10 @@ def _document_json(document: Document, members: dict[str, bytes]) -> dict[str, A
         "protocol": document.chosen.model_dump(mode="json"),  # whole, since a later release's defaults may differ
         "seed": document.seed,
         "cards": [[key, card.model_dump(mode="json", exclude_unset=True)] for key, card in document.cards.items()],
-        "outside": [
-            {
-                "file": _file_json(outside.file, members),
-                "place": outside.place,
-                "columns": outside.columns,
-                "constants": outside.constants,
-            }
-            for outside in document.outside
-        ],
+        "outside": [_outside_json(outside, members) for outside in document.outside],
+        "pooled": [_outside_json(member, members) for member in document.pooled],
+        "place": document.place,
+        "returned": [returned.model_dump(mode="json", exclude_defaults=True) for returned in document.returned],
         "report": document.report.settings(),
         "awaited": document.awaited.model_dump(mode="json", exclude_defaults=True),
     }
@@ -152,9 +160,12 @@ def _document(entry: dict[str, Any], read: Read) -> Document:
         Protocol.model_validate(entry["protocol"]),
         entry["seed"],
         {tuple(endpoint): CardText.model_validate(card) for endpoint, card in entry["cards"]},
-        tuple(Outside(**outside | {"file": _file(outside["file"], read)}) for outside in entry["outside"]),
+        tuple(_outside(outside, read) for outside in entry["outside"]),
         StudySettings.model_validate(entry["awaited"]),
         report=ReportOptions.model_validate(entry.get("report", {})),
+        pooled=tuple(_outside(member, read) for member in entry.get("pooled", ())),
+        place=entry.get("place", ""),
+        returned=tuple(map(Returned.model_validate, entry.get("returned", ()))),
     )
 
 

@@ -1,10 +1,11 @@
 """A trained study under its document's card, and tested on the document's outside cohorts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from hlpl_core.document.document import Document, Outside
+from hlpl_core.model.card import Returned
 from hlpl_core.model.model import Model
 from hlpl_core.wording import unused_name
 
@@ -33,25 +34,15 @@ class Trained:
 
     def validation(self, outside: Outside) -> "Validation":
         """Raises `InputError` while a question about that cohort is open."""
-        from hlpl_core.study.external.validation import validate
+        return outside.validation(self.study.model, self.study.cohort)
 
-        if outside.file.cohort is None:
-            assert outside.file.problem
-            raise outside.file.problem
-        cohort = outside.file.cohort
-        model = self.study.model
-        # Choices made for an earlier model's variables, or for columns since reshaped, are passed over.
-        names = {variable.name for variable in model.variables}
-        columns = {name: own for name, own in outside.columns.items() if name in names and own in cohort.columns}
-        columns |= {name: "" for name in outside.constants if name in names}
-        constants = {name: value for name, value in outside.constants.items() if name in names and value}
-        return validate(model, cohort, columns, constants, training=self.study.cohort, place=outside.given_place)
+    def finished(self, validations: Mapping[str, "Validation"], returned: Sequence[Returned] = ()) -> Model:
+        """The model to save or to use. Its card has each validation, named as by the command, and any sent back."""
+        from hlpl_core.study.external.results_file import with_all_that_fit
 
-    def finished(self, validations: Mapping[str, "Validation"]) -> Model:
-        """The model to save or to use, with each validation on its card under the name that the command would give."""
         model = self.study.model
         names: list[str] = []
         for validation in validations.values():
             names.append(unused_name(validation.name, names))
             model = validation.recorded_on(model, names[-1])
-        return model
+        return with_all_that_fit(model, returned)[0]

@@ -73,6 +73,20 @@ class Evidence(Part):
         return f" followed from month {self.landmark:g}" if self.landmark else ""
 
 
+class Returned(Part):
+    """A collaborator's test of a model, as their results file has it."""
+
+    model: str  # a digest of what it predicts from
+    title: str  # of that model
+    simulated: bool
+    evidence: Evidence
+
+    def named(self, place: str) -> Self:
+        """A blank `place` keeps the name that they gave their cohort."""
+        name = place.strip() or self.evidence.name
+        return self.model_copy(update={"evidence": self.evidence.model_copy(update={"name": name})})
+
+
 class CardText(BaseModel):
     """What only the researcher can say of a model."""
 

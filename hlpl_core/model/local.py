@@ -10,7 +10,7 @@ from hlpl_core.model.model import Grouping, Model
 from hlpl_core.model.uncertainty import MEASURED_SPREAD
 from hlpl_core.wording import duration, percent, quoted
 
-_LEAST_PATIENTS = 20
+LEAST_PATIENTS = 20
 
 
 def to_figure(model: Model, survival: float, months: float, patients: int, place: str) -> Model:
@@ -22,10 +22,12 @@ def to_figure(model: Model, survival: float, months: float, patients: int, place
         raise InputError("One figure cannot recalibrate a model of visits. Validate it on a file of local visits.")
     if model.card.published and model.card.published.reference:
         raise InputError("One figure cannot recalibrate an equation with no case mix. Validate it on a local file.")
+    if model.card.local_figure:  # the same figure twice would count its patients twice
+        raise InputError("This model has been adjusted already. Start from the model that it was made from.")
     if not isinstance(survival, int | float | np.number) or not 0.01 <= survival <= 0.99:
         raise InputError(f"The share free of the event must be from 0.01 to 0.99 (1% to 99%), not {survival!r}.")
-    if not isinstance(patients, int | np.integer) or patients < _LEAST_PATIENTS:
-        raise InputError(f"The figure must be of a whole number of patients, {_LEAST_PATIENTS} or more.")
+    if not isinstance(patients, int | np.integer) or patients < LEAST_PATIENTS:
+        raise InputError(f"The figure must be of a whole number of patients, {LEAST_PATIENTS} or more.")
     (months,) = model.timeline.supported(months)
     scores = model.ensemble.scores(model.preparation.donors)
 
@@ -42,7 +44,7 @@ def to_figure(model: Model, survival: float, months: float, patients: int, place
         f"Adjusted to {place}, where {percent(survival)} of {patients:,} patients were {model.card.state} at "
         f"{duration(months)}; they are taken to be like the model's own."
     )
-    return _local(model, trust * seen, trust * noise, said)
+    return _local(model, trust * seen, trust * noise, said, place)
 
 
 def to_member(model: Model, name: str) -> Model:
@@ -51,7 +53,17 @@ def to_member(model: Model, name: str) -> Model:
         known = f"Choose {quoted(members, last='or')}." if members and model.elsewhere else "It has just one."
         raise InputError(f"This model has no baseline for '{name}'. {known}")
     level = members[name].level
-    return _local(model, level.value, level.error**2, f"Set to the level of {name}.")
+    return _local(model, level.value, level.error**2, f"Set to the level of {name}.", name)
+
+
+def effect_of(model: Model, local: Model, months: float | None = None) -> str:
+    """What the adjustment of `model` into `local` does to the average patient, by default at the main horizon."""
+    months = months or model.timeline.main_horizon
+    before, after = model.timeline.at(np.array([model.cohort_survival, local.cohort_survival]), [months])[:, 0]
+    return (
+        f"Of patients like the model's own, {percent(after)} are now expected to be {model.card.state} at "
+        f"{duration(months)}, where it was {percent(before)}."
+    )
 
 
 def _solve(falling: Callable[[float], float], target: float) -> float:
@@ -73,7 +85,7 @@ def _shifted(ensemble: Ensemble, shift: float) -> Ensemble:
     return ensemble.model_copy(update={"update": Update(log_factors=update.log_factors + shift, power=update.power)})
 
 
-def _local(model: Model, shift: float, variance: float, said: str) -> Model:
+def _local(model: Model, shift: float, variance: float, said: str, place: str) -> Model:
     ensemble = _shifted(model.ensemble, shift)
     scores = ensemble.scores(model.preparation.donors)
     before, after = model.ensemble.curves(scores), ensemble.curves(scores)
@@ -98,4 +110,5 @@ def _local(model: Model, shift: float, variance: float, said: str) -> Model:
     ranking = {
         name: found for name, found in model.card.metrics.items() if name.startswith(("c_index", "uno_c", "auc"))
     }
-    return model.model_copy(update=changes).with_card(local_figure=said, evidence=evidence, metrics=ranking)
+    text = model.card.text.changed({"title": f"{model.card.title}, adjusted to {place}"})
+    return model.model_copy(update=changes).with_card(local_figure=said, evidence=evidence, metrics=ranking, text=text)

@@ -218,7 +218,8 @@ def downloads(workspace: Workspace, cohort: Cohort) -> None:
     st.write(
         "The settings rerun this study to the same numbers, and apply to next year's export or another hospital's file."
     )
-    st.code("hlpl train FILE --settings hlpl_settings.toml --out model.hlpl", "bash")
+    files = " ".join(["FILE"] * max(len(cohort.members), 1))
+    st.code(f"hlpl train {files} --settings hlpl_settings.toml --out model.hlpl", "bash")
     with st.container(horizontal=True):
         display.download("Settings", workspace.document.settings_text, "hlpl_settings.toml", "text/plain")
         display.download_table(cohort.to_frame(), "cleaned_cohort", "Cleaned cohort", "secondary")

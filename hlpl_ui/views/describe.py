@@ -27,7 +27,7 @@ def dividing_variables(cohort: Cohort) -> dict[str, Variable]:
 def table_one(workspace: Workspace, cohort: Cohort) -> None:
     by = workspace.protocol.describe.table_one_by
     choices = {BY_EVENT: "Status", "": "Nothing"}
-    if workspace.document.outside:
+    if workspace.document.outside or cohort.members:
         choices[BY_COHORT] = "Cohort"
     choices |= {name: variable.label for name, variable in dividing_variables(cohort).items()}
     choices.setdefault(by, by)

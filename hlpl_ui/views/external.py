@@ -1,5 +1,6 @@
 """Validating the model on outside cohorts, which are read, checked and shaped as the main one is."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,6 +18,7 @@ from hlpl_core.model.file import model_bytes
 from hlpl_core.model.model import Model
 from hlpl_core.report.sections.case_mix import case_mix
 from hlpl_core.study.external.matching import propose_columns
+from hlpl_core.study.external.results_file import results_bytes
 from hlpl_core.study.external.validation import Validation
 from hlpl_core.wording import count, listing
 from hlpl_ui import display
@@ -31,24 +33,22 @@ _MOST_CODES = 8
 _IN_VIEW = "outside cohort in view"
 
 
-def show(workspace: Workspace) -> None:
-    assert workspace.study
+def show(workspace: Workspace, saved: Model | None = None) -> None:
+    """Of a `saved` model, or else the trained one."""
+    model = saved or (workspace.study and workspace.study.model)
+    assert model
     if (outside := _pick(workspace)) is None:
         return
-    model = workspace.study.model
     file = outside.file
     editor = FileEditor(workspace, file, outside.place)
-    found = workspace.validation(outside)
+    found = workspace.validation(outside, saved)
     result = None if isinstance(found, InputError) else found
     with st.container():
         if isinstance(found, InputError):
             cohort_question.problem(editor, found)
         elif dropped := [f"{rows:,} for {reason}" for reason, rows in found.cohort.dropped.items()]:
             display.note(f"Tested on {count(len(found.cohort), 'patient')}. Left out: {listing(dropped, 8)}.")
-    asked = sum(notice.severity == "ask" for notice in file.cohort.notices) if file.cohort else 0
-    title = f"{file.upload.name}: {file.cohort.summary}" if file.cohort else file.upload.name
-    with st.expander(plain(title + (f"; {asked} to check" if asked else "")), file.cohort is None, key="outside file"):
-        _reading(editor, outside)
+    reading(editor, outside, _IN_VIEW)
     if file.cohort:
         # It stays open once it was needed: the first answer that gives a result may not be the last.
         needed = f"matching needed:{outside.place}"
@@ -59,6 +59,8 @@ def show(workspace: Workspace) -> None:
                 display.blocks(case_mix(result), file.cohort.simulated)
     if result:
         performance.show(workspace, result, [])
+        if saved:
+            _sending_back(workspace, result, outside)
         _recalibration(workspace, result)
 
 
@@ -69,29 +71,47 @@ def _pick(workspace: Workspace) -> Outside | None:
         st.session_state[_IN_VIEW] = next(own.place for own in workspace.document.outside if own.file == file)
 
     label = f"Outside cohort: one row for each patient, as {cohort_file.FILE_KINDS}"
-    every = {own.place: own for own in workspace.document.outside}
-    if not every:
+    if not workspace.document.outside:
         display.finding("Upload a cohort that the model has never seen, from another hospital or a later period.")
         uploader(label, add)
         return None
-    place = st.session_state[_IN_VIEW] if st.session_state.get(_IN_VIEW) in every else next(iter(every))
+    return choose(workspace, workspace.document.outside, "Outside cohort", _IN_VIEW, partial(uploader, label, add))
+
+
+def choose(
+    workspace: Workspace, cohorts: Sequence[Outside], label: str, in_view: str, adding: Callable[[], None]
+) -> Outside:
+    """The one of the `cohorts` to show, whose place the session keeps under `in_view`. `adding` draws an uploader."""
+    every = {own.place: own for own in cohorts}
+    place = st.session_state[in_view] if st.session_state.get(in_view) in every else next(iter(every))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        save = partial(st.session_state.__setitem__, _IN_VIEW)
-        bound(st.selectbox, "Outside cohort", place, save, options=list(every), width=320)
+        save = partial(st.session_state.__setitem__, in_view)
+        bound(st.selectbox, label, place, save, options=list(every), width=320)
         with st.popover("Add another", icon=":material/add:"):
-            uploader(label, add)
+            adding()
         # The key names the cohort, so that a second click cannot remove the next one.
         remove = guarded(workspace.revise, Document.with_outside_changed, place, None)
         st.button("Remove this cohort", key=f"remove:{place}", on_click=remove, icon=":material/close:")
     return every[place]
 
 
-def _reading(editor: FileEditor, outside: Outside) -> None:
-    def rename(name: str) -> None:
-        place = name.strip() or editor.file.upload.name
-        editor.workspace.revise(Document.with_outside_changed, outside.place, replace(outside, place=place))
-        st.session_state[_IN_VIEW] = place
+def reading(editor: FileEditor, outside: Outside, in_view: str) -> None:
+    """How the file is read, folded away unless a question is open."""
+    file = outside.file
+    asked = sum(notice.severity == "ask" for notice in file.cohort.notices) if file.cohort else 0
+    title = f"{file.upload.name}: {file.cohort.summary}" if file.cohort else file.upload.name
+    with st.expander(plain(title + (f"; {asked} to check" if asked else "")), file.cohort is None, key="outside file"):
+        _reading(editor, outside, in_view)
 
+
+def _rename(workspace: Workspace, outside: Outside, in_view: str, name: str) -> None:
+    place = name.strip() or outside.file.upload.name
+    workspace.revise(Document.with_outside_changed, outside.place, replace(outside, place=place))
+    st.session_state[in_view] = place
+
+
+def _reading(editor: FileEditor, outside: Outside, in_view: str) -> None:
+    rename = partial(_rename, editor.workspace, outside, in_view)
     tab = tabs("Outcome and checks", "Columns", "Shape", "File and rows", key="outside")
     if tab == "File and rows":
         bound(st.text_input, "What the model's card calls it", outside.place, rename, width=320)
@@ -167,6 +187,24 @@ def _codes(editor: FileEditor, variable: Variable, column: str) -> None:
         question = plain(f"In {column}, {code} means")
         key = f"code:{variable.name}:{code}"
         bound(st.selectbox, question, level, partial(label, code), key, options=variable.levels, index=None)
+
+
+def _sending_back(workspace: Workspace, result: Validation, outside: Outside) -> None:
+    with st.container(border=True):
+        st.write(
+            "**Send the results back.** A small text file for the model's owner to add to its card. It holds the main "
+            "figures, with no patient and no count under five."
+        )
+        try:
+            content = workspace.memory.remember((result, "results"), lambda: results_bytes(result))
+        except InputError as refusal:
+            st.warning(plain(refusal.message), icon=":material/block:")
+            return
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            rename = partial(_rename, workspace, outside, _IN_VIEW)
+            bound(st.text_input, "Your hospital's name", outside.place, rename, width=320)
+            name = f"{'simulated_' if result.cohort.simulated else ''}results.json"
+            display.download("Save the results", lambda: content, name, "application/json")
 
 
 def _recalibration(workspace: Workspace, result: Validation) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from elsewhere import coverage
 from lifelines import CoxPHFitter
+from samples import hospital
 
 import hlpl_core as hlpl
 from hlpl_core.model.equation import Equation
@@ -14,18 +15,6 @@ from hlpl_core.report.blocks import Grid, Text
 from hlpl_core.report.document import study_document
 
 LEVELS = {"North": -0.7, "South": 0.0, "West": 0.7}
-
-
-def hospital(seed, level, patients=500):
-    """The marker is harmless, but runs high where the hazard does."""
-    random = np.random.default_rng(seed)
-    size = random.lognormal(1.5, 0.5, patients).round(1)
-    male = random.random(patients) < 0.7
-    death = random.exponential(40 * np.exp(-level - 0.8 * (np.log(size) - 1.5)))
-    last_seen = random.uniform(30, 90, patients)
-    columns = {"largest_tumour_cm": size, "marker": (random.normal(size=patients) + 2 * level).round(2)}
-    columns |= {"sex": np.where(male, "Male", "Female"), "tnm_stage": random.choice(["I", "II", "III"], patients)}
-    return pd.DataFrame({"months": np.minimum(death, last_seen).round(2), "death": (death <= last_seen) * 1} | columns)
 
 
 @pytest.fixture(scope="module")

@@ -64,6 +64,7 @@ def patient_flow(cohort: Cohort, by: str = BY_EVENT, outside: Sequence["Validati
         flow_diagram(cohort),
         *supplementary([flow_table(cohort)]),
         *characteristics(cohort, by, outside),
+        *(characteristics(cohort, BY_COHORT) if cohort.members and by != BY_COHORT else []),
         *whole_cohort(cohort),
     ]
 
@@ -83,7 +84,9 @@ def characteristics(cohort: Cohort, by: str = BY_EVENT, outside: Sequence["Valid
             "Numbers are compared by the Kruskal-Wallis (rank-sum) test, and levels by Pearson's test, or by Fisher's "
             "where counts are small. No p is corrected for the others."
         ): "p" in table,
-        f"The external patients are from {listing(own.name for own in outside)}.": columns.label == BY_COHORT,
+        f"The external patients are from {listing(own.name for own in outside)}.": (
+            outside and columns.label == BY_COHORT
+        ),
         SMD_MEANS: "SMD" in table,
         "Where there are more than two groups, it is the largest between any two.": "SMD" in table
         and len(columns.groups) > 2,
@@ -142,10 +145,20 @@ def data_handling(cohort: Cohort, model_moment: str | None) -> list[Block]:
     later = cohort.settings.known_later
     said = f"The prediction is made {moment}." if moment else "The moment of prediction was not stated."
     blocks: list[Block] = [Text(said + (f" Declared as not yet known then: {listing(later, 30)}." if later else ""))]
+    for name, source in zip(cohort.members, cohort.sources, strict=False):
+        blocks += _reading_tables(source.cohort, f" in {name}")
+    return blocks + _reading_tables(cohort)
+
+
+def _reading_tables(cohort: Cohort, where: str = "") -> list[Block]:
+    blocks: list[Block] = []
     changed = [(n.column, n.topic, len(n.cells)) for n in cohort.notices if n.column and n.cells is not None]
     if changed:
         blocks.append(
-            Grid("Cells that were changed on reading", pd.DataFrame(changed, columns=["Column", "Check", "Cells"]))
+            Grid(
+                f"Cells that were changed on reading{where}",
+                pd.DataFrame(changed, columns=["Column", "Check", "Cells"]),
+            )
         )
     if cohort.left_out:
         reasons = (
@@ -153,7 +166,9 @@ def data_handling(cohort: Cohort, model_moment: str | None) -> list[Block]:
             .groupby(level=0, sort=False)
             .agg(lambda names: listing(names, 25))
         )
-        blocks.append(Grid("Columns left out", pd.DataFrame({"Reason": reasons.index, "Columns": reasons.to_numpy()})))
+        blocks.append(
+            Grid(f"Columns left out{where}", pd.DataFrame({"Reason": reasons.index, "Columns": reasons.to_numpy()}))
+        )
     return blocks
 
 

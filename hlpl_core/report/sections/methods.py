@@ -149,5 +149,7 @@ def provenance(cohort: Cohort, seed: int, more: dict[str, str]) -> list[Block]:
         "Seed": str(seed),
         "Python": platform.python_version(),
     }
+    members = zip(cohort.members, cohort.sources, strict=False)
+    facts |= {f"Fingerprint of {name}": source.cohort.fingerprint for name, source in members}
     facts |= {name: version(name) for name in _LIBRARIES}
     return [Grid("What is needed to rerun this", pd.DataFrame(facts.items(), columns=["Item", "Value"]))]

@@ -1,7 +1,10 @@
 """A model's card as a section."""
 
+import numpy as np
+
 from hlpl_core.model.card import Evidence
 from hlpl_core.model.model import Model
+from hlpl_core.model.uncertainty import Z_OF_HOSPITALS
 from hlpl_core.report.blocks import Block, Text, interval, note
 from hlpl_core.wording import capitalised, duration, listing, percent
 
@@ -52,8 +55,16 @@ def _of_equation(model: Model) -> dict[str, str]:
 
 def card_blocks(model: Model) -> list[Block]:
     """The facts, and how the model did wherever it was tested."""
+    return card_facts(model) + card_tests(model)
+
+
+def card_tests(model: Model) -> list[Block]:
     card = model.card
-    blocks = card_facts(model) + [_tested(model, evidence) for evidence in card.evidence]
+    blocks: list[Block] = [_tested(model, evidence) for evidence in card.evidence]
+    if card.evidence and model.elsewhere:
+        times = np.exp(Z_OF_HOSPITALS * model.elsewhere)
+        said = f"In four of five, the rate of events should be {1 / times:.2f} to {times:.2f} times the model's."
+        blocks.append(Text(said, lead="Other hospitals."))
     if not card.evidence:
         return [*blocks, Text("This version has not been tested on unseen patients.", "warning")]
     return [

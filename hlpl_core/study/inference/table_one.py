@@ -49,9 +49,11 @@ def columns_by(cohort: Cohort, by: str, outside: Sequence["Validation"] = ()) ->
 
 def _by_cohort(cohort: Cohort, outside: Sequence["Validation"]) -> Columns:
     """The outside cohorts' values are those that the model was given, so units and levels are the study's own."""
-    if not outside:
+    if not outside and not cohort.members:
         raise InputError("Table 1 by cohort needs a trained model and an outside cohort. Add one on Validate.")
     parts = {"Development": cohort.values}
+    if cohort.members:
+        parts = {name: cohort.values[cohort.outcome.stratum == place] for place, name in enumerate(cohort.members)}
     for place, validation in enumerate(outside, 1):
         matched = {m.variable.name: m.values for m in validation.matches if m.variable in cohort.variables}
         unknown = np.full(len(validation.cohort), np.nan)
