@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from test_cli import run  # noqa: F401
 from samples import hospital
+from test_cli import run  # noqa: F401
 
 import hlpl_core as hlpl
 from hlpl_core.cohort.files.opening import Upload
@@ -67,7 +67,9 @@ def test_the_apps_settings_rerun_several_files_to_the_same_numbers(run, files, t
     }
     assert list(each) == ["North", "South"]
     assert "are for 2 cohorts" in run(f"train {files}/north.csv --settings saved.toml", 2)
-    assert "in that order" in run(f"train {files}/north.csv {files}/east.csv {files}/south.xlsx --settings saved.toml", 2)
+    assert "in that order" in run(
+        f"train {files}/north.csv {files}/east.csv {files}/south.xlsx --settings saved.toml", 2
+    )
 
 
 def test_an_open_question_in_any_file_stops_training_and_keeps_the_endpoint(files, trained):

@@ -87,9 +87,7 @@ def with_results(model: Model, returned: Returned) -> Model:
             f"'{returned.title}'. Add them to the model file that was sent, or send this one to be tested."
         )
     if returned.simulated and not model.card.simulated:
-        raise InputError(
-            f"The results from {evidence.name} are of simulated patients. Nothing was added."
-        )
+        raise InputError(f"The results from {evidence.name} are of simulated patients. Nothing was added.")
     outside = [tested for tested in model.card.evidence if tested.external]
     if same := [tested.name for tested in outside if tested.fingerprint == evidence.fingerprint]:
         raise InputError(f"These results are already on the card, as '{same[0]}'. Nothing was added.")
