@@ -39,14 +39,19 @@ add_commands(
 app.add_typer(genes.app, name="genes")
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """Without Python's line of source code."""
+    print(f"Warning: {message}", file=sys.stderr)
+
+
 def main() -> None:
     atexit.register(gc.freeze)  # else Python spends half a second walking the libraries' objects before it exits
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"  # with no line of source code
     try:
-        with stopping_on_ctrl_c():
+        with stopping_on_ctrl_c(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
             app()
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)

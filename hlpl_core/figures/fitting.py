@@ -10,6 +10,7 @@ from hlpl_core.figures.drawing import Drawing, Spec, domain, is_labelled, set_ti
 
 _EDGE = 4
 _TICK = 8  # a tick mark, and the gap after it
+_A_TICK_LABEL = "0.000"  # of a scale, whose labels Plotly chooses
 _LABEL_SHARE = 0.38  # of the width, at most, for the labels of rows
 _LEAST_PLOT = 85
 _LEGEND_KEY = 45  # the sample of a line, with its gaps
@@ -28,6 +29,7 @@ def fit(drawing: Drawing, width: float, size: float) -> None:
     plot_width = width - left - right
     time_axis.follow_steps(drawing, plot_width, size)
     _fit_cells(drawing, plot_width, size)
+    _fit_values_left_of_bars(drawing, plot_width, size)
     beside = {"top": [0.0], "bottom": [0.0]}
     for axis in drawing.axes("x").values():
         room = _fit_x_axis(axis, plot_width * share(axis), size)
@@ -73,15 +75,18 @@ def _colour_bars(drawing: Drawing) -> list[Spec]:
 
 
 def _right_margin(drawing: Drawing, width: float, size: float) -> float:
-    """Room for a forest plot's columns, a colour bar, or half of the last tick label."""
+    """Room for a forest plot's columns, a colour bar, an axis, or half of the last tick label."""
     if columns := _columns(drawing):
         return _set_columns(drawing, columns, width, size)
     margin = 1.5 * size + _EDGE
     if any(trace.get("textposition") == "outside" for trace in drawing.traces):
         margin += size
+    for axis in drawing.axes("y").values():
+        if axis.get("side") == "right":
+            margin = _beside_labels(axis, size) + lettering.width(_A_TICK_LABEL, size)
     for bar in _colour_bars(drawing):
         title = lettering.wrap(title_of(bar), 6 * size, size)
-        set_title(bar, f"{title.removesuffix('<br> ')}<br> ", font={"size": size})
+        set_title(bar, f"{title.removesuffix('<br> ')}<br>&nbsp;", font={"size": size})
         bar |= {"thickness": size * 0.8, "xpad": 2, "outlinewidth": 0}
         margin = max(lettering.width(title, size), 4 * size) + 1.5 * size
     return margin
@@ -107,7 +112,7 @@ def _set_columns(drawing: Drawing, columns: list[list[Spec]], width: float, size
         heading |= {"yanchor": "bottom", "yshift": -0.8 * size}
         widths.append(max(widest, lettering.width(heading["text"], size)) + gap)
     kept = list(range(len(columns)))
-    while len(kept) > 1 and sum(widths[place] for place in kept) > 0.72 * width - _LEAST_PLOT:
+    while len(kept) > 1 and sum(widths[place] for place in kept) > 0.78 * width - _LEAST_PLOT:
         dropped = next(place for place in kept if place != np.argmax(widths))
         kept.remove(dropped)
         for note in columns[dropped]:
@@ -120,15 +125,20 @@ def _set_columns(drawing: Drawing, columns: list[list[Spec]], width: float, size
     return margin + _EDGE
 
 
+def _beside_labels(axis: Spec, size: float) -> float:
+    """The width of a y axis, apart from its tick labels."""
+    return _EDGE + _TICK + (1.9 * size if title_of(axis) else 0)
+
+
 def _left_margin(drawing: Drawing, most: float, size: float) -> float:
     """Wraps the labels of rows, so that the margin is at most `most`."""
     needs = [2.0 * _EDGE]
     overhang = max(0, time_axis.widest_count(drawing, size) / 2 - size / 2)  # the first count is centred on month 0
     for axis in drawing.axes("y").values():
-        if not axis.get("visible", True):
+        if not axis.get("visible", True) or axis.get("side") == "right":
             continue
-        beside = _EDGE + _TICK + (1.9 * size if title_of(axis) else 0)
-        labels = ["0.000"]
+        beside = _beside_labels(axis, size)
+        labels = [_A_TICK_LABEL]
         if is_labelled(axis):
             beside += overhang
             labels = [lettering.wrap(label, most - beside, size) for label in axis["ticktext"]]
@@ -149,6 +159,19 @@ def _fit_cells(drawing: Drawing, plot_width: float, size: float) -> None:
             del trace["texttemplate"]
 
 
+def _fit_values_left_of_bars(drawing: Drawing, plot_width: float, size: float) -> None:
+    """A negative bar's value needs room inside the plot, where the y axis cannot run through its minus sign."""
+    for name, axis in drawing.axes("x").items():
+        for trace in drawing.traces_on(name):
+            if trace.get("textposition") != "outside" or trace.get("orientation") != "h" or "range" not in axis:
+                continue
+            ends = np.add(trace.get("base", 0), trace["x"])
+            if min(trace["x"]) < 0:
+                taken = min(0.4, 3.5 * size / plot_width)
+                start = ends.min() - taken / (1 - taken) * (axis["range"][1] - ends.min())
+                axis["range"] = [min(axis["range"][0], start), axis["range"][1]]
+
+
 def _fit_x_axis(axis: Spec, length: float, size: float) -> float:
     """Returns the height that its labels and title take."""
     if not axis.get("visible", True):
@@ -157,7 +180,7 @@ def _fit_x_axis(axis: Spec, length: float, size: float) -> float:
     if is_labelled(axis):
         room = _TICK + _fit_column_labels(axis, length / np.ptp(axis["range"]), size)
     else:
-        axis |= {"tickangle": 0, "nticks": max(3, int(length / (3.2 * size)))}
+        axis |= {"tickangle": 0, "nticks": max(4, int(length / (3.2 * size)))}
         if "tickvals" in axis:
             _thin_ticks(axis, length, size)
     if title := title_of(axis):
@@ -177,7 +200,7 @@ def _fit_column_labels(axis: Spec, slot: float, size: float) -> float:
     most_lines = max(1, int(slot / (lettering.LINE * size)))
     labels = []
     for label in axis["ticktext"]:
-        whole = label.replace("<br>", " ")
+        whole = label if lettering.lines(label) <= most_lines else label.replace("<br>", " ")
         room = 10 * size
         while lettering.lines(wrapped := lettering.wrap(whole, room, size)) > most_lines:
             room += 2 * size
@@ -216,6 +239,7 @@ def _panel_heights(drawing: Drawing, drawn_height: float, plot_width: float, siz
             heights[name] = rows.space_rows(drawing, name, scale * drawn, size)
         elif axis.get("visible", True):
             heights[name] = min(drawn, max(0.85 * narrowest, 13 * size), _TALLEST_PANEL * size / 10)
+            axis["nticks"] = max(6, int(heights[name] / (3 * size)))
         else:
             heights[name] = drawn
     return heights

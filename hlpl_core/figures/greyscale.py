@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import numpy as np
 from plotly.colors import hex_to_rgb
 
 from hlpl_core.figures import style
@@ -55,6 +56,8 @@ def _tell_apart(drawing: Drawing) -> None:
     censoring = [trace for trace in drawing.traces if trace.get("mode") == "markers" and _is_tick(trace)]
     for trace in censoring:
         trace["marker"]["line"]["width"] = 0.5
+    # Dashes alone fail among many lines, and where a crowd of ticks fills their gaps.
+    needs_markers = bool(censoring) or len(looks) > 4
     for trace in drawing.traces:
         if _look(trace) not in looks or trace.get("line") == style.GUIDE:
             continue
@@ -65,9 +68,9 @@ def _tell_apart(drawing: Drawing) -> None:
             trace["marker"] = trace.get("marker", {}) | {"pattern": hatching, "line": {"color": "black", "width": 0.6}}
         if "lines" in mode:
             trace["line"] = trace.get("line", {}) | {"dash": _DASHES[place % len(_DASHES)]}
-        if censoring and mode == "lines":  # a crowd of ticks fills the gaps between dashes
+        if needs_markers and mode == "lines":
             mode = trace["mode"] = "lines+markers"
-            trace["marker"] = {"size": 11, "maxdisplayed": 4}
+            trace["marker"] = {"size": 9, "maxdisplayed": 4}
         if "markers" in mode:
             trace["marker"] = trace.get("marker", {}) | {"symbol": _SYMBOLS[place % len(_SYMBOLS)]}
 
@@ -93,7 +96,7 @@ def _greyed(value: Any, tones: dict[Rgb, int], key: str = "") -> Any:
 
     if isinstance(value, dict):
         return {name: _greyed(part, tones, name) for name, part in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype.kind in "OU"):
         return [_greyed(part, tones, key) for part in value]
     if not isinstance(value, str):
         return value

@@ -6,7 +6,7 @@ import unicodedata
 
 LINE = 1.3  # Plotly's line spacing, as a multiple of the type size
 _TAG = "<[^>]*>"
-_WORD = re.compile(f"(?:{_TAG}|[^ ])+")
+_WORD = re.compile(rf"(?:{_TAG}|\(n = |[^ ])+")  # a count, as in (n = 12), is not parted
 _LETTER = re.compile(rf"{_TAG}|&#?\w+;|.")
 
 

@@ -15,7 +15,7 @@ def plot_height(layout: Spec) -> float:
 
 def _gaps(lines: np.ndarray, size: float) -> np.ndarray:
     """The least distance in pixels from each row to the next, given the lines of text in each."""
-    return lettering.LINE * size * (lines[1:] + lines[:-1]) / 2 + 0.2 * size
+    return lettering.LINE * size * (lines[1:] + lines[:-1]) / 2 + 0.4 * size
 
 
 def make_room(layout: Spec, size: float) -> None:
@@ -45,6 +45,8 @@ def space_rows(drawing: Drawing, name: str, least: float, size: float) -> float:
         tallest = np.full(2, max(in_cells, default=1))
         return float(max(pitch, *_gaps(np.r_[1, lines], size), *_gaps(tallest, size)) * span)
 
+    if not any(trace.get("mode") == "lines+markers+text" for trace in traces):  # rulers need their tiers of labels
+        pitch = min(pitch, 2.8 * size)  # `make_room` gave every row the height of the tallest
     places = np.array(axis["tickvals"], dtype=float)
     lacking = np.maximum(_gaps(np.r_[1, lines, 1], size) / pitch - np.r_[1, np.diff(places), 1], 0)
     shifts = np.r_[0, np.cumsum(lacking)]  # of what lies before the first row, of each row, and of what lies after

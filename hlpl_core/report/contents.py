@@ -73,27 +73,29 @@ def is_printed(block: Block) -> bool:
 
 
 def _placed(blocks: list[Block], section: Part | None, options: ReportOptions) -> Iterator[tuple[Block, Part]]:
-    """Each block of a section, with its part. A note goes wherever the figures and tables just above it go."""
+    """Each block of a section, with its part.
+
+    A note goes wherever the figure or table above it goes, and also wherever a figure just before that one goes.
+    """
     if section == "omit":
         return
     # A section that the user brings into the main part comes whole, unless some of it was there already.
     promoted = section == "main" and all(block.supplementary for block in blocks)
-    above: list[Part] = []
-    noted = False
+    above: list[Part] = []  # of what a note here would be about
+    of_figure: list[Part] = []  # of the last block, if that was a figure
     for block in blocks:
         part: Part = "supplement" if section == "supplement" or (block.supplementary and not promoted) else "main"
         if not isinstance(block, Text):
             part = _options_of(block, options).part or part
             if is_printed(block):
-                above = [part] if noted else [*above, part]
-                noted = False
+                above = [*of_figure, part]
+                of_figure = [part] if isinstance(block, Plot) else []
             yield block, part
-        elif block.role == "note" and above:
-            noted = True
-            yield from ((block, own) for own in dict.fromkeys(above))
-        else:
+            continue
+        of_figure = []
+        if block.role != "note":
             above = []
-            yield block, part
+        yield from ((block, own) for own in dict.fromkeys(above or [part]))
 
 
 def _options_of(block: Plot | Grid, options: ReportOptions) -> TableOptions:

@@ -134,9 +134,8 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
     performance = _performance(study, measure)
     left_out = several_cohorts.left_out(study.left_out) if study.left_out else []
     for variable, values in validation.demographics(patients):
-        performance += validation.by_group(
-            f"Performance by {variable.label.lower()}", within_groups(evaluation, variable, values), months
-        )
+        within = within_groups(evaluation, variable, values)
+        performance += supplementary(validation.by_group(f"Performance by {variable.label.lower()}", within, months))
 
     second_files = {}
     validations = {}
@@ -146,24 +145,26 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         second_files[f"External data fingerprint{which}"] = external.cohort.fingerprint
         chapter = [
             *([Text(f"In {external.name}.")] if which else []),
-            cohort.flow_table(external.cohort),
+            *supplementary([cohort.flow_table(external.cohort)]),
             *_external(external, survival_name(external.cohort, study.protocol)),
             *extras.in_outside_cohort(study, external),
         ]
-        validations[f"External validation{which}"] = _set_apart(chapter, which)
-
-    def hazard_ratios() -> list[Block]:
-        return [
-            *risk_factors.summary(stages),
-            *risk_factors.cox_step(stages, together=False),
-            *risk_factors.cox_step(stages, together=True),
-            *supplementary(risk_factors.both_steps(stages)),
-            *risk_factors.proportional_hazards(stages.screened.model),
-            *risk_factors.cox_shap(stages),
-            *risk_factors.correlations(stages),
-        ]
+        validations[f"External validation{which}"] = _set_apart(supplementary(chapter) if which else chapter, which)
 
     ratios, ratios_method = _adjusted_ratios(study)
+
+    def hazard_ratios() -> list[Block]:
+        blocks = [
+            *risk_factors.summary(stages),
+            *supplementary(risk_factors.cox_step(stages, together=False)),
+            *risk_factors.cox_step(stages, together=True),
+            *risk_factors.both_steps(stages),
+            *supplementary(risk_factors.proportional_hazards(stages.screened.model)),
+            *supplementary(risk_factors.cox_shap(stages) + risk_factors.correlations(stages)),
+        ]
+        # These are exploratory, so they give way to the ratios of variables that were named beforehand.
+        return supplementary(blocks) if ratios_method else blocks
+
     current, current_method = _current_values(study)
     treatment_chapter, treatment_method = _treatment_groups(study, measure)
     return {
@@ -185,7 +186,7 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         "Patients": [
             *cohort.patient_flow(patients, study.protocol.describe.table_one_by, outside),
             *several_cohorts.each_cohort(patients),
-            *cohort.sample_size(stages),
+            *supplementary(cohort.sample_size(stages)),
         ],
         "Variables named beforehand" if named.variables else "All predictors together": ratios,
         "Risk factors": hazard_ratios() if timed else [],
@@ -196,9 +197,8 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         if stages.has_clusters
         else [],
         "Treatment groups": treatment_chapter,
-        "Model": training.learners(study)
-        + training.classes(study)
-        + (training.equation(equation, measure) if equation else training.fusion(study))
+        "Model": supplementary(training.learners(study) + training.classes(study))
+        + (training.equation(equation, measure) if equation else supplementary(training.fusion(study)))
         + (points_tables(equation, measure) if equation else []),
         "Validation": performance + left_out,
         "From each landmark": landmarks.by_landmark(study.by_landmark) if study.by_landmark else [],
@@ -283,7 +283,9 @@ def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Blo
         return [*crude, note(f"The adjusted comparison was not made. {refusal.message}")], []
     competing = patients.outcome.competing is not None
     chapter = (
-        crude + treatment.adjusted_treatment(comparison, competing, measure) + treatment.treatment_balance(comparison)
+        crude
+        + treatment.adjusted_treatment(comparison, competing, measure)
+        + supplementary(treatment.treatment_balance(comparison))
     )
     paragraphs: list[Block] = [methods_inference.treatment(comparison)]
     try:
@@ -362,11 +364,11 @@ def _performance(tested: Study | Validation, measure: str) -> list[Block]:
     scores = rankings(cohort, tested.model.card.moment)
     blocks = validation.summary(evaluation, comparators, cohort.simulated, measure)
     if months := evaluation.main_horizon:
-        blocks += validation.discrimination(evaluation, months, scores) + validation.calibration(
-            evaluation, months, measure=measure
-        )
+        blocks += validation.discrimination(evaluation, months, scores)
+        calibration = validation.calibration(evaluation, months, measure=measure)
         if (last := max(set(evaluation.horizons) & set(evaluation.timeline.landmarks), default=months)) > months:
-            blocks += validation.calibration(evaluation, last, over_time=False, measure=measure)
-        blocks += validation.at_several_horizons(evaluation)[1:]
+            calibration += validation.calibration(evaluation, last, over_time=False, measure=measure)
+        panel = validation.at_several_horizons(evaluation)[1:]
+        blocks += supplementary(calibration) + panel if panel else calibration
         blocks += validation.decisions(evaluation, months, scores)
     return blocks + by_risk_group(evaluation, measure, event_names(cohort)) + comparison(comparators)

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from itertools import zip_longest
 from typing import Any
 
 import docx
@@ -28,6 +29,7 @@ _TABLE_TYPE_MM = 3.05  # 8.5 pt, and a little to spare
 _PADDING_MM = 3.2  # of a cell, on both sides together
 _SHORT_TABLE = 20  # rows; such a table stays on one page
 _NUMBER = re.compile(r"[\d<>+−-].{,32}")  # with any interval
+_BRACKET = re.compile(r"\([^()]*\d[^()]*\)$")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 # Size in points, bold, and the points of space before and after.
@@ -111,30 +113,33 @@ class _Writer:
 
     def chapters(self, chapters: Chapters) -> None:
         for title, blocks in chapters.items():
-            for place, block in enumerate(blocks):
-                is_note = isinstance(block, Text) and block.role == "note"
-                if not is_note:  # a note stays on its table's page
+            for place, (block, following) in enumerate(zip_longest(blocks, blocks[1:])):
+                if not _is_note(block):  # a note stays on its table's page
                     self._turn_page(_needs_landscape(block))
                 if place == 0:
                     self.paragraph(title, "Heading 1")
-                self._block(block)
+                self._block(block, following)
         self._turn_page(landscape=False)
 
     def _turn_page(self, landscape: bool) -> None:
         if landscape != (self.file.sections[-1].orientation == WD_ORIENT.LANDSCAPE):
             _set_page(self.file.add_section(), landscape)
 
-    def _block(self, block: Block) -> None:
+    def _block(self, block: Block, following: Block | None) -> None:
+        """No page ends between a sentence and the figure or table that it leads to, or between that and its note."""
         if isinstance(block, Plot):
             self._figure(block)
+            self._caption(self.contents.figures[block]).paragraph_format.keep_with_next = _is_note(following)
         elif isinstance(block, Grid):
             self._caption(self.contents.tables[block]).paragraph_format.keep_with_next = True
-            self._table(block.frame)
+            self._table(block.frame, _is_note(following))
         else:
             follows_table = self.file.element.body[-2].tag == qn("w:tbl")
             paragraph = self.paragraph("", _STYLE_OF_ROLE.get(block.role, "Normal"))
             if follows_table and block.role in ("plain", "finding"):
                 paragraph.paragraph_format.space_before = Pt(10)
+            if isinstance(following, Plot | Grid) and not _is_note(block):
+                paragraph.paragraph_format.keep_with_next = True
             if block.lead:
                 paragraph.add_run(f"{_allowed(block.lead)} ").bold = True
             paragraph.add_run(_allowed(block.text))
@@ -150,7 +155,6 @@ class _Writer:
             if picture.height > room:  # Word would cut it off
                 picture.width = round(picture.width * room / picture.height)
                 picture.height = room
-        self._caption(caption)
 
     def _caption(self, caption: Caption) -> Any:
         paragraph = self.paragraph("", "Caption")
@@ -160,7 +164,7 @@ class _Writer:
         paragraph.add_run(f" {_allowed(caption.title)}")
         return paragraph
 
-    def _table(self, frame: pd.DataFrame) -> None:
+    def _table(self, frame: pd.DataFrame, has_note: bool) -> None:
         """Ruled as journals rule them: above and below, and under the headings, which repeat on every page."""
         rows = _rows(frame)
         widths = _column_widths(rows, self.file.sections[-1].page_width.mm - 2 * _MARGIN_MM)
@@ -175,14 +179,20 @@ class _Writer:
             is_last = place == len(rows) - 1
             row = table.add_row()
             row._tr.get_or_add_trPr().extend(map(_element, ["cantSplit"] if place else ["cantSplit", "tblHeader"]))
-            for cell, text in zip(row.cells, texts, strict=True):
-                paragraph = self._filled(cell.paragraphs[0], text.strip(), "Table Text" if place else "Table Heading")
+            stays_with_next = has_note if is_last else place < 2 or len(rows) <= _SHORT_TABLE
+            for cell, text, width in zip(row.cells, texts, widths, strict=True):
+                style = "Table Text" if place else "Table Heading"
+                paragraph = self._filled(cell.paragraphs[0], _broken_well(text.strip(), width), style)
                 if text[:1].isspace():  # a level, under its variable
                     paragraph.paragraph_format.left_indent = Mm(3)
-                if not is_last and (place < 2 or len(rows) <= _SHORT_TABLE):
+                if stays_with_next:
                     paragraph.paragraph_format.keep_with_next = True
                 if place == 0 or is_last:
                     _rule(cell, ["bottom"] if place else ["top", "bottom"])
+
+
+def _is_note(block: Block | None) -> bool:
+    return isinstance(block, Text) and block.role == "note"
 
 
 def _allowed(text: str) -> str:
@@ -246,6 +256,14 @@ def _width_mm(text: str) -> float:
     return _PADDING_MM + line_width(text, _TABLE_TYPE_MM)
 
 
+def _broken_well(text: str, width: float) -> str:
+    """A cell that must wrap does so before its interval or count, and not inside it."""
+    bracket = _BRACKET.search(text)
+    if bracket and _width_mm(bracket[0]) <= width < 1.08 * _width_mm(text):
+        return text[: bracket.start()] + bracket[0].replace(" ", "\N{NO-BREAK SPACE}")
+    return text
+
+
 def _least_widths(rows: list[list[str]]) -> list[float]:
     """Of each column, in millimetres, if no word of ordinary length is to be broken. Headings are bold, so wider."""
     return [
@@ -270,7 +288,7 @@ def _column_widths(rows: list[list[str]], room: float) -> list[float]:
     numbers = [place for place, text in enumerate(longest) if _NUMBER.fullmatch(text)]
     words = [place for place in range(len(widths)) if place not in numbers]
     # Before that, words get enough room not to stand one on a line.
-    for columns, most in ((words, 28), (numbers, room), (words, room)):
+    for columns, most in ((words, 24), (numbers, room), (words, room)):
         waiting = sorted(columns, key=lambda place: whole[place] - widths[place])
         for served, place in enumerate(waiting):
             share = (room - sum(widths)) / (len(waiting) - served)

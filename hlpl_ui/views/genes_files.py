@@ -26,6 +26,7 @@ from hlpl_ui.views.genes_study import GeneStudy
 _MOST_VALUES = 60
 _REPORTS = {
     ".html": ("Report (web page)", "text/html"),
+    ".docx": ("Report (Word)", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
     ".pdf": ("Report (PDF)", "application/pdf"),
     ".xlsx": ("Tables (Excel)", "application/vnd.ms-excel"),
 }

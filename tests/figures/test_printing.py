@@ -76,7 +76,8 @@ def test_in_greyscale_no_colour_is_left_and_series_differ_in_another_way():
     bars = printed(steps.grouped_bars(dict.fromkeys("ABC", np.ones(2)), ["x", "y"], "Share"), greyscale=True)
     assert len({trace.line.dash for trace in lines.data if trace.name}) == 3
     assert len({trace.marker.pattern.shape for trace in bars.data}) == 3
-    for figure in (lines, bars):
+    by_bar = style.figure([{"type": "bar", "y": [1, 2], "marker": {"color": np.array([style.RED, style.BLUE])}}], 200)
+    for figure in (lines, bars, printed(by_bar, greyscale=True)):
         content = figure.update_layout(template=None).to_json(remove_uids=True).partition('"template"')[0]
         assert not re.search("#[0-9a-f]{6}", content)
         assert all(len(set(colour)) == 1 for colour in re.findall(r"rgba\((\d+),(\d+),(\d+)", content))

@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from dataclasses import replace
 
 import docx
@@ -11,6 +12,7 @@ from python_calamine import CalamineWorkbook
 from samples import table
 
 import hlpl_core as hlpl
+from hlpl_core.cli import main
 from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.cohort.settings import CohortSettings
 from hlpl_core.cohort.settings_file import parse_settings
@@ -84,6 +86,7 @@ def test_sections_are_moved_or_left_out_and_a_note_follows_its_table():
     assert list(found.main) == ["Checks"]
     assert found.supplement["Patients"][-1] == note("Of the baseline.")
     assert [caption.label for caption in found.tables.values()] == ["Table 1", "Table S1", "Table S2"]
+    assert note("Of the baseline.") not in arranged().supplement["Patients"]
     assert "Patients" not in arranged(tables={"Baseline": {"part": "omit"}}).main
 
 
@@ -134,3 +137,19 @@ def test_the_choices_are_saved_with_the_study_and_in_its_settings(tmp_path):
     assert CalamineWorkbook.from_path(tmp_path / "r.xlsx").sheet_names == ["1 Baseline", "S1 Residuals", "S2 Behind"]
     undone = chosen.with_report(figure_width=None, tables={"Flow": {"part": None}}, figures={"Curve": {"title": ""}})
     assert undone == plain
+
+
+def test_the_command_takes_the_choices_and_its_main_part_is_a_papers(no_browser, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table().to_csv("a.csv", index=False)
+    (tmp_path / "a.toml").write_text('[report]\nsections = { Explanation = "omit" }')
+    words = "hlpl train a.csv --protocol cox --settings a.toml --greyscale --save-settings b.toml --report r.docx"
+    monkeypatch.setattr(sys, "argv", words.split())
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    saved = parse_settings((tmp_path / "b.toml").read_bytes())
+    assert saved.report == ReportOptions(sections={"Explanation": "omit"}, greyscale=True)
+    found = captions(docx.Document("r.docx"))
+    assert any(caption.startswith("Table 1. Characteristics of the patients") for caption in found)
+    assert any(re.fullmatch(r"Table S\d+\. Sample size", caption) for caption in found)
+    assert not any("SHAP beeswarm" in caption for caption in found)

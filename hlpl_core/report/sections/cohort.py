@@ -114,9 +114,11 @@ def whole_cohort(cohort: Cohort) -> list[Block]:
         subject = measure if outcome.competing is None else f"The cumulative incidence of {names.event}"
         sentences.append(f"{subject} was {listing(_share_at(curve, months) for months in horizons)}.")
     limit = max([outcome.reach, *horizons])
+    curves = curves_until(measure, "in the whole cohort", [curve], None, limit, horizons, names)
     return [
         *([Text(" ".join(sentences))] if sentences else []),
-        *curves_until(measure, "in the whole cohort", [curve], None, limit, horizons, names),
+        *(block for block in curves if not isinstance(block, Grid)),
+        *supplementary(block for block in curves if isinstance(block, Grid)),  # the sentence has its numbers
     ]
 
 

@@ -58,6 +58,7 @@ def comparison(comparators: list[Comparator], subject: str = "the model") -> lis
         Plot(
             "C-index beside other models",
             forest.estimates({other.label: other.c_index for other in comparators}, "C-index (0.5 is chance)", 0.5),
+            supplementary=True,
         ),
         Grid(
             "Paired comparisons",

@@ -26,7 +26,10 @@ def overall(explanation: Explanation, of: str = "the model") -> list[Block]:
     sizes = [(explanation.variables[p].label, round(100 * explanation.importance[p], 2)) for p in explanation.ranked()]
     return [
         Plot(
-            f"SHAP importance for {of}", shap_plots.importance(explanation, "Mean effect, percentage points"), half=True
+            f"SHAP importance for {of}",
+            shap_plots.importance(explanation, "Mean effect, percentage points"),
+            half=True,
+            supplementary=True,
         ),
         Plot(f"SHAP beeswarm for {of}", shap_plots.beeswarm(explanation, EFFECT), half=True),
         Grid(

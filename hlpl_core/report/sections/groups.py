@@ -224,7 +224,7 @@ def pairwise(curves: list[Curve], division: str) -> list[Block]:
         }
     )
     return [
-        Grid(f"Pairwise {test} tests by {division}", table),
+        Grid(f"Pairwise {test} tests by {division}", table, supplementary=True),
         note(f"Each pair has its own {test} test, corrected by Holm's method for making {len(tests)}."),
     ]
 

@@ -38,7 +38,11 @@ def points_tables(equation: Equation, measure: str) -> list[Block]:
         outlook[heading] = list(map(percent, shares))
     return [
         Text("Add up a patient's points to find their risk group and their prediction by hand."),
-        Grid("Points for each variable", pd.DataFrame(scored, columns=["Variable", "Value", "Points"])),
+        Grid(
+            "Points for each variable",
+            pd.DataFrame(scored, columns=["Variable", "Value", "Points"]),
+            supplementary=True,
+        ),
         note(
             "The points are the nomogram's. Between two values, go in proportion. For a "
             "value beyond those listed, use the equation. A patient with an unknown value needs the model itself."
@@ -48,7 +52,7 @@ def points_tables(equation: Equation, measure: str) -> list[Block]:
             "Each column gives the same groups. Survival is one patient's prediction, not the group's average. "
             "Rounding can move a patient within a point or two of a cut-off."
         ),
-        Grid("From total points to a prediction", pd.DataFrame(outlook)),
+        Grid("From total points to a prediction", pd.DataFrame(outlook), supplementary=True),
     ]
 
 

@@ -186,7 +186,7 @@ def cox_step(stages: Stages, together: bool) -> list[Block]:
     return [
         Plot(title, forest.hazard_ratios(drawn_rows, stages.protocol.screen.alpha)),
         note(" ".join(those_that_apply(said))),
-        Grid(title, _printed(table)),
+        Grid(title, _printed(table), supplementary=True),
     ]
 
 
@@ -314,7 +314,7 @@ def published(table: PublishedTable) -> list[Block]:
             | {"title": "Hazard ratio against the median"},
         )
         blocks.append(Plot(f"Spline of {name} (curvature {p_statement(p)})", plot, half=True))
-    return blocks + proportional_hazards(table.model, "Proportional hazards in the adjusted model")
+    return blocks + supplementary(proportional_hazards(table.model, "Proportional hazards in the adjusted model"))
 
 
 def current_values(table: TimeVaryingTable, competing: bool) -> list[Block]:

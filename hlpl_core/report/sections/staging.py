@@ -57,7 +57,11 @@ def decisions(evaluation: Evaluation, scores: Sequence[Ranking], months: float) 
     return [
         Text(_verdict(curves), lead="Against staging."),
         Plot(f"Decision curves at {duration(months)}, beside staging", plot),
-        Grid("Mean gain in net benefit", pd.DataFrame(gains, columns=["Over", "Mean gain in net benefit (95% CI)"])),
+        Grid(
+            "Mean gain in net benefit",
+            pd.DataFrame(gains, columns=["Over", "Mean gain in net benefit (95% CI)"]),
+            supplementary=True,
+        ),
         Grid("Net benefit beside stages and scores", table.round(3), shown=False),
         note(
             f"In the {count(curves.patients, 'patient')} for whom all of these are known. A stage's risk is that seen "

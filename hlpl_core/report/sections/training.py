@@ -205,13 +205,15 @@ def equation(written: Equation, measure: str = "") -> list[Block]:
     drawable = len(model.used_variables) <= nomogram.MOST_VARIABLES
     return [
         Text(
-            f"{measure} at a time = baseline survival at that time, raised to the power exp(sum of coefficient × term)."
+            f"{measure} at a time = baseline survival at that time, "
+            "raised to the power exp(sum of coefficient × term).",
+            supplementary=True,
         ),
         Plot("Nomogram", nomogram.nomogram(written, measure))
         if drawable
         else note(f"Name at most {nomogram.MOST_VARIABLES} variables to get a nomogram."),
-        Grid("The model's equation", _printed(terms)),
-        Grid("Baseline survival", baseline),
+        Grid("The model's equation", _printed(terms), supplementary=True),
+        Grid("Baseline survival", baseline, supplementary=True),
         note(
             f"The coefficients are the Cox model's times {link.slope:.2f}, the shrinkage factor found by "
             "cross-validation." + spline * bool(terms["term"].str.startswith("spline").any())

@@ -30,7 +30,9 @@ def by_treatment(cohort: Cohort, timeline: Timeline, protocol: Protocol | None =
         *pairwise(curves, "treatment"),
     ]
     if cohort.outcome.competing is None:  # else the longest class would hold everyone with a competing event
-        blocks.append(Plot("Survival classes by treatment", survival.class_shares(curves, timeline)))
+        blocks.append(
+            Plot("Survival classes by treatment", survival.class_shares(curves, timeline), supplementary=True)
+        )
     return blocks
 
 
@@ -96,7 +98,7 @@ def adjusted_treatment(comparison: TreatmentComparison, competing: bool, measure
         lines = {arm.name: (arm.months, arm.survival) for arm in own}
         yaxis = style.PERCENT_AXIS | {"title": f"{name} {'event-free survival' if competing else measure.lower()}"}
         plot = validation.banded_lines(lines, steps=True, xaxis=xaxis, yaxis=yaxis)
-        blocks.append(Plot(f"{name} curves by treatment", plot, half=True))
+        blocks.append(Plot(f"{name} curves by treatment", plot, half=True, supplementary=own is not arms))
     return [
         *blocks,
         Grid("Restricted mean survival by treatment", pd.DataFrame(rows, columns=headings)),

@@ -11,7 +11,7 @@ from hlpl_core.cohort.variable import Variable
 from hlpl_core.figures import forest, validation
 from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE
-from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note, those_that_apply
+from hlpl_core.report.blocks import Block, Grid, Plot, Text, finding, interval, note, supplementary, those_that_apply
 from hlpl_core.report.sections import staging
 from hlpl_core.report.sections.comparison import cox_verdict
 from hlpl_core.report.sections.landmarks import starting_from
@@ -114,7 +114,7 @@ def _by_horizon(evaluation: Evaluation) -> list[Block]:
         | {title: interval(measures.get(key), 3 if key == "brier" else 2) for key, title in titles.items()}
         for months, measures in evaluation.by_horizon.items()
     ]
-    return [Grid("Performance at each horizon", pd.DataFrame(rows))] if rows else []
+    return [Grid("Performance at each horizon", pd.DataFrame(rows), supplementary=True)] if rows else []
 
 
 def _over_time(
@@ -130,7 +130,7 @@ def _over_time(
     xaxis = {"title": "Months", "tickvals": list(found)}
     height = 400 + 12 * len(lines) if len(lines) > 3 else 400
     plot = validation.banded_lines(lines, height, xaxis=xaxis, yaxis={"title": title} | yaxis)
-    return [Plot(f"{title} over time", plot, half=True)]
+    return [Plot(f"{title} over time", plot, half=True, supplementary=True)]
 
 
 def discrimination(evaluation: Evaluation, months: float, scores: Sequence[Ranking] = ()) -> list[Block]:
@@ -151,7 +151,7 @@ def discrimination(evaluation: Evaluation, months: float, scores: Sequence[Ranki
         Plot(f"ROC curve at {duration(months)}", validation.roc(curves), half=True),
         *_over_time(evaluation, "auc", "AUC", beside, range=[0.3, 1]),
         note(f"Patients with the event by then are set against those without it{weighted}.{bands}"),
-        *staging.auc_table(evaluation, scores, months),
+        *supplementary(staging.auc_table(evaluation, scores, months)),
     ]
 
 
@@ -224,14 +224,19 @@ def decisions(evaluation: Evaluation, months: float, scores: Sequence[Ranking] =
     table = pd.DataFrame(
         {"Threshold": curves.thresholds, label: [interval(e, 3) for e in curves.model]} | curves.others
     )
+    beside_staging = staging.decisions(evaluation, scores, months)
     return [
         finding(f"For the {_risk_name(months)}, using the model {said}."),
-        Plot(f"Decision curve at {duration(months)}", plot),
+        Plot(
+            f"Decision curve at {duration(months)}",
+            plot,
+            supplementary=any(isinstance(b, Plot) for b in beside_staging),
+        ),
         Grid("Net benefit", table.round(3), shown=False),
         note(
             "Net benefit counts true alarms per patient, less false alarms weighted by the odds at which one would act."
         ),
-        *staging.decisions(evaluation, scores, months),
+        *beside_staging,
     ]
 
 
