@@ -135,8 +135,12 @@ stratified_fit: Fitter = partial(finite_fit, model=partial(fit_cox, stratified=T
 stratified_fine_gray: Fitter = partial(finite_fit, model=partial(fit_fine_gray, stratified=True))
 
 
-def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> list[Effect]:
-    """A model for each variable that varies, the most significant first. `values` (n, p) is NaN where unknown."""
+def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome, stratified: bool = False) -> list[Effect]:
+    """A model for each variable that varies, the most significant first. `values` (n, p) is NaN where unknown.
+
+    If `stratified`, each of the outcome's strata has its own baseline.
+    """
+    fitter = stratified_fit if stratified else finite_fit
     designs = {p: term.columns(values[:, p]) for p, term in enumerate(terms)}
     designs = {p: design for p, design in designs.items() if _can_be_fitted(design, outcome)}
 
@@ -144,7 +148,7 @@ def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> lis
         pooled = Pooled(fit.coefficients[None], fit.covariance)
         return Effect(p, terms[p], pooled, shrunk, recorded_counts(terms[p], values[:, p], outcome))
 
-    single = [p for p, design in designs.items() if design.shape[1] == 1]
+    single = [p for p, design in designs.items() if design.shape[1] == 1 and not stratified]
     effects = {}
     for batch in np.array_split(single, 1 + len(single) * len(values) // 1_000_000) if single else ():
         together = np.hstack([designs[p] for p in batch])
@@ -155,17 +159,18 @@ def univariable(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> lis
             effects[int(batch[place])] = effect(int(batch[place]), fit, np.zeros(1, bool))
     for p in designs.keys() - effects.keys():
         recorded = ~np.isnan(designs[p][:, 0])
-        fit, penalty = finite_fit(designs[p][recorded], outcome if recorded.all() else outcome[recorded])
+        fit, penalty = fitter(designs[p][recorded], outcome if recorded.all() else outcome[recorded], None)
         effects[p] = effect(p, fit, penalty > 0)
     return sorted(effects.values(), key=lambda effect: (effect.p, effect.position))
 
 
-def fine_gray_alone(effect: Effect, values: Floats, outcome: Outcome) -> Effect:
+def fine_gray_alone(effect: Effect, values: Floats, outcome: Outcome, stratified: bool = False) -> Effect:
     """A univariable effect, fitted again by Fine and Gray's model. `values` (n,) is NaN where unknown."""
     design = effect.terms.columns(values)
     recorded = ~np.isnan(design[:, 0])
     start = None if effect.shrunk.any() else effect.coefficients
-    fit, penalty = finite_fine_gray(design[recorded], outcome if recorded.all() else outcome[recorded], start)
+    fitter = stratified_fine_gray if stratified else finite_fine_gray
+    fit, penalty = fitter(design[recorded], outcome if recorded.all() else outcome[recorded], start)
     return replace(effect, pooled=Pooled(fit.coefficients[None], fit.covariance), shrunk=penalty > 0)
 
 

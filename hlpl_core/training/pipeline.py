@@ -102,7 +102,10 @@ class Pipeline:
     @stage(screening)
     def screened(self) -> Screened:
         copies = FEWEST_IMPUTATIONS if self.is_fold else imputations_for(len(self.rows))
-        prepared = replace(self.prepared, outcome=self.retimed(self.prepared.outcome))
+        outcome = self.prepared.outcome
+        if outcome.stratum is not None:  # the strata stay only if they were allowed for, since reports go by them
+            outcome = self.retimed(outcome) if self.has_baselines else replace(outcome, stratum=None)
+        prepared = replace(self.prepared, outcome=outcome)
         return screen(prepared, self.protocol.screen, self.protocol.prepare.rare_level, copies, self.seed)
 
     @stage(lambda protocol: (screening(protocol), protocol.clusters.by_survival))

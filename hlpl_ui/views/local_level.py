@@ -8,13 +8,28 @@ from hlpl_core.errors import InputError
 from hlpl_core.model.file import model_bytes
 from hlpl_core.model.local import LEAST_PATIENTS, effect_of
 from hlpl_core.model.model import Model
-from hlpl_core.wording import duration, file_stem
+from hlpl_core.wording import duration, file_stem, unused_name
 from hlpl_ui import display
+from hlpl_ui.bedside import Bedside
 from hlpl_ui.controls import guarded, named
 from hlpl_ui.text import plain
 from hlpl_ui.workspace import Workspace
 
 _FIGURE = "\0figure"
+
+
+def at_bedside(workspace: Workspace, bedside: Bedside, model: Model) -> None:
+    """The form, folded away. The model that it gives joins the list, and is the one in use."""
+
+    def use(local: Model) -> None:
+        name = unused_name("adjusted", workspace.opened_models)
+        workspace.opened_models[name] = local
+        bedside.chosen = f":{name}"
+
+    panel = st.expander("Adjust to my hospital", key="adjusting", on_change="rerun")
+    if panel.open:
+        with panel:
+            form(workspace, model, use)
 
 
 def form(workspace: Workspace, model: Model, use: Callable[[Model], object] | None = None) -> None:

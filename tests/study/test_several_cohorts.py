@@ -13,6 +13,7 @@ import hlpl_core as hlpl
 from hlpl_core.model.equation import Equation
 from hlpl_core.report.blocks import Grid, Text
 from hlpl_core.report.document import study_document
+from hlpl_core.study.inference.published import published_table
 
 LEVELS = {"North": -0.7, "South": 0.0, "West": 0.7}
 
@@ -105,6 +106,8 @@ def test_published_ratios_are_stratified_by_cohort(study):
     ours = hlpl.Results(study).hazard_ratios(["marker"]).iloc[0]
     assert ours["p"] == pytest.approx(theirs["p"], abs=1e-3)
     assert ours["low"] < 1 < ours["high"]
+    alone = published_table(study.cohort, ["marker", "sex"]).alone.set_index("variable")
+    assert alone.loc["Marker", "p"] == pytest.approx(theirs["p"], abs=1e-3)
 
 
 def test_the_report_says_what_was_done(study):

@@ -93,7 +93,6 @@ def adjusted_ratios(table: PublishedTable, named: bool) -> Text:
     chosen = f"{variables} named beforehand" if named else f"{variables}, with no selection by outcome"
     said = {
         f"We fitted one Cox model of {chosen}{_pooling(table.model)}": True,
-        "It was stratified by cohort, so patients were compared only within their own.": table.model.stratified,
         "Its ratios are cause-specific; Fine and Gray's model was fitted to the same data, with robust errors.": (
             table.model.outcome.competing is not None
         ),
@@ -101,6 +100,9 @@ def adjusted_ratios(table: PublishedTable, named: bool) -> Text:
         f"It was stratified by {listing(variable.label for variable in table.model.strata)}.": table.model.strata,
         f"It held the interactions {listing(interactions)}.": interactions,
         "Each variable was also fitted alone, on the patients who had it recorded.": True,
+        "All these models were stratified by cohort, so patients were compared only within their own.": (
+            table.model.outcome.stratum is not None
+        ),
         "The multivariable model was repeated on complete cases.": table.complete is not None,
     }
     return Text(" ".join(those_that_apply(said)), lead="Adjusted hazard ratios.")

@@ -143,7 +143,9 @@ def method(study: Study) -> list[Block]:
             "follow-up, so predictions are for an average cohort. Performance and survival curves use the follow-up "
             "as it was recorded."
         ): has_baselines,
-        "A yes-or-no model has no baseline, so it makes no allowance for the cohort.": members and not has_baselines,
+        "A yes-or-no model has no baseline, so neither it nor any exploratory step allows for the cohort.": (
+            members and not has_baselines
+        ),
     }
     if tests:
         ratio = f", and observed / expected at {duration(tests.months)} on the log scale," if tests.months else ""

@@ -164,11 +164,13 @@ def _to_impute_within(interactions: Sequence[tuple[int, int]], terms: dict[int, 
 
 
 def _each_alone(terms: Sequence[Terms], values: Floats, outcome: Outcome) -> pd.DataFrame:
-    effects = sorted(univariable(terms, values, outcome), key=lambda effect: effect.position)
+    by_cohort = outcome.stratum is not None
+    effects = sorted(univariable(terms, values, outcome, by_cohort), key=lambda effect: effect.position)
     table = _table(effects, values)
     if outcome.competing is None:
         return table
-    return with_fine_gray(table, _table([fine_gray_alone(e, values[:, e.position], outcome) for e in effects], values))
+    refitted = [fine_gray_alone(effect, values[:, effect.position], outcome, by_cohort) for effect in effects]
+    return with_fine_gray(table, _table(refitted, values))
 
 
 def _published_fit(design: Floats, outcome: Outcome, start: Floats | None = None) -> tuple[CoxFit, Floats]:
