@@ -1,6 +1,6 @@
 """How often a searched cut or a test of interaction gives p < 0.05 when there is nothing to find.
 
-python benchmarks/searches.py --cohorts 400
+python benchmarks/searches.py --cohorts 300
 """
 
 import argparse
@@ -60,8 +60,9 @@ def products(cohorts: int, patients: int) -> list[float]:
     ]
 
 
-def no_effect(cohorts: int, patients: int, method: str) -> list[float]:
-    found = (compare_arms(cohort, Treatment(landmark=0)) for cohort in confounded(cohorts, patients, 0))
+def no_effect(cohorts: int, patients: int, method: str, match_first: str = "closest") -> list[float]:
+    settings = Treatment(landmark=0, match_first=match_first)
+    found = (compare_arms(cohort, settings) for cohort in confounded(cohorts, patients, 0))
     return [comparison.ratios.set_index("method").loc[method, "p"] for comparison in found]
 
 
@@ -72,6 +73,9 @@ CASES: dict[str, Callable[[int], list[float]]] = {
     "Treatment by subgroup, n 600": partial(subgroups, patients=600),
     "Treatment by subgroup, n 200": partial(subgroups, patients=200),
     "Matched ratio, n 600": partial(no_effect, patients=600, method=MATCHED),
+    "Matched ratio, highest scores first, n 600": partial(
+        no_effect, patients=600, method=MATCHED, match_first="highest"
+    ),
     "Weighted ratio, n 600": partial(no_effect, patients=600, method=WEIGHTED),
     "Interaction in the table of ratios, n 300": partial(products, patients=300),
     "Treatment by subgroup, gaps by outcome, n 600": partial(subgroups, patients=600, gaps=True),
@@ -79,7 +83,7 @@ CASES: dict[str, Callable[[int], list[float]]] = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--cohorts", type=int, default=400)
+    parser.add_argument("--cohorts", type=int, default=300)
     options = parser.parse_args()
     with one_thread():
         for name, case in CASES.items():

@@ -168,6 +168,7 @@ class Treatment(_Step):
     arms: tuple[str, ...] = ()  # two to compare, the reference first; none means all, or the two largest for a ratio
     propensity: Literal["flexible", "plain"] = "flexible"  # "plain": no penalty, logs, curves or products
     caliper: float = Field(0.2, gt=0, le=5)  # of matching, in standard deviations of the log odds of treatment
+    match_first: Literal["closest", "highest"] = "closest"  # "highest" scores is MatchIt's default order
     subgroups: tuple[Grouping, ...] = ()  # a number with no cut is cut at its median
 
     @field_validator("arms")

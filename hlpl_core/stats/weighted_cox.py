@@ -1,6 +1,6 @@
 """The Cox model with a weight for each patient, and robust errors (Lin and Wei, 1989), as R's coxph gives them.
 
-lifelines takes time in the square of the patients for robust errors (docs/performance.md). The notation is cox.py's.
+A comparison fits dozens, and lifelines takes a hundred times as long (docs/performance.md). The notation is cox.py's.
 """
 
 from dataclasses import dataclass

@@ -11,6 +11,7 @@ from hlpl_ui.controls import bound, named, setting
 from hlpl_ui.text import plain
 from hlpl_ui.workspace import Workspace
 
+_ORDERS = {"closest": "The closest pairs", "highest": "The highest scores, as MatchIt"}
 _PROPENSITIES = {"flexible": "Flexible: with logs, curves and products", "plain": "Plain logistic regression"}
 
 
@@ -43,6 +44,7 @@ def settings(workspace: Workspace, cohort: Cohort) -> None:
             format="%g",
             width=170,
         )
+        setting(workspace, "treatment.match_first", st.selectbox, "Match first", **named(_ORDERS), width=260)
     bound(
         st.multiselect,
         "Adjust for",

@@ -28,13 +28,16 @@ def guangzhou(public):
 
 def test_crude_weighted_and_matched_ratios_are_rs(guangzhou):
     cohort = hlpl.read_cohort(guangzhou, treatment="first_treatment", predictors=CONFOUNDERS)
-    found = compare_arms(cohort, Treatment(landmark=0, arms=("embolisation", "resection"), propensity="plain"))
+    arms = ("embolisation", "resection")
+    found = compare_arms(cohort, Treatment(landmark=0, arms=arms, propensity="plain", match_first="highest"))
     ratios = found.ratios.set_index("method")[["coefficient", "error"]]
     assert list(ratios.loc[CRUDE]) == pytest.approx([-0.68211080682, 0.081625562257], abs=1e-5)
     assert list(ratios.loc[WEIGHTED]) == pytest.approx([-0.41328161331, 0.088770200773], abs=1e-5)
     # The pairs are not quite MatchIt's, of which there are 437.
     assert list(ratios.loc[MATCHED]) == pytest.approx([-0.40099616185, 0.093713338402], abs=0.01)
     assert 400 < found.pairs <= 437
+    by_default = compare_arms(cohort, Treatment(landmark=0, arms=arms)).ratios.set_index("method")
+    assert by_default.loc[MATCHED, "coefficient"] == pytest.approx(-0.40099616185, abs=0.05)
 
 
 def test_interactions_and_strata_are_rs(guangzhou):
@@ -62,19 +65,23 @@ def test_weighted_errors_are_those_of_lifelines():
     np.testing.assert_allclose(np.sqrt(np.diag(ours.covariance())), theirs.standard_errors_, atol=1e-4)
 
 
-def test_matching_takes_the_nearest_that_is_left():
+def test_matching_takes_the_closest_pair_that_is_left():
     random = np.random.default_rng(1)
-    treated = random.random(400) < 0.4
-    score = random.normal(size=400) + treated
-    free = set(np.flatnonzero(~treated))
+    treated = random.random(300) < 0.4
+    score = random.normal(size=300) + treated
+    gaps = np.where(treated[:, None] & ~treated, np.abs(score[:, None] - score), np.inf)
     expected = []
-    for seeker in sorted(np.flatnonzero(treated), key=lambda row: -score[row]):
-        nearest = min(free, key=lambda row: abs(score[row] - score[seeker]))
-        if abs(score[nearest] - score[seeker]) <= 0.1 * score.std(ddof=1):
-            free.remove(nearest)
-            expected.append([seeker, nearest])
+    while gaps.min() <= 0.1 * score.std(ddof=1):
+        expected.append(list(np.unravel_index(gaps.argmin(), gaps.shape)))
+        gaps[expected[-1][0]] = gaps[:, expected[-1][1]] = np.inf
     assert len(expected) < treated.sum()
     assert nearest_pairs(score, treated, 0.1).tolist() == expected
+
+
+def test_equal_scores_are_not_matched_in_the_files_order():
+    treated = np.arange(1000) < 100
+    controls = nearest_pairs(np.resize([0.0, 1.0], 1000), treated, 0.2)[:, 1]
+    assert len(controls) == 100 and 450 < controls.mean() < 650
 
 
 def test_stratifying_mends_crossing_hazards_and_imputes_unknown_strata():

@@ -6,6 +6,7 @@ from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.protocols.schema import Describe
 from hlpl_core.report.blocks import Text, those_that_apply
 from hlpl_core.report.sections.methods_data import CHAINED_EQUATIONS
+from hlpl_core.report.sections.two_arms import MATCH_ORDERS
 from hlpl_core.stats.hazard_ratios import CoxModel
 from hlpl_core.stats.interactions import Interaction
 from hlpl_core.stats.kaplan_meier import GRAY
@@ -150,13 +151,14 @@ def treatment(comparison: TreatmentComparison) -> Text:
 
 def two_arms(comparison: ArmComparison) -> Text:
     reference, other = comparison.treated.names
+    order = MATCH_ORDERS[comparison.settings.match_first]
     said = {
         (
             f"We estimated the hazard ratio of '{other}' against '{reference}' by Cox regression with overlap weights "
             "and robust errors, from such a model of treatment fitted to those two arms."
         ): True,
         (
-            "We also matched patients one to one on its log odds, by greedy nearest neighbours without replacement, "
+            f"We also matched patients one to one on its log odds, {order} first and without replacement, "
             f"within {comparison.settings.caliper:g} standard deviations, and clustered the errors by pair."
         ): MATCHED in set(comparison.ratios["method"]),
         (

@@ -15,6 +15,7 @@ from hlpl_core.study.inference.arms import effective_patients
 from hlpl_core.study.inference.two_arms import CRUDE, MATCHED, WEIGHTED, ArmComparison
 from hlpl_core.wording import count, listing, p_statement, p_value, quoted, ratio_with_interval
 
+MATCH_ORDERS = {"closest": "closest pairs", "highest": "highest scores"}
 _MOST_BALANCED = 15  # variables in the figure
 
 
@@ -33,16 +34,17 @@ def matched(comparison: ArmComparison, competing: bool, measure: str = "Survival
     apart = balance.loc[balance["matched"] > TOLERATED, "variable"] if MATCHED in ratios.index else []
     said = {
         (
-            f"Each patient of the smaller arm was offered the nearest unmatched one of the other, within "
-            f"{comparison.settings.caliper:g} standard deviations of the log odds of treatment; {comparison.pairs:,} "
-            f"of {smaller:,} found one. The matched ratio is about such patients, and the weighted one about those who "
-            "might have had either treatment."
+            f"The {MATCH_ORDERS[comparison.settings.match_first]} were matched first, up to "
+            f"{comparison.settings.caliper:g} standard deviations apart in the log odds of treatment; "
+            f"{comparison.pairs:,} of the smaller arm's {smaller:,} found a match. The matched ratio is about such "
+            "patients, and the weighted one about those who might have had either treatment."
         ): MATCHED in ratios.index,
         "Adjusted ratios have robust errors, clustered by pair if matched. Each is an average over follow-up.": found,
         (
             f"Weights and pairs were found in each of {comparison.imputations} imputations. Ratios and curves are "
             "pooled, and matched counts are averages."
         ): comparison.imputations,
+        "That order can leave some confounding.": comparison.settings.match_first == "highest",
         "A competing event counts as an event here.": competing,
         f"Time runs from a landmark at {treated.landmark:g} months.": treated.landmark,
         f"Not adjusted for {listing(treated.unrecorded)}, which one arm does not have recorded.": treated.unrecorded,

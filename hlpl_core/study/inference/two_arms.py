@@ -14,7 +14,7 @@ from hlpl_core.protocols.schema import Treatment
 from hlpl_core.stats.cox import fit_cox
 from hlpl_core.stats.description import group_differences
 from hlpl_core.stats.hazard_ratios import ratio_columns
-from hlpl_core.stats.matching import nearest_pairs
+from hlpl_core.stats.matching import highest_first_pairs, nearest_pairs
 from hlpl_core.stats.pooling import rubins_rules
 from hlpl_core.stats.weighted_cox import fit_weighted_cox
 from hlpl_core.study.inference.arms import (
@@ -81,6 +81,7 @@ def compare_arms(cohort: Cohort, settings: Treatment | None = None, seed: int = 
     months = months_compared(treated)
     subgroups, subgroups_not_done = chosen_subgroups(treated, settings.subgroups)
     everyone = np.arange(len(treated.arm))
+    match = nearest_pairs if settings.match_first == "closest" else highest_first_pairs
     overlap = []
     matchings = []
     weighted = []
@@ -90,7 +91,7 @@ def compare_arms(cohort: Cohort, settings: Treatment | None = None, seed: int = 
         crude = fit_cox(treated.arm[:, None].astype(float), treated.outcome)
         for imputed in imputed_propensities(treated, settings, seed):
             weights = imputed.propensity.weights
-            pairs = nearest_pairs(imputed.propensity.log_odds, treated.arm == 1, settings.caliper)
+            pairs = match(imputed.propensity.log_odds, treated.arm == 1, settings.caliper, seed)
             overlap.append(weights)
             matchings.append(np.isin(everyone, pairs).astype(float))
             weighted.append(_robust_ratio(treated, everyone, weights, everyone))
