@@ -71,7 +71,7 @@ def test_one_click_gives_a_finished_study_whose_screens_pass_axe(visit, app):
     see(page, "Model trained")
     click(page, "Make a calculator")
     assert "Content-Security-Policy" in downloaded(page, "Download the calculator").read_text("utf-8")
-    page.keyboard.press("Escape")
+    page.get_by_role("dialog").get_by_role("button", name="Close").click()
     for screen in ("Home", "Patient", "Scores", *RESEARCH, "Lessons"):
         nav(page, screen)
         page.wait_for_timeout(400)  # text fades in
