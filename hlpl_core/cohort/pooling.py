@@ -12,6 +12,7 @@ from hlpl_core.cohort.columns.column import Column
 from hlpl_core.cohort.harmonising import Mismatch, harmonised
 from hlpl_core.cohort.notice import Notice
 from hlpl_core.cohort.outcomes.clues import UNNAMED
+from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.cohort.visits import Visits
 from hlpl_core.errors import Fix, InputError, Question
@@ -21,6 +22,14 @@ from hlpl_core.wording import listing, quoted, unused_name
 _OTHER_SCALE = 8  # times, between medians; a unit is seldom out by less than ten
 _LEAST_RECORDED = 0.1  # of a cohort. With less, a value's being missing would say which cohort a patient is from.
 _MOST_SHARED = 0.1  # of a cohort's patients, who are alike in every value and in their follow-up to another's
+
+
+class MemberQuestion(Question):
+    """Its answer changes the settings of the cohort named `member`."""
+
+    def __init__(self, message: str, how: str, answer: Fix, member: str) -> None:
+        super().__init__(message, how, [answer])
+        self.member = member
 
 
 def pool_cohorts(
@@ -35,6 +44,8 @@ def pool_cohorts(
     """
     named = _named(cohorts)
     _refuse_unlike_outcomes(named)
+    if small := [name for name, cohort in named.items() if cohort.outcome.events < FEWEST_SHOWN]:
+        raise InputError(f"Each cohort needs {FEWEST_SHOWN} events for its own baseline. Remove {listing(small)}.")
     columns = columns or {}
     if unknown := [name for name in columns if name not in named]:
         raise InputError(f"There is no cohort {quoted(unknown, last='or')}. Choose from {quoted(named)}.")
@@ -124,10 +135,11 @@ def _refuse_unlike_outcomes(named: dict[str, Cohort]) -> None:
     accepted = any("other-endpoint" in cohort.settings.accept for cohort in named.values())
     if len(set(endpoints.values())) > 1 and not accepted:
         said = listing(f"{endpoint} in {name}" for name, endpoint in endpoints.items())
-        raise Question(
+        raise MemberQuestion(
             f"The cohorts' endpoints differ: {said}. Choose the columns of the same endpoint in each.",
             "If they are the same, give --accept other-endpoint.",
-            [Fix("They are the same endpoint", {"accept": "other-endpoint"})],
+            Fix("They are the same endpoint", {"accept": "other-endpoint"}),
+            member=list(named)[-1],
         )
     traits = {
         "follow-up times": [cohort.settings.timed for cohort in named.values()],
@@ -140,10 +152,11 @@ def _refuse_unlike_outcomes(named: dict[str, Cohort]) -> None:
     if any(cohort.outcome.competing is not None for cohort in named.values()):
         for name, cohort in named.items():
             if cohort.outcome.competing is None and "no-competing" not in cohort.settings.accept:
-                raise Question(
+                raise MemberQuestion(
                     f"Some of the cohorts have a competing event, but {name} names none. Say which status means it.",
                     "If no patient there had one, add no-competing to that cohort's accept setting.",
-                    [Fix("No patient of this cohort had one", {"accept": "no-competing"})],
+                    Fix(f"No patient of {name} had one", {"accept": "no-competing"}),
+                    member=name,
                 )
 
 

@@ -7,9 +7,9 @@ import streamlit as st
 
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.files.opening import Upload
+from hlpl_core.cohort.pooling import MemberQuestion
 from hlpl_core.document.document import Document, Outside
 from hlpl_core.document.open_file import OpenFile
-from hlpl_core.errors import Question
 from hlpl_core.report.sections.several_cohorts import shared_predictors
 from hlpl_core.wording import count, listing
 from hlpl_ui import display
@@ -29,14 +29,23 @@ def status(workspace: Workspace) -> None:
     if awaited := document.awaited.pooled:
         names = listing(table.place or table.file or "another cohort" for table in awaited)
         st.warning(plain(f"The settings also train on {names}. Add the files under “{TAB}”."), icon=":material/help:")
-    if document.pooling_problem:
-        st.warning(plain(f"{document.pooling_problem.message} See “{TAB}”."), icon=":material/help:")
+    if problem := document.pooling_problem:
+        st.warning(plain(f"{problem.message} The further cohorts are under “{TAB}”."), icon=":material/help:")
+        if isinstance(problem, MemberQuestion):
+            cohort_question.mend_buttons(_editor(workspace, problem.member), problem.answers, "pooling")
     elif document.pooled and document.cohort:
         display.finding(f"{count(len(document.cohort.members), 'cohort')} together: {document.cohort.summary}.")
         display.note(
             f"{count(len(document.cohort.variables), 'predictor is', 'predictors are')} shared. The tabs that read, "
             f"check and shape a file are about {document.first_place}; the others' are under “{TAB}”."
         )
+
+
+def _editor(workspace: Workspace, place: str) -> FileEditor:
+    document = workspace.document
+    files = {member.place: member.file for member in document.pooled}
+    assert document.file
+    return FileEditor(workspace, files[place], place) if place in files else FileEditor(workspace, document.file)
 
 
 def show(workspace: Workspace, first: Cohort) -> None:
@@ -48,8 +57,6 @@ def show(workspace: Workspace, first: Cohort) -> None:
     with st.container():
         if file.problem:
             cohort_question.problem(editor, file.problem)
-        elif isinstance(question := document.pooling_problem, Question):
-            cohort_question.mend_buttons(editor, question.answers, "pooling")
     external.reading(editor, member, _IN_VIEW)
     if file.cohort:
         with st.expander("Match a column by hand"):

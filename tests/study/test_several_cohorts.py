@@ -66,6 +66,16 @@ def test_the_same_patients_twice_are_refused(cohorts):
         hlpl.pool_cohorts([cohorts["North"], cohorts["North"].subset(np.arange(200))])
 
 
+def test_a_cohort_that_is_tiny_or_silent_on_a_competing_event_is_named(cohorts):
+    with pytest.raises(hlpl.InputError, match="Remove Tiny"):
+        hlpl.pool_cohorts({"North": cohorts["North"], "Tiny": cohorts["South"].subset(np.arange(4))})
+    south = cohorts["South"]
+    competing = replace(south, outcome=replace(south.outcome, competing=~south.outcome.event))
+    with pytest.raises(hlpl.InputError, match="North names none") as asked:
+        hlpl.pool_cohorts({"North": cohorts["North"], "South": competing})
+    assert asked.value.member == "North"
+
+
 @pytest.mark.parametrize(("between", "known"), [(0.42, 1), (0.42, 3), (0.3, 8), (0.6, 8)])
 def test_the_range_holds_four_new_hospitals_in_five(between, known):
     assert 0.75 <= coverage(between, known, 300) <= 0.85
