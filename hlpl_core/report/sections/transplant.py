@@ -207,8 +207,8 @@ def sensitivity(study: Study, outside: Validation | None = None) -> list[Block]:
     c_indices = table["c_index"].dropna()
     return [
         finding(
-            f"The C-index is {c_indices.iloc[0]:.2f}, and runs from {c_indices.min():.2f} to {c_indices.max():.2f} as "
-            "the patients and the endpoint are varied."
+            f"The C-index is {c_indices.iloc[0]:.2f}, and runs from {c_indices.min():.2f} to {c_indices.max():.2f} "
+            "across these analyses."
         ),
         Grid("Sensitivity analysis", pd.DataFrame(rows, columns=headings)),
         note(
