@@ -28,7 +28,7 @@ def nomogram(equation: Equation, measure: str = "Survival") -> go.Figure:
     rulers: list[_Ruler] = [("<b>Points</b>", np.arange(0.0, 101, 10), [str(tick) for tick in range(0, 101, 10)])]
     for p, ticks in points.ticks.items():
         variable = model.variables[p]
-        labels = [variable.levels[int(tick)] if variable.levels else number(tick) for tick in ticks]
+        labels = points.names(p) or list(map(number, ticks))
         rulers.append((style.text(variable.title, 32), points.of(p, ticks), labels))
     rulers.append(("<b>Total points</b>", 100 * totals / most, list(map(number, totals))))
     for months in model.timeline.landmarks:

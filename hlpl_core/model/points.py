@@ -9,8 +9,7 @@ import pandas as pd
 from hlpl_core.arrays import Floats
 from hlpl_core.model.equation import Equation
 from hlpl_core.model.preparation import NumberEncoding
-from hlpl_core.model.transforms import THRESHOLDS
-from hlpl_core.wording import significant
+from hlpl_core.wording import number, significant
 
 _INTERPOLATION_ERROR = 0.4  # points
 _MOST_ADDED = 20  # rows that a curved variable's part of the table may gain
@@ -54,13 +53,21 @@ class Points:
         """(len(totals), len(months))."""
         return self.equation.survival(self.at_zero + self.per_point * totals, months)
 
+    def names(self, position: int) -> list[str]:
+        """Of a variable's ticks, if they are levels or the two sides of a cut."""
+        if (cut := self._cut(position)) is not None:
+            return [f"Up to {number(cut, 10)}", f"Over {number(cut, 10)}"]
+        levels = self.equation.model.variables[position].levels
+        return [levels[int(tick)] for tick in self.ticks[position]] if levels else []
+
     def table(self) -> pd.DataFrame:
         """Columns: variable, value (a level or a number), points. Points between two numbers lie on a straight line."""
         rows = []
         for p, ticks in self.ticks.items():
             variable = self.equation.model.variables[p]
-            values = ticks if variable.levels else self._refined(p)
-            shown = [variable.levels[int(value)] if variable.levels else value for value in values]
+            names = self.names(p)
+            values = ticks if names else self._refined(p)
+            shown = names or values.tolist()
             rows += [(variable.title, *row) for row in zip(shown, self.of(p, values), strict=True)]
         return pd.DataFrame(rows, columns=["variable", "value", "points"])
 
@@ -75,6 +82,8 @@ class Points:
         model = self.equation.model
         encoding = model.preparation.encodings[position]
         values = np.arange(len(model.variables[position].levels), dtype=float)
+        if (cut := self._cut(position)) is not None:
+            return np.array([cut, cut + 1])
         if isinstance(encoding, NumberEncoding):
             low, high = self._range(position)
             values = round_values(low, high)
@@ -84,8 +93,13 @@ class Points:
                 values = np.unique(values.clip(float(f"{low:.1g}")))
             if high < 12 and not any(quantile % 1 for quantile in model.summaries[position].quantiles):
                 values = np.unique(values.round())
-            values = np.union1d(values, [own.cut for own in encoding.transforms if own.name in THRESHOLDS])
         return values[~np.isnan(self.equation.contribution(position, values))]
+
+    def _cut(self, position: int) -> float | None:
+        """Of a number that counts only by whether it is over this."""
+        encoding = self.equation.model.preparation.encodings[position]
+        transforms = encoding.transforms if isinstance(encoding, NumberEncoding) else ()
+        return transforms[0].cut if [transform.name for transform in transforms] == [">"] else None
 
     def _range(self, position: int) -> tuple[float, float]:
         low, *_, high = self.equation.model.summaries[position].quantiles or (0, 1)

@@ -55,10 +55,13 @@ def fit_limits(variable: Variable, values: Floats, settings: Prepare, splines: S
     return encoding.model_copy(update={"caps": (float(shaped.mean() - reach), float(shaped.mean() + reach))})
 
 
-def fit_cut(values: Floats, outcome: Outcome) -> NumberEncoding | None:
-    """1 over the cut that best divides these rows' survival, and 0 up to it. None where no cut can be tried."""
+def fit_cut(values: Floats, outcome: Outcome, floor: float | None) -> NumberEncoding | None:
+    """1 over the cut that best divides these rows' survival, and 0 up to it. None where no cut can be tried.
+
+    The `floor` of a skewed number is kept only so that its hazard ratios are still per doubling.
+    """
     search = searched_cut(values, outcome, LEAST_PATIENTS * outcome.most_rows)
-    return NumberEncoding(transforms=(Transform(name=">", cut=search.cut),)) if search else None
+    return NumberEncoding(floor=floor, transforms=(Transform(name=">", cut=search.cut),)) if search else None
 
 
 def spline_knots(encoding: NumberEncoding, present: Floats) -> tuple[float, ...]:

@@ -89,7 +89,11 @@ def prepare(
         raise InputError(
             f"To be cut, {quoted(sorted(absent))} must be a number among the model's predictors. Stop naming it."
         )
-    searched = {p: fit_cut(values[:, p], y[rows]) for p in limits if X.variables[p].name in settings.searched_cuts}
+    searched = {
+        p: fit_cut(values[:, p], y[rows], limits[p].floor)
+        for p in limits
+        if X.variables[p].name in settings.searched_cuts
+    }
     cuts = {p: encoding for p, encoding in searched.items() if encoding}
     limits = {p: encoding for p, encoding in limits.items() if p not in cuts}
     outliers = np.zeros(values.shape, bool)

@@ -145,6 +145,7 @@ def imputation(stages: Stages) -> None:
     if p in prepared.cuts:  # only the side of the cut is imputed
         cut = number(prepared.cuts[p], 10)
         variable = variable.model_copy(update={"levels": (f"Up to {cut}", f"Over {cut}")})
+        logged = False
         filled = prepared.filled[:, prepared.columns_of([p])[0]].round().clip(0, 1)
     before = Panel(np.where(missing[:, p], np.nan, filled), variable.title, None, variable.levels, logged)
     after = Panel(filled, variable.title, missing[:, p], variable.levels, logged)

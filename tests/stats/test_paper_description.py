@@ -118,6 +118,7 @@ def test_a_models_cuts_are_searched_again_in_each_fold():
     split_beforehand = frame.assign(**{name: (frame[name] > cuts[p]).astype(int) for p, name in enumerate(names)})
     leaking = hlpl.train(hlpl.read_cohort(split_beforehand), "cox", workers=1)
     assert searching.metrics["c_index"].value < 0.55 < 0.58 < leaking.metrics["c_index"].value
+    assert list(hlpl.Results(searching).points["value"][:2]) == [f"Up to {cuts[0]:g}", f"Over {cuts[0]:g}"]
     patients = frame.iloc[[0, 0, 0]].assign(x0=cuts[0] + np.array([-0.2, 0, 0.01]))
     below, at, over = searching.model.predict(patients, months=[12])["survival_12"]
     assert below == at != over

@@ -72,7 +72,7 @@ def _coding(study: Study, protocol: Protocol) -> list[str]:
     numbers = {p: own for p in used if isinstance(own := model.preparation.encodings[p], NumberEncoding)}
     scored = [p for p in used if model.variables[p].kind == "ordered" and settings.keep_order]
     indicated = [p for p in used if p not in numbers and p not in scored]
-    logged = [p for p, encoding in numbers.items() if encoding.floor is not None]
+    logged = [p for p, encoding in numbers.items() if encoding.floor is not None and not encoding.transforms]
     curved = [p for p, encoding in numbers.items() if encoding.knots]
     pooled = [p for p in indicated if _has_rare_levels(study, p, settings.rare_level)]
     capped = settings.outliers == "cap" and study.pipeline.prepared.outliers[:, used].any()
