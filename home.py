@@ -7,7 +7,7 @@ from hlpl_ui.views import calculator, saving
 DOORS = (
     (
         "For a clinician",
-        "Enter one patient's values for their chance of survival, its range and the reasons for it.",
+        "From diagnosis to follow-up: one patient's chance of survival, its range, the reasons and the scores.",
         {"patient": "Estimate survival", "scores": "Work out stages and scores"},
     ),
     (

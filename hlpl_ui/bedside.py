@@ -20,8 +20,8 @@ _TAB = "tab"
 @dataclass
 class Bedside:
     form: Form = field(default_factory=Form)
-    answers: dict[str, str] = field(default_factory=dict)  # to the eligibility questions, by statement
-    chosen: str | None = None  # a model in the picker
+    answers: dict[str, bool] = field(default_factory=dict)  # to the eligibility questions, by statement
+    chosen: str | None = None  # a model in the picker, in place of those of the situation
     situation: str | None = None  # a key of SITUATIONS, once the user has said where the patient is
     without_cancer: bool = False
     months: float | None = None  # the horizon in view

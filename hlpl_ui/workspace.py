@@ -185,6 +185,7 @@ class Workspace:
         for bedside in self.bedsides.snapshot().values():
             if not bedside.form.values:  # a patient who is being entered keeps their model
                 bedside.chosen = None
+                bedside.situation = None
 
     def saved(self, hidden_too: bool = False) -> "SavedStudy":
         """With `hidden_too`, a study that has no model under this endpoint is saved with its last under another."""

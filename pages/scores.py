@@ -1,7 +1,7 @@
 import streamlit as st
 
 from hlpl_core.bedside.outlook import DISCLAIMER
-from hlpl_core.clinical.pathway import SITUATIONS, group_figures, scores_for
+from hlpl_core.clinical.pathway import SITUATIONS, group_figures, scores_for, usual_inputs
 from hlpl_core.clinical.scores import INPUTS, SCORES
 from hlpl_core.model.entries import FAULTS
 from hlpl_core.wording import count
@@ -14,8 +14,6 @@ from hlpl_ui.views import patient_form, score_cards
 from hlpl_ui.views.score_cards import WITHOUT_CANCER
 
 PLACES = {key: situation.label for key, situation in SITUATIONS.items()} | {WITHOUT_CANCER: "Without cancer"}
-# Needed only where the usual inputs are unknown.
-SELDOM = {"child_pugh_score", "albi_grade", "vascular_invasion", "ast_upper_limit"}
 
 with screen("scores") as workspace:
     bedside = this_tab(workspace)
@@ -33,7 +31,7 @@ with screen("scores") as workspace:
         place = situation if has_cancer else WITHOUT_CANCER
         bound(st.selectbox, "Where is this patient?", place, move, **named(PLACES), width=280)
         with st.container(width="content"):
-            patient_form.actions(bedside)
+            patient_form.new_patient(bedside)
     first = (
         scores_for(situation) if has_cancer else [score for score in SCORES.values() if score.section == WITHOUT_CANCER]
     )
@@ -66,7 +64,7 @@ with screen("scores") as workspace:
             )
     left, results = patient_form.beside(6, 5)
     with left:
-        asked = {key for score in first for key in score.inputs} - SELDOM
+        asked = usual_inputs(first)
         more = {key for score in (*first, *rest) for key in score.inputs} - asked
         patient_form.grouped([entry for key, entry in INPUTS.items() if key in asked], form, record)
         with st.expander("Values for the other scores"):

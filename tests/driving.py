@@ -68,11 +68,16 @@ def click(page, label):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).first.click()
-    options = page.get_by_role("option", name=option)
-    options.first.wait_for()
-    exact = page.get_by_role("option", name=option, exact=True)
-    (exact if exact.count() else options).first.click()
+    """From a list, or from a row of buttons."""
+    field = page.get_by_role("combobox", name=label).or_(page.get_by_role("radiogroup", name=label)).first
+    if field.get_attribute("role") == "radiogroup":
+        field.get_by_role("radio", name=option, exact=True).click()
+    else:
+        field.click()
+        options = page.get_by_role("option", name=option)
+        options.first.wait_for()
+        exact = page.get_by_role("option", name=option, exact=True)
+        (exact if exact.count() else options).first.click()
     idle(page)
 
 

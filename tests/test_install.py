@@ -38,5 +38,5 @@ def test_the_wheel_serves_its_pages_model_and_safe_settings(installed, visit, tm
         page.goto("/")
         see(page, "For a clinician")
         nav(page, "Patient")
-        see(page, "Show an example")
+        see(page, "After resection")
         assert {link.laddr.ip for link in psutil.Process(server.pid).net_connections()} == {"127.0.0.1"}

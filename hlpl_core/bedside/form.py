@@ -87,22 +87,23 @@ class Form:
         for concept in fields.free:
             if concept.key in INPUTS:  # the model keeps no typical value of a derived score's inputs
                 low, high = INPUTS[concept.key].usual
-                self._enter(concept, 0 if concept.levels else np.sqrt((low or high / 20) * high), 2)
+                self.enter(concept, 0 if concept.levels else np.sqrt((low or high / 20) * high), 2)
         for slot in fields.slots:
             typical = fields.model.summaries[slot.position].typical
             if np.isnan(typical):
                 self.set(slot.field, None)
             elif slot.levels:  # ECOG is a number to the model, so its typical value may fall between two levels
-                self._enter(slot.field, float(np.nanargmin(np.abs(np.array(slot.levels) - typical))), 3)
+                self.enter(slot.field, float(np.nanargmin(np.abs(np.array(slot.levels) - typical))), 3)
             else:
-                self._enter(slot.field, typical * slot.in_base, 3)
+                self.enter(slot.field, typical * slot.in_base, 3)
         # Values that are each typical may yet contradict each other.
         for finding in self.record(fields).findings:
             if finding.kind == "contradiction":
                 self.values.pop(finding.key, None)
                 self.values.pop("child_pugh_score" if finding.key == "child_pugh_class" else "", None)
 
-    def _enter(self, concept: Concept, known: float, digits: int) -> None:
+    def enter(self, concept: Concept, known: float, digits: int = 3) -> None:
+        """`known` is in the base unit, or is a position among the levels."""
         value = known / self.unit(concept).in_base
         self.set(
             concept,

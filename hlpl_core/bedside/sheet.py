@@ -8,11 +8,15 @@ import numpy as np
 from markupsafe import Markup
 
 from hlpl_core.arrays import Floats
-from hlpl_core.bedside.outlook import DISCLAIMER, Outlook
+from hlpl_core.bedside.consultation import Consultation
+from hlpl_core.bedside.outlook import DISCLAIMER, EXAMPLE, Obstacle, Outlook
+from hlpl_core.clinical.pathway import SITUATIONS
 from hlpl_core.figures.style import month_step
+from hlpl_core.model.entries import FAULTS
 from hlpl_core.sentences import say
-from hlpl_core.wording import listing
+from hlpl_core.wording import in_sentence, listing
 
+NO_MODEL = "HLPL has no model of one patient here. These are the scores, and what happened to published groups."
 _MOST_VALUES = 24
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FunctionLoader(lambda name: (files("hlpl_core.bedside") / name).read_text("utf-8")),
@@ -33,8 +37,14 @@ def icon_array(outlook: Outlook) -> str:
     return _TEMPLATES.get_template("icons.html").render(groups=groups, summary=f"{value} of 100 {outlook.verb}")
 
 
-def sheet(outlook: Outlook) -> str:
-    known = outlook.entered
+def sheet(outlook: Outlook, consultation: Consultation | None = None) -> str:
+    """With the `consultation`, the scores and group figures of its situation are printed too."""
+    values = dict(outlook.entered)
+    at_first = []
+    if consultation and consultation.situation and outlook.today:
+        at_first = [f"{in_sentence(label)} {value}" for label, value in consultation.entered]
+    elif consultation and consultation.situation:
+        values |= dict(consultation.entered)
     grid = outlook.timeline.grid
     limit = outlook.timeline.limit
     value, low, high = outlook.chances(grid)
@@ -42,18 +52,45 @@ def sheet(outlook: Outlook) -> str:
     def points(months: Floats, shares: Floats) -> str:
         return " ".join(f"{40 + 330 * t / limit:.1f},{210 - 200 * s:.1f}" for t, s in zip(months, shares, strict=True))
 
-    return _TEMPLATES.get_template("sheet.html").render(
+    return _page(
+        consultation,
+        list(values.items()),
         outlook=outlook,
         card=outlook.model.card,
-        values=known[:_MOST_VALUES],
-        more=max(0, len(known) - _MOST_VALUES),
+        title=outlook.model.card.title,
+        marks=outlook.marks,
+        at_first="; ".join(at_first),
         unknown=listing(outlook.unknown),
         icons=Markup(icon_array(outlook)),
         line=points(grid, value),
         band=points(np.r_[grid, grid[::-1]], np.r_[low, high[::-1]]),
         dashed=points(grid, outlook.forecast.competing(grid)[0] if outlook.competes else outlook.of_cohort(grid)),
         ticks=[(f"{t:g}", 40 + 330 * t / limit) for t in np.arange(0, limit + 1e-9, month_step(limit))],
+    )
+
+
+def scores_sheet(consultation: Consultation, stopped: Obstacle | None = None) -> str:
+    """Of a situation that has no model, or whose model was `stopped`."""
+    assert consultation.situation
+    marks = [EXAMPLE] if consultation.form.example else []
+    marks += [f"{fault} It is left out of the scores." for fault in consultation.plain_record.said(0, *FAULTS)]
+    return _page(
+        consultation,
+        consultation.entered,
+        title=f"{SITUATIONS[consultation.situation].label}: published scores",
+        marks=marks + consultation.plain_record.said(0, "remark"),
+        lead=f"No estimate. {stopped.message}" if stopped else NO_MODEL,
+    )
+
+
+def _page(consultation: Consultation | None, values: list[tuple[str, str]], **parts: object) -> str:
+    return _TEMPLATES.get_template("sheet.html").render(
+        consultation=consultation,
+        scores=[(score, own) for score, own in (consultation.scores if consultation else ()) if own.is_given],
+        values=values[:_MOST_VALUES],
+        more=max(0, len(values) - _MOST_VALUES),
         today=datetime.date.today().isoformat(),
         say=say,
         disclaimer=DISCLAIMER,
+        **parts,
     )

@@ -1,6 +1,6 @@
 """Where a patient is in their care, the few scores that matter there, and what was published of their groups."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from hlpl_core.clinical.group_figures import CONTEXT, FIGURES
@@ -12,18 +12,50 @@ from hlpl_core.wording import quoted
 @dataclass(frozen=True)
 class Situation:
     label: str
+    gives: str
     scores: tuple[str, ...]  # keys, the most telling first
+    models: tuple[str, ...] = ()  # bundled ones, by name: the first whose inputs are known is used
+    preferred: str = ""  # the first of several, in words
 
 
 SITUATIONS = {
-    "diagnosis": Situation("At diagnosis", ("bclc_2022", "child_pugh", "albi")),
-    "resection": Situation("After resection", ("erasl_post", "erasl_pre", "ajcc8", "albi")),
-    "first_tace": Situation("Before a first TACE", ("hap", "six_and_twelve", "albi_tae", "child_pugh")),
-    "later_visit": Situation("At a later visit", ("post_tace_predict", "child_pugh", "albi")),
-    "ablation": Situation("Ablation", ("albi", "milan", "child_pugh")),
-    "systemic": Situation("Systemic therapy", ("crafity", "malf", "child_pugh")),
-    "transplant": Situation("Transplant", ("milan", "up_to_seven", "metroticket2_criteria", "afp_french", "retreat")),
+    "diagnosis": Situation(
+        "At diagnosis", "Survival at any stage, to two years", ("bclc_2022", "child_pugh", "albi"), ("diagnosis",)
+    ),
+    "resection": Situation(
+        "After resection",
+        "Survival to five years, and ERASL",
+        ("erasl_post", "erasl_pre", "ajcc8", "albi"),
+        ("resection",),
+    ),
+    "first_tace": Situation(
+        "Before a first TACE",
+        "Survival to three years, and HAP",
+        ("hap", "six_and_twelve", "albi_tae", "child_pugh"),
+        ("tace-predict", "tace"),
+        "the published Pre-TACE-Predict equation",
+    ),
+    "later_visit": Situation(
+        "At a later visit",
+        "Survival from now, intermediate stage",
+        ("post_tace_predict", "child_pugh", "albi"),
+        ("follow-up",),
+    ),
+    "ablation": Situation("Ablation", "Published groups, by ALBI grade", ("albi", "milan", "child_pugh")),
+    "systemic": Situation("Systemic therapy", "Published groups and the trials", ("crafity", "malf", "child_pugh")),
+    "transplant": Situation(
+        "Transplant",
+        "The criteria, and RETREAT",
+        ("milan", "up_to_seven", "metroticket2_criteria", "afp_french", "retreat"),
+    ),
 }
+# Needed only where the usual inputs are unknown.
+_SELDOM = {"child_pugh_score", "albi_grade", "vascular_invasion", "ast_upper_limit", "nodal_spread", "distant_spread"}
+
+
+def usual_inputs(scores: Iterable[Score]) -> set[str]:
+    """The keys of what a form should ask for these scores."""
+    return {key for score in scores for key in score.inputs} - _SELDOM
 
 
 def scores_for(situation: str) -> list[Score]:

@@ -1,11 +1,13 @@
 """Choosing a model at the bedside: the one just trained, a bundled or shelved one, or a file."""
 
 from collections import Counter
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from hlpl_core.clinical.pathway import SITUATIONS
 from hlpl_core.cohort.files.opening import Upload
 from hlpl_core.errors import InputError
 from hlpl_core.locations import named_models
@@ -18,6 +20,7 @@ from hlpl_ui.text import plain
 from hlpl_ui.workspace import Workspace
 
 _TRAINED = ":trained"
+_BUNDLED = {name for situation in SITUATIONS.values() for name in situation.models}
 
 
 @lru_cache(maxsize=32)
@@ -61,26 +64,34 @@ def titles_of(models: dict[str, Model]) -> dict[str, str]:
     }
 
 
-def pick_model(workspace: Workspace, bedside: Bedside) -> Model:
+def pick_model(workspace: Workspace, bedside: Bedside, notices: DeltaGenerator) -> Model | None:
+    """None while those of the situation are used. The model just trained opens unless a situation has been chosen."""
     saved, faults = saved_models(workspace)
-    models = ({_TRAINED: workspace.finished_model()} if workspace.study else {}) | saved
-    titles = titles_of(models)
+    own = {_TRAINED: workspace.finished_model()} if workspace.study else {}
+    own |= {name: model for name, model in saved.items() if name not in _BUNDLED}
+    models = own | saved
 
     def take(upload: Upload) -> None:
         bedside.chosen = open_model(workspace, upload)
 
     if bedside.chosen not in (None, *models):  # the answers were about a model that has gone
+        bedside.chosen = None
         bedside.answers = {}
-        st.info("The model that was in use is no longer open, so another is shown.", icon=":material/info:")
-    chosen = bedside.chosen = bedside.chosen if bedside.chosen in models else _TRAINED if workspace.study else "tace"
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        bound(st.selectbox, "Model", chosen, lambda new: setattr(bedside, "chosen", new), **named(titles))
-        with st.popover("Open a model", icon=":material/folder_open:"):
-            uploader("A .hlpl file", take, type="hlpl")
-            for fault in faults:
-                st.warning(plain(fault.message))
-    if chosen == _TRAINED:
+        notices.info("The model that was in use is no longer open.", icon=":material/info:")
+    if bedside.chosen is None and bedside.situation is None and workspace.study:
+        bedside.chosen = _TRAINED
+    if own or bedside.chosen:
+        save = partial(setattr, bedside, "chosen")
+        shown = named(titles_of(models)) | {"placeholder": "Or choose a model"}
+        with st.container(key="model_choice"):
+            bound(st.selectbox, "Model", bedside.chosen, save, **shown)
+    with st.popover("Open a model", icon=":material/folder_open:", type="tertiary"):
+        uploader("A .hlpl file", take, type="hlpl")
+        for fault in faults:
+            st.warning(plain(fault.message))
+    if bedside.chosen == _TRAINED:
         from hlpl_ui.needs import warn_if_out_of_date
 
-        warn_if_out_of_date(workspace)
-    return models[chosen]
+        with notices:
+            warn_if_out_of_date(workspace)
+    return models[bedside.chosen] if bedside.chosen else None

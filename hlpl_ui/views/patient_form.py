@@ -1,8 +1,9 @@
 """Entering one patient's values."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -12,16 +13,15 @@ from hlpl_core.bedside.outlook import EXAMPLE
 from hlpl_core.clinical.dictionary import Concept
 from hlpl_core.clinical.scores import INPUTS
 from hlpl_core.model.entries import FAULTS
-from hlpl_core.model.fields import FORM_ORDER, Fields
+from hlpl_core.model.fields import FORM_ORDER
 from hlpl_core.model.record import Records
-from hlpl_core.sentences import say
 from hlpl_ui.bedside import Bedside
 from hlpl_ui.controls import bound
 from hlpl_ui.text import plain
 
-_MOST_OPEN = 12
-TRUE = "True"
-FALSE = "False"  # Yes and No would be muddled by a statement such as "No spread"
+_BUTTONS_WIDTH = 30  # characters, in a narrow column
+_BUTTON_MARGIN = 4
+_WORKED_OUT = "(worked out)"
 # Streamlit stacks columns by the window's width alone, which leaves a tablet with its sidebar open no room.
 _STACK_WHEN_NARROW = """<style>
 [data-testid="stColumn"]:has(.st-key-patient_form) { min-width: min(100%, 290px); }
@@ -41,29 +41,53 @@ def example_mark(form: Form) -> None:
         st.badge(EXAMPLE.rstrip("."), color="gray")
 
 
-def entry(one: Concept, form: Form, record: Records, place: str = "patient", **options: bool) -> None:
-    """One field of `form`, with whatever its `record` says of it."""
+def entry(
+    one: Concept,
+    form: Form,
+    record: Records,
+    place: str = "patient",
+    *,
+    settled: str | None = None,
+    empty: str = "Unknown",
+    disabled: bool = False,
+) -> None:
+    """One field of `form`, with whatever its `record` says of it.
+
+    Left blank, it stands for the level that other values have `settled`, or what the record works out, or `empty`.
+    """
+    draw = _choice if one.levels else _number
     with st.container(gap="xxsmall"):
-        (_choice if one.levels else _number)(one, form, record, f"{place}:{one.key}", options)
+        draw(one, form, settled or _worked_out(one, record), f"{place}:{one.key}", empty, disabled=disabled)
         for fault in record.said(0, *FAULTS, key=one.key):
             st.markdown(f":red[:material/error: {plain(fault)}]")
         for doubt in record.said(0, "rare", "remark", key=one.key):
             st.markdown(f":orange[:material/warning: {plain(doubt)}]")
 
 
-def _choice(one: Concept, form: Form, record: Records, key: str, options: dict[str, bool]) -> None:
-    implied = _worked_out(one, record)
-    shown = {"options": one.levels, "index": None, "placeholder": implied, "help": plain(one.help) or None}
-    bound(st.selectbox, plain(one.label), form.typed(one), partial(form.set, one), key, **shown, **options)
+def _choice(one: Concept, form: Form, implied: str | None, key: str, empty: str, **options: Any) -> None:
+    """A few short levels are buttons, which take one tap. A second tap makes the value unknown again."""
+    typed = form.typed(one)
+    save = partial(form.set, one)
+    options |= {"options": one.levels, "help": plain(one.help) or None}
+    if sum(len(level) + _BUTTON_MARGIN for level in one.levels) > _BUTTONS_WIDTH:
+        placeholder = f"{implied} {_WORKED_OUT}" if implied else empty
+        bound(st.selectbox, plain(one.label), typed, save, key, index=None, placeholder=placeholder, **options)
+        return
+    bound(st.segmented_control, plain(one.label), typed, save, key, format_func=plain, width="stretch", **options)
+    if implied and typed is None:
+        st.caption(f"{plain(implied)} {_WORKED_OUT}")
+    elif implied and implied != typed:
+        st.markdown(f":orange[:material/warning: The other values give {plain(implied)}. Your choice is used.]")
 
 
-def _number(one: Concept, form: Form, record: Records, key: str, options: dict[str, bool]) -> None:
+def _number(one: Concept, form: Form, implied: str | None, key: str, empty: str, **options: Any) -> None:
     """A text box. A number box would drop the comma of 1,5, and give 0 when emptied."""
     label = plain(one.label)
     unit = form.unit(one).name
     switch = len(one.units) > 1
     titled = f"{label} ({plain(unit)})" if unit and not switch else label
-    shown = {"placeholder": _worked_out(one, record), "help": plain(one.help) or None, "autocomplete": "off"}
+    placeholder = f"{implied} {_WORKED_OUT}" if implied else empty
+    shown = {"placeholder": placeholder, "help": plain(one.help) or None, "autocomplete": "off"}
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
         bound(st.text_input, titled, form.typed(one) or "", partial(form.set, one), key, **shown, **options)
         if switch:
@@ -80,86 +104,32 @@ def _number(one: Concept, form: Form, record: Records, key: str, options: dict[s
             )
 
 
-def _worked_out(one: Concept, record: Records) -> str:
-    """What an empty box stands for."""
+def _worked_out(one: Concept, record: Records) -> str | None:
     known = record.inputs[one.key][0] if one.key in record.inputs else math.nan
     if math.isnan(known) or len(one.units) > 1:
-        return "Unknown"
-    return f"{one.levels[int(known)] if one.levels else f'{known:g}'} (worked out)"
+        return None
+    return one.levels[int(known)] if one.levels else f"{known:g}"
 
 
-def grouped(fields: Sequence[Concept], form: Form, record: Records) -> None:
+def in_form_order(fields: Sequence[Concept]) -> list[Concept]:
+    """By group, and then as on the Scores screen, so that a value is always in the same place."""
+    places = {key: place for place, key in enumerate(INPUTS)}
+    return sorted(fields, key=lambda one: (FORM_ORDER.index(one.group), places.get(one.key, len(places))))
+
+
+def grouped(fields: Sequence[Concept], form: Form, record: Records, settled: Mapping[str, str] | None = None) -> None:
     for group in FORM_ORDER:
         if own := [one for one in fields if one.group == group]:
             st.caption(f"**{group}**")
-            with st.grid(2, min_column_width=215):
-                for one in own:
-                    entry(one, form, record)
+            listed(own, form, record, settled)
 
 
-def actions(bedside: Bedside, fields: Fields | None = None) -> None:
-    def example() -> None:
-        assert fields
-        bedside.new_patient()
-        bedside.form.fill_example(fields)
-        bedside.answers = {rule.statement: TRUE for rule in fields.model.card.text.eligibility}
-
-    with st.container(horizontal=True):
-        if fields:
-            st.button("Show an example", on_click=example, icon=":material/person_play:")
-        st.button("New patient", on_click=bedside.new_patient, icon=":material/refresh:")
+def listed(fields: Sequence[Concept], form: Form, record: Records, settled: Mapping[str, str] | None = None) -> None:
+    """`settled` holds, by field, the level that other values give it."""
+    with st.grid(2, min_column_width=215):
+        for one in in_form_order(fields):
+            entry(one, form, record, settled=(settled or {}).get(one.key))
 
 
-def eligibility(bedside: Bedside, fields: Fields) -> dict[str, str | None]:
-    """The answer to each rule's statement. There is no Unknown, and nothing is answered beforehand."""
-    answers = {rule.statement: bedside.answers.get(rule.statement) for rule in fields.model.card.text.eligibility}
-    if answers:
-        met = set(answers.values()) == {TRUE}
-        with st.expander(
-            "Conditions confirmed" if met else "First: is each of these true?",
-            expanded=not met,
-            icon=":material/check_circle:" if met else None,
-        ):
-            for statement, answer in answers.items():
-                question = st.container(horizontal=True, vertical_alignment="center", wrap=False)
-                buttons = partial(bedside.answers.__setitem__, statement)
-                with question:
-                    st.markdown(plain(statement), width="stretch")
-                    bound(
-                        st.segmented_control,
-                        plain(statement),
-                        answer,
-                        buttons,
-                        f"rule:{statement}",
-                        options=[TRUE, FALSE],
-                        label_visibility="collapsed",
-                        required=True,
-                    )
-    return answers
-
-
-def model_fields(form: Form, fields: Fields, record: Records) -> None:
-    if slot := fields.treatment:
-        given = form.typed(slot.field) is not None
-        entry(slot.field, form, record, disabled=given)
-        st.caption(say("treatment"))
-        if given:
-            st.button(
-                "Correct this entry",
-                on_click=form.set,
-                args=(slot.field, None),
-                type="tertiary",
-                icon=":material/edit:",
-            )
-    grouped(fields.free[:_MOST_OPEN], form, record)
-    if rest := fields.free[_MOST_OPEN:]:
-        more = st.expander(f"{len(rest)} more, which matter less", key="more fields", on_change="rerun")
-        if more.open:
-            with more:
-                grouped(rest, form, record)
-    # Typed on Scores or for another model, and still part of this patient.
-    asked = {one.key for one in fields.every}
-    if others := [one for key, one in INPUTS.items() if key not in asked and form.typed(one)]:
-        faulty = any(record.said(0, *FAULTS, key=one.key) for one in others) or bool(record.having("contradiction")[0])
-        with st.expander(f"{len(others)} entered elsewhere, and checked here", expanded=faulty):
-            grouped(others, form, record)
+def new_patient(bedside: Bedside) -> None:
+    st.button("New patient", on_click=bedside.new_patient, icon=":material/refresh:")

@@ -1,45 +1,120 @@
-"""One patient's estimate."""
+"""One patient's estimate and scores, or why there is none."""
 
 import html
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
-from hlpl_core.bedside.outlook import MOST_STEPS, Outlook, obstacle, out_of_100
-from hlpl_core.bedside.sheet import icon_array, sheet
+from hlpl_core.bedside.consultation import Consultation
+from hlpl_core.bedside.outlook import MOST_STEPS, Obstacle, Outlook, obstacle, out_of_100
+from hlpl_core.bedside.sheet import NO_MODEL, icon_array, scores_sheet, sheet
 from hlpl_core.figures import classes, patient, shap_plots, style
+from hlpl_core.model.entries import FAULTS
 from hlpl_core.report.sections.model_card import card_blocks
 from hlpl_core.sentences import say
 from hlpl_core.wording import duration, in_sentence
 from hlpl_ui import display
-from hlpl_ui.controls import named, tabs
+from hlpl_ui.bedside import Bedside
+from hlpl_ui.controls import bound, named, tabs
+from hlpl_ui.frame import SCREENS
 from hlpl_ui.text import plain
+from hlpl_ui.views import patient_form, score_cards
 from hlpl_ui.views.patient_form import entry
 from hlpl_ui.workspace import Workspace
 
 
-def show(workspace: Workspace, outlook: Outlook) -> None:
-    card = outlook.model.card
+def show(workspace: Workspace, bedside: Bedside, consultation: Consultation) -> None:
+    if consultation.fields is None:
+        _without_estimate(consultation)
+    elif isinstance(found := consultation.estimate(bedside.months), Obstacle):
+        _stopped(consultation, found)
+    else:
+        _estimate(workspace, bedside, consultation, found)
+
+
+def _stopped(consultation: Consultation, stopped: Obstacle) -> None:
+    assert consultation.fields
+    model = consultation.fields.model
+    if stopped.waiting:
+        invitation = "Enter what you know. The estimate appears here as soon as there is enough."
+        st.info(invitation if consultation.is_empty else plain(stopped.message), icon=":material/info:")
+    else:
+        st.warning(plain(f"No estimate. {stopped.message}"), icon=":material/block:")
+    if stopped.ineligible:
+        if consultation.why_this_model:
+            display.sentence(consultation.why_this_model)
+        st.write("The published scores may still apply.")
+        if consultation.situation is None:
+            found = score_cards.accounts(consultation.record, score_cards.WITH_CANCER)
+            score_cards.show(found, by_section=True)
+        SCREENS["scores"].link("Go to the published scores")
+    if stopped.ineligible and score_cards.ready(consultation.scores):
+        _without_estimate(consultation, stopped)
+    elif score_cards.ready(consultation.scores):
+        _scores(consultation)
+    about = st.expander("About this model", key="about the model", on_change="rerun")
+    if about.open:
+        with about:
+            display.blocks(card_blocks(model), model.card.simulated)
+
+
+def _without_estimate(consultation: Consultation, stopped: Obstacle | None = None) -> None:
+    if consultation.is_empty:
+        st.info("Enter what you know. Each score appears as soon as it has its values.", icon=":material/info:")
+        return
+    if stopped is None:
+        patient_form.example_mark(consultation.form)
+        display.finding(NO_MODEL)
+        for fault in consultation.record.said(0, *FAULTS):
+            st.error(plain(f"{fault} It is left out of the scores."), icon=":material/error:")
+    if tabs("Scores", "Print", key="patient scores") == "Scores":
+        _scores(consultation)
+    else:
+        _print(scores_sheet(consultation, stopped))
+
+
+def _scores(consultation: Consultation) -> None:
+    if score_cards.ready(consultation.scores):
+        st.caption(f"**Published scores** &nbsp; {consultation.scores_note}")
+        score_cards.show(consultation.scores)
+    score_cards.published(consultation.group_figures)
+    score_cards.still_needed(consultation.scores, "Scores not yet given")
+
+
+def _estimate(workspace: Workspace, bedside: Bedside, consultation: Consultation, outlook: Outlook) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        spans = named({months: duration(months) for months in outlook.timeline.horizons})
+        choose = partial(setattr, bedside, "months")
+        bound(
+            st.segmented_control, "Time", outlook.months, choose, **spans, required=True, label_visibility="collapsed"
+        )
+        patient_form.example_mark(outlook.form)
     st.html(f'<p class="estimate" role="status">{html.escape(outlook.sentence)}</p>')
     with st.container():
         for caution in outlook.cautions:
             st.warning(plain(caution), icon=":material/warning:")
-    display.sentence(" ".join([*outlook.own_range, card.basis, *outlook.elsewhere]))
+        if consultation.why_this_model:
+            display.sentence(consultation.why_this_model)
+    display.note(" ".join([*outlook.own_range, outlook.model.card.basis, *outlook.elsewhere]))
     third = "Since baseline" if outlook.today else "What if"
-    tab = tabs("Outlook", "Why", third, "More detail", "Print", key=f"patient {third}" if outlook.today else "patient")
+    tab = tabs("Outlook", "Print", "Why", third, "More detail", key=f"patient {third}" if outlook.today else "patient")
     if tab == "Outlook":
         _outlook(outlook)
+        _scores(consultation)
+        st.caption("**For the notes**")
+        st.code(outlook.for_notes, None, wrap_lines=True)
     elif tab == "Why":
         _why(outlook)
     elif tab == "What if":
-        _what_if(workspace, outlook)
+        _what_if(workspace, bedside, outlook)
     elif tab == "Since baseline":
         _since_baseline(outlook)
     elif tab == "More detail":
         _detail(outlook)
     else:
-        _print(outlook)
+        _print(sheet(outlook, consultation))
 
 
 def _outlook(outlook: Outlook) -> None:
@@ -48,7 +123,6 @@ def _outlook(outlook: Outlook) -> None:
     icons.html(icon_array(outlook))
     if model.timeline.yes_or_no:
         curve.metric("Risk group", outlook.risk_group.capitalize())
-        curve.code(outlook.for_notes, None, wrap_lines=True)
         return
     with curve:
         grid = outlook.timeline.grid
@@ -68,9 +142,8 @@ def _outlook(outlook: Outlook) -> None:
         st.metric("Risk group", outlook.risk_group.capitalize())
     if outlook.times():
         st.caption(say("cases"))
-    st.table(outlook.table().rename(columns=plain), hide_index=True, border="horizontal")
-    st.caption("For the notes")
-    st.code(outlook.for_notes, None, wrap_lines=True)
+    unbroken = outlook.table().replace(" ", "\N{NO-BREAK SPACE}", regex=True)
+    st.table(unbroken.rename(columns=plain), hide_index=True, border="horizontal")
 
 
 def _why(outlook: Outlook) -> None:
@@ -96,12 +169,12 @@ def _since_baseline(outlook: Outlook) -> None:
     st.caption("Each dot uses only what was known by then. These are the model's reasons, and not causes.")
 
 
-def _what_if(workspace: Workspace, outlook: Outlook) -> None:
+def _what_if(workspace: Workspace, bedside: Bedside, outlook: Outlook) -> None:
     model = outlook.model
     form = outlook.form
     fields = {one.key: one for one in outlook.fields.free}
     # A copy for each real patient, so that trying a value never changes what was entered.
-    tried = workspace.memory.remember(("what if", id(form), repr(form)), lambda: deepcopy(form))
+    tried = workspace.memory.remember(("what if", id(bedside.form), repr(form)), lambda: deepcopy(form))
     left, right = st.columns(2)
     if fields:
         one = fields[left.selectbox("If this were different", **named({key: one.label for key, one in fields.items()}))]
@@ -154,10 +227,9 @@ def _detail(outlook: Outlook) -> None:
     display.blocks(card_blocks(model), model.card.simulated)
 
 
-def _print(outlook: Outlook) -> None:
+def _print(page: str) -> None:
     from hlpl_core.report.browser import find_browser, print_pdf
 
-    page = sheet(outlook)
     if find_browser():
         display.download("Save as PDF", lambda: print_pdf(page), "hlpl_estimate.pdf", "application/pdf")
-    st.iframe(page, height=1000, alt="The page to print")
+    st.iframe(page, height="content", alt="The page to print")

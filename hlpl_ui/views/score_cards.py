@@ -19,7 +19,7 @@ def accounts(record: Records, scores: Sequence[Score]) -> list[tuple[Score, Acco
 
 
 def ready(found: list[tuple[Score, Account]]) -> list[tuple[Score, Account]]:
-    return [(score, own) for score, own in found if own.headline and not own.not_applicable]
+    return [(score, own) for score, own in found if own.is_given]
 
 
 def show(found: list[tuple[Score, Account]], by_section: bool = False) -> None:
@@ -35,7 +35,7 @@ def show(found: list[tuple[Score, Account]], by_section: bool = False) -> None:
 
 def published(figures: list[str]) -> None:
     if figures:
-        st.caption("**What happened to published groups**")
+        st.caption("**What happened to published groups**, which is no estimate for this patient")
         st.markdown("\n\n".join(map(plain, figures)))
 
 
@@ -50,7 +50,7 @@ def still_needed(found: list[tuple[Score, Account]], heading: str) -> None:
             else " ".join(own.working)
         )
         for score, own in sorted(found, key=lambda pair: (bool(pair[1].not_applicable), len(pair[1].needs)))
-        if own.not_applicable or not own.headline
+        if not own.is_given
     ]
     if rows:
         st.caption(f"**{heading}**")

@@ -21,21 +21,13 @@ def enter(page, label, value, role="textbox"):
     idle(page)
 
 
-def answer(page, place, truth):
-    page.get_by_role("radio", name=truth).nth(place).click()
-    idle(page)
-
-
 def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
     with running_app(tmp_path, HLPL_HOME=str(tmp_path / "home")) as (address, _):
         page = visit(address)
         page.goto("/")
         nav(page, "Patient")
-        see(page, "Answer the questions first")
-        assert not page.get_by_role("textbox").count()
-        for place in range(6):
-            answer(page, place, "True")
-        see(page, "Too much is unknown")
+        click(page, "Before a first TACE")
+        see(page, "Enter what you know")
         assert {box.input_value() for box in page.get_by_role("textbox").all()} == {""}
 
         enter(page, "Age", 610)
@@ -45,6 +37,9 @@ def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
         see(page, "8.3 mm is rare")
         choose(page, "Unit of Largest tumour", "cm")
         choose(page, "Pugh class", "A")
+        see(page, "Answer the true-or-false questions")
+        assert page.get_by_role("radio", name="True").count() == 4  # the values settle the other two
+        click(page, "All are true")
         living = round(100 * hlpl.load_model("tace").predict(ROW)["survival_24"].item())
         see(page, f"about {living} are alive 2 years after first TACE")
 
@@ -60,12 +55,11 @@ def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
         assert len(re.findall(rb"/Type\s*/Page\b", downloaded(page, "Save as PDF").read_bytes())) == 1
 
         nav(page, "Scores")
-        choose(page, "Where is this patient?", "Before a first TACE")
         see(page, "12.3, high burden")
         choose(page, "Macrovascular invasion", "Yes")
         nav(page, "Patient")
         see(page, "do not meet this condition: no vascular invasion")
-        see(page, "Milan")
+        see(page, "Six-and-twelve: does not apply")
         assert not page.locator("p.estimate").count() and re.fullmatch(r"tab=[0-9a-f]{8}", page.url.partition("?")[2])
     assert not any(b"4321" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
@@ -73,12 +67,14 @@ def test_from_first_launch_to_the_print_and_the_scores(visit, tmp_path):
 def test_on_a_tablet_the_form_has_room_and_a_false_answer_leads_to_the_scores(visit, app):
     page = visit(app, viewport={"width": 820, "height": 1180})
     page.goto("/patient")
-    see(page, "Answer the questions first")
+    click(page, "Before a first TACE")
+    enter(page, "Number of tumours", 2)
+    enter(page, "Largest tumour", 50)
     assert page.locator(".st-key-patient_form").bounding_box()["width"] > 400
-    answer(page, 3, "False")
+    choose(page, "ECOG performance status 0 or 1", "False")
     see(page, "only for patients with: ECOG performance status 0 or 1")
     page.get_by_role("link", name="Go to the published scores").click()
-    see(page, "Enter what you know")
+    see(page, "scores that matter here")
 
 
 def test_a_file_of_patients_is_predicted_and_a_damaged_model_refused(page, tmp_path):
@@ -87,6 +83,7 @@ def test_a_file_of_patients_is_predicted_and_a_damaged_model_refused(page, tmp_p
     patients.drop(columns="age").to_csv(tmp_path / "short.csv", index=False)
     (tmp_path / "cut.hlpl").write_bytes(model_bytes(model)[:5000])
     page.goto("/patient")
+    click(page, "Before a first TACE")
     page.get_by_text("Many patients, from a file").click()
     assert list(pd.read_csv(downloaded(page, "Blank file"))) == list(ROW)
     upload(page, tmp_path / "short.csv")
@@ -156,10 +153,11 @@ def sentence_for(**changes):
 
 def fill_in(page):
     page.goto("/patient")
-    click(page, "Show an example")
+    click(page, "Before a first TACE")
     choose(page, "Pugh class", "A")
     for label, value in {"Age": 61, "Number of tumours": 4, "AFP": 4321.5, "Largest tumour": 83}.items():
         enter(page, label, value)
+    click(page, "All are true")
 
 
 def test_an_emptied_box_is_unknown_and_a_decimal_comma_is_a_decimal(page):
@@ -198,4 +196,50 @@ def test_each_tab_has_its_own_patient_which_outlives_a_reload(page):
     page.reload()
     see(page, first)
     other.goto("/patient")
-    see(other, "Answer the questions first")
+    see(other, "Where is this patient?")
+
+
+def test_on_a_phone_a_resection_patient_is_printed_and_keeps_their_values(visit, app):
+    page = visit(app, viewport={"width": 390, "height": 844})
+    page.goto("/")
+    page.get_by_role("link", name="Estimate survival").click()
+    click(page, "After resection")
+    enter(page, "Age", 66)
+    enter(page, "AFP", 450)
+    choose(page, "TNM stage", "II")
+    click(page, "All are true")
+    tab(page, "Print")
+    row = {"age": 66, "tnm_stage": "II", "afp_ng_ml": 450}
+    living = round(100 * hlpl.load_model("resection").predict(row)["survival_24"].item())
+    page.frame_locator("iframe").get_by_text(f"about {living} are alive 2 years after resection").wait_for()
+    page.get_by_role("heading", name="Patient").scroll_into_view_if_needed()  # scrolling closes an open list
+    idle(page)
+    choose(page, "Where is this patient?", "Systemic therapy")
+    enter(page, "C-reactive protein", 20)
+    see(page, "CRAFITY, high risk. Among 102 European patients")
+
+
+def test_a_visit_is_added_and_removed(page):
+    def expected(*later):
+        first = {"tumour_count": 2, "largest_tumour_mm": 42, "afp_ng_ml": 85, "child_pugh_score": 5}
+        first |= {"patient": 1, "months": 0, "macrovascular_invasion": "No", "extrahepatic_spread": "No"}
+        visits = pd.DataFrame([first, *({"patient": 1} | visit for visit in later)])
+        predicted = hlpl.load_model("follow-up").predict(visits, 24, visit="months", visit_unit="months")
+        return f"about {round(100 * predicted['survival_24'].item())} are alive 2 years from now"
+
+    sixth = {"months": 6, "tumour_count": 1, "largest_tumour_mm": 25, "afp_ng_ml": 20}
+    page.goto("/patient")
+    click(page, "At a later visit")
+    click(page, "Show an example")
+    see(page, expected(sixth))
+    click(page, "Add a visit")
+    for label, value in {"AFP": 9000, "Months since the first visit": 14}.items():
+        box = page.get_by_role("textbox", name=label, exact=True).last
+        box.fill(str(value))
+        box.press("Enter")
+        idle(page)
+    see(page, expected(sixth, {"months": 14, "afp_ng_ml": 9000}))
+    tab(page, "Since baseline")
+    see(page, "AFP, from 85 ng/mL to 9,000 ng/mL, raises the risk")
+    page.get_by_role("button", name="Remove").last.click()
+    see(page, expected(sixth))

@@ -22,6 +22,10 @@ class Account:
     not_applicable: str | None
     group: str | None = None  # one of the score's group names
 
+    @property
+    def is_given(self) -> bool:
+        return bool(self.headline) and not self.not_applicable
+
 
 def account(score: Score, patient: Mapping[str, float]) -> Account:
     # Age is always there so that even an empty form is one patient.
