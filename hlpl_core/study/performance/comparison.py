@@ -120,7 +120,8 @@ def compare(evaluation: Evaluation, scores: list[Ranking], models: Collection[st
             theirs = part.c_index_draws(risk[known])
             gain = part.estimate(part.c_index_draws(part.held.risk[ENSEMBLE]) - theirs, _DIFFERENCE)
             if c_index := published_estimate(part, theirs):
-                comparators.append(Comparator(score.name, score.label, c_index, gain, kind=score.kind))
+                when = " at baseline" if evaluation.landmark else ""  # while the model has seen later visits
+                comparators.append(Comparator(score.name + when, score.label + when, c_index, gain, kind=score.kind))
     return comparators
 
 
