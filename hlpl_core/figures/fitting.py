@@ -133,14 +133,14 @@ def _beside_labels(axis: Spec, size: float) -> float:
 def _left_margin(drawing: Drawing, most: float, size: float) -> float:
     """Wraps the labels of rows, so that the margin is at most `most`."""
     needs = [2.0 * _EDGE]
-    overhang = max(0, time_axis.widest_count(drawing, size) / 2 - size / 2)  # the first count is centred on month 0
+    overhang = time_axis.widest_count(drawing, size) / 2  # the first count is centred on month 0
     for axis in drawing.axes("y").values():
         if not axis.get("visible", True) or axis.get("side") == "right":
             continue
         beside = _beside_labels(axis, size)
         labels = [_A_TICK_LABEL]
         if is_labelled(axis):
-            beside += overhang
+            beside += max(0, overhang - _TICK)  # such rows have no tick marks
             labels = [lettering.wrap(label, most - beside, size) for label in axis["ticktext"]]
             axis |= {"ticktext": labels, "ticklabelstandoff": round(overhang)}
         needs.append(beside + max((lettering.width(label, size) for label in labels), default=0))
@@ -184,7 +184,7 @@ def _fit_x_axis(axis: Spec, length: float, size: float) -> float:
         if "tickvals" in axis:
             _thin_ticks(axis, length, size)
     if title := title_of(axis):
-        title = lettering.wrap(title, length + 3 * size, size)
+        title = lettering.wrap(title.replace("<br>", " "), length + 3 * size, size)
         set_title(axis, title, font={"size": size}, standoff=size / 2)
         room += lettering.height(title, size) + size / 2
     return room
@@ -250,7 +250,7 @@ def _wrap_y_titles(drawing: Drawing, plot_height: float, size: float) -> float:
     further = [0.0]
     for axis in drawing.axes("y").values():
         if title := title_of(axis):
-            title = lettering.wrap(title, plot_height * share(axis) + size, size)
+            title = lettering.wrap(title.replace("<br>", " "), plot_height * share(axis) + size, size)
             set_title(axis, title, font={"size": size}, standoff=size / 2)
             further.append(lettering.height(title, size) - lettering.LINE * size)
     return max(further)

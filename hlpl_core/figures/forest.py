@@ -209,6 +209,11 @@ def is_forest(plot: go.Figure) -> bool:
     return bool(plot.layout.meta == _FOREST)
 
 
+def has_two_ratios(plot: go.Figure) -> bool:
+    """Under competing events. The columns' headings are then the key to the marks."""
+    return any(note.name == _FINE_GRAY.replace("<br>", " ") for note in plot.layout.annotations)
+
+
 def stacked(plot: go.Figure) -> go.Figure:
     """A forest plot for a narrow screen: each label sits above its mark, and the estimates are the only column."""
     layout = plot.layout.to_plotly_json()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import plotly.graph_objects as go
 
-from hlpl_core.figures import greyscale, lettering, nomogram, style, time_axis
+from hlpl_core.figures import forest, greyscale, lettering, nomogram, style, time_axis
 from hlpl_core.figures.drawing import Drawing, domain, is_labelled, set_title, title_of
 from hlpl_core.figures.fitting import fit
 from hlpl_core.report_options import COLUMN_MM, FigureOptions, ReportOptions
@@ -47,7 +47,7 @@ def _needs_two_columns(figure: go.Figure) -> bool:
     most_columns = 6 if any("colorbar" in trace for trace in drawing.traces) else 11
     many_panels = len(set(map(domain, across))) > 2
     many_columns = any(is_labelled(axis) and len(axis["ticktext"]) > most_columns for axis in across)
-    return many_panels or many_columns or nomogram.is_nomogram(figure)
+    return many_panels or many_columns or nomogram.is_nomogram(figure) or forest.has_two_ratios(figure)
 
 
 def series_names(figure: go.Figure) -> list[str]:
@@ -93,5 +93,5 @@ def _relabel(drawing: Drawing, own: FigureOptions) -> None:
         for place, label in enumerate(labels := list(axis["ticktext"])):
             swatch, found, name = label.partition("■</span> ")
             if found and lettering.plain(name) in names:
-                labels[place] = f"{swatch}{found}{names[lettering.plain(name)]}&nbsp; &nbsp;"
+                labels[place] = f"{swatch}{found}{names[lettering.plain(name)]}"
         axis["ticktext"] = labels

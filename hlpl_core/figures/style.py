@@ -40,6 +40,7 @@ TYPE_SIZE = 13  # pixels, on screen
 MONTHS = "months"  # marks an axis of follow-up time, whose range and steps a user may choose
 _LETTER = 6.2  # its mean width, in pixels
 _TITLE_LETTERS = 44  # on a line, so that a title fits a phone
+_X_TITLE_WIDTH = 300  # pixels, so that it fits a phone
 _TITLE_LINE = 19  # pixels
 MONTH_STEPS = (0.25, 0.5, 1, 2, 3, 6, 12, 24, 60)  # between the ticks of an axis of time
 GUIDE = {"color": GREY, "width": 1, "dash": "dot"}
@@ -171,7 +172,10 @@ def _margins(traces: Sequence[dict[str, Any]], layout: dict[str, Any]) -> dict[s
     """Room for the labels. Plotly adds any that is lacking, but only by drawing the whole figure a second time."""
     sides = [axis for name, axis in layout.items() if name.startswith("yaxis")]
     left = max(
-        max(map(text_width, axis.get("ticktext", ["100%"])), default=0) + 36 * ("title" in axis) for axis in sides
+        max(map(text_width, axis.get("ticktext", ["100%"])), default=0)
+        + 36 * ("title" in axis)
+        + axis.get("ticklabelstandoff", 0)
+        for axis in sides
     )
     xaxis = layout["xaxis"]
     lines = max((label.count("<br>") for label in xaxis.get("ticktext", ())), default=0)
@@ -206,6 +210,9 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.F
     for name in layout:
         if name[1:5] == "axis":
             layout[name] = {"automargin": True, "zeroline": False} | layout[name]
+            if isinstance(title := layout[name].get("title"), str):
+                room = _X_TITLE_WIDTH if name[0] == "x" else 0.9 * height
+                layout[name]["title"] = lettering.wrap(title, room, TYPE_SIZE)
     rows.make_room(layout, TYPE_SIZE)
     return go.Figure(
         [

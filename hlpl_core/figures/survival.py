@@ -90,9 +90,7 @@ def kaplan_meier(curves: Sequence[Curve], test: CurveTest | None, limit: float, 
     if test:
         said = f"{test.name.capitalize()} {style.text(p_statement(test.p))}"
         notes.append(note | {"text": said, "x": 1, "xanchor": "right", "align": "right"})
-    rows = [
-        f'<span style="color:{_colour(curve)}">■</span> {style.text(curve.name, 24)}&nbsp; &nbsp;' for curve in curves
-    ]
+    rows = [f'<span style="color:{_colour(curve)}">■</span> {style.text(curve.name, 24)}' for curve in curves]
     return style.figure(
         traces,
         height,
@@ -102,7 +100,9 @@ def kaplan_meier(curves: Sequence[Curve], test: CurveTest | None, limit: float, 
             "title": {"text": "Cumulative incidence" if competing else style.text(measure), "standoff": 8},
             "domain": [table_top + 0.17, 1],
         },
-        yaxis2=style.labelled_axis(rows, True, domain=[0, table_top], anchor="x", ticks="", showline=False),
+        yaxis2=style.labelled_axis(
+            rows, True, domain=[0, table_top], anchor="x", ticks="", showline=False, ticklabelstandoff=12
+        ),
         annotations=notes,
         margin={"b": 10},
     )

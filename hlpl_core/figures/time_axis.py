@@ -72,7 +72,9 @@ def follow_steps(drawing: Drawing, plot_width: float, size: float) -> None:
             step = unit * np.ceil(step / unit)
             first = unit * np.ceil(first / unit)
         axis |= {"tick0": first, "dtick": step, "tickangle": 0}
-        ticks: Floats = np.arange(first, axis["range"][1], step)
+        ticks: Floats = np.arange(first, max(axis["range"][1], first + step / 2), step)
+        if rows and ticks[-1] > last:  # in the padding, where there is no count to put under it
+            axis["range"][1] = (last + ticks[-1]) / 2
         for row in rows:
             known = row.pop("meta")  # so that the file holds no more counts than it shows
             shown = ticks[ticks <= known["months"][-1]]

@@ -108,7 +108,7 @@ def _all_figures(options: ReportOptions, change: Callable[..., None]) -> None:
         bound(st.checkbox, label, getattr(options, name), lambda on, name=name: change(**{name: on}))  # type: ignore[misc]
     display.note(
         "Widths apply to the Word report and the figure files, and type is never under 7 pt. A nomogram, a large heat "
-        "map or three panels abreast keep two columns, unless you give that figure a width of its own."
+        "map, three panels abreast or a forest plot of two ratios keeps two columns, unless you give it its own width."
     )
 
 
