@@ -7,7 +7,7 @@ from hlpl_core.model.model import Model
 from hlpl_ui.bedside import this_tab
 from hlpl_ui.controls import named
 from hlpl_ui.frame import screen
-from hlpl_ui.views import batch, patient_entry, patient_form, patient_result, patient_situation
+from hlpl_ui.views import batch, local_level, patient_entry, patient_form, patient_result, patient_situation
 
 with screen("patient") as workspace:
     bedside = this_tab(workspace)
@@ -28,6 +28,8 @@ with screen("patient") as workspace:
         with right:
             patient_result.show(workspace, bedside, consultation)
 
+    if (models or situation) and consultation.fields:
+        local_level.at_bedside(workspace, bedside, consultation.fields.model)
     if models:
         with st.expander("Many patients, from a file", expanded=bedside.batch is not None):
             titles = {place: model.card.title for place, model in reversed(list(enumerate(models)))}
