@@ -17,7 +17,7 @@ def recalibrate(
     model: opt.ModelFile,
     out: Out,
     survival: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="The share free of the event here, such as 0.47.")
+        float | None, typer.Option(metavar="SHARE", help="1 less the risk of the event here, such as 0.47.")
     ] = None,
     months: Annotated[float | None, typer.Option(metavar="N", help="The time of that share.")] = None,
     patients: Annotated[int | None, typer.Option(metavar="N", help="How many patients it is of.")] = None,

@@ -69,6 +69,11 @@ def _figure(model: Model) -> tuple[float, float, int, str] | None:
     """The arguments of `Model.recalibrated_to`, once all are given."""
     horizons = list(model.timeline.horizons)
     st.write("Give your hospital's own figure, for patients like those that the model is meant for.")
+    if model.ensemble.competing:
+        display.note(
+            f"Give 100 less the cumulative incidence of {model.card.event_phrase}. Those who had "
+            f"{model.card.competing_name or 'a competing event'} count as {model.card.state}."
+        )
     with st.grid(4, min_column_width=150):
         percent = st.number_input(plain(f"Out of 100, {model.card.state}"), 1.0, 99.0, None, 1.0, "%g")
         spans = named({months: duration(months) for months in horizons})

@@ -20,7 +20,7 @@ from hlpl_core.study.external.validation import Validation, with_evidence
 FORMAT = 1
 _KIND = "HLPL validation results"
 _MOST_BYTES = 1_000_000
-_DECIMALS = 3  # more could be worked back to a count
+_DECIMALS = 6  # with fewer, a second rounding would make the card differ from the collaborator's screen
 
 
 def model_identity(model: Model) -> str:
