@@ -23,7 +23,7 @@ from hlpl_core.cohort.patients import rows
 from hlpl_core.cohort.patients.inclusion import enrol
 from hlpl_core.cohort.patients.repeats import propose_id
 from hlpl_core.cohort.rare_values import with_rare_values_marked
-from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings
+from hlpl_core.cohort.settings import OUTCOME_SETTINGS, CohortSettings, OutcomeSettings
 from hlpl_core.cohort.settings_file import load_settings
 from hlpl_core.cohort.table import Table
 from hlpl_core.errors import Fix, InputError, Question
@@ -68,7 +68,7 @@ def read_cohort(
     if "event_value" in options:
         options.setdefault("censored_value", ())
     settings = settings.changed(**options)
-    if options.get("death_outcome") and not settings.death:
+    if "death_outcome" in options and settings.death_outcome != OutcomeSettings() and not settings.death:
         raise InputError("Death's columns are named, but not its part.", "Give --death competes or --death counts.")
     table, settings = whole_table(read_table(source, settings), settings, join)
     try:

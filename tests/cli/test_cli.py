@@ -145,7 +145,7 @@ def test_no_output_replaces_a_file_without_force(run, line):
 
 def test_every_file_option_is_a_known_input_or_is_marked_as_an_output():
     inputs = {"--settings", "--external", "--signature", "--platform", "--samples", "--sign-in"}
-    inputs |= {"--clinical", "--clinical-settings"}
+    inputs |= {"--clinical", "--clinical-settings", "--join", "--baseline-from", "--compare"}
     outputs = [line.split()[-1] for line in every_output()]
     options = [p.opts[0] for command in every_command().values() for p in command.params if p.metavar == "FILE"]
     assert [option for option in options if option.startswith("--") and option not in inputs] == outputs
@@ -220,9 +220,10 @@ def test_a_question_about_the_external_cohort_advises_its_own_settings(run):
 @pytest.mark.parametrize(
     ("sources", "commands"),
     [
-        (["cohort/*", "cli/cohorts"], ["inspect", "train", "validate"]),
-        (["study/*"], ["train"]),
-        (["study/matching", "study/external"], ["validate"]),
+        (["cohort/**/*", "cli/cohorts"], ["inspect", "train", "validate"]),
+        (["study/inference/*", "study/external/matching", "study/external/validation"], ["train"]),
+        (["study/external/*"], ["validate"]),
+        (["model/*"], ["predict"]),
         (["genes/reading", "genes/matrix", "genes/scale"], ["genes score", "genes validate", "genes discover"]),
         (["genes/groups"], ["genes validate", "genes discover"]),
         (["genes/traits", "genes/application", "genes/clinical"], ["genes validate"]),

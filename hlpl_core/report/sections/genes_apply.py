@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Floats
+from hlpl_core.cohort.outcomes.clues import RELAPSES, topic_of
 from hlpl_core.figures import forest, style, validation
 from hlpl_core.figures import genes as plots
 from hlpl_core.genes.application import MAIN, Application
@@ -208,6 +209,7 @@ def survival(result: Application, endpoint: str, cut: str = "median") -> list[Bl
     own = result.prognosis(endpoint, cut)
     ratio = own.hazard_ratio
     timeline = fit_timeline(own.outcome, Classes())
+    measure = f"Freedom from {in_sentence(endpoint)}" if topic_of(endpoint) in RELAPSES else endpoint
     verdict = "differs" if own.test and own.test.p < 0.05 else "does not clearly differ"
     test = f" (log-rank {p_statement(own.test.p)})" if own.test else ""
     how = (
@@ -221,7 +223,7 @@ def survival(result: Application, endpoint: str, cut: str = "median") -> list[Bl
             f"{endpoint} {verdict} between high and low scores{test}; the hazard ratio is "
             f"{ratio_with_interval(ratio.value, ratio.low, ratio.high)} for each standard deviation of the score."
         ),
-        *curve_blocks(endpoint, "score", own.curves, own.test, timeline),
+        *curve_blocks(measure, "score", own.curves, own.test, timeline),
         note(
             f"{how} The score's C-index is {interval(own.c_index)} in {count(ratio.n, 'patient')} with "
             f"{count(own.outcome.events, 'event')}."
