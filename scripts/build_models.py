@@ -29,26 +29,13 @@ def cohort_of(frame: pd.DataFrame, **options: Any) -> Cohort:
     return hlpl.read_cohort(frame, time="months", time_unit="months", event="event", event_value=1, **options)
 
 
-def trained(name: str, cohort: Cohort, horizons: list[int], **figures: str) -> Model:
-    """`figures` fill the gaps in the card's limits."""
-    card = CARDS[name] | {"limits": CARDS[name]["limits"].format(**figures)}
+def trained(name: str, cohort: Cohort, horizons: list[int]) -> Model:
+    text = dict(CARDS[name])
+    place = text.pop("place")
     model = hlpl.train(cohort, RIDGE_COX.changed(classes={"horizons": horizons})).model
-    place = card.pop("place")
-    inside = model.card.evidence[0].model_copy(update={"name": place})
-    return model.with_card(cohort=place, evidence=(inside,)).described(**card)
-
-
-def carried_over(cohorts: dict[str, Cohort], months: int) -> str:
-    """How a model of either of two cohorts does in the other."""
-    said = []
-    for source, target in (list(cohorts), list(reversed(cohorts))):
-        tested = hlpl.validate(hlpl.fit(cohorts[source], RIDGE_COX), cohorts[target]).evidence()
-        seen = next(seen for seen in tested.survival if seen.months == months)
-        said.append(
-            f"Made from {source} alone, it had a C-index of {tested.c_index.value:.2f} in {target}, and expected "
-            f"{seen.predicted:.0%} alive at {months // 12} years where {seen.observed:.0%} were."
-        )
-    return " ".join(said)
+    inside, *left_out = model.card.evidence
+    evidence = (inside.model_copy(update={"name": place}), *left_out)
+    return model.with_card(cohort=place, evidence=evidence).described(**text)
 
 
 def spellings(levels: dict[str, tuple[str, ...]]) -> dict[str, str]:
@@ -115,7 +102,7 @@ def resection(data: Path) -> Model:
         "TCGA": resected(tcga, tcga["AGE"], tcga["AJCC_PATHOLOGIC_TUMOR_STAGE"], tcga["AFP_AT_PROCUREMENT"]),
         "Shanghai": resected(shanghai, shanghai["Age"], shanghai["TNM staging"], side_of_cut),
     }
-    model = trained("resection", hlpl.pool_cohorts(cohorts), [12, 24, 36, 60], carried=carried_over(cohorts, 36))
+    model = trained("resection", hlpl.pool_cohorts(cohorts), [12, 24, 36, 60])
 
     visits = pd.read_csv(data / "tidy/sysucc_os.csv").query("first_treatment == 'resection'")
     visits = visits.query("vascular_invasion + nodal_metastasis + distant_metastasis == 0")
@@ -154,7 +141,7 @@ def tace(data: Path) -> Model:
         "Guangzhou": cohort_of(guangzhou, predictors=inputs),
         "Warsaw": cohort_of(pd.read_csv(data / "tidy/waw_os.csv"), predictors=inputs),
     }
-    return trained("tace", hlpl.pool_cohorts(cohorts), [12, 24, 36], carried=carried_over(cohorts, 24))
+    return trained("tace", hlpl.pool_cohorts(cohorts), [12, 24, 36])
 
 
 def follow_up(data: Path) -> Model:

@@ -147,7 +147,7 @@ class Outlook:
         """Beside the event, where events compete: by title, the chance of a competing event first, and of neither."""
         if not self.competes:
             return {}
-        first = f"{capitalised(self.model.card.competing_name)} first"
+        first = f"{capitalised(self.model.card.competing_phrase)} first"
         return {first: self.forecast.competing(months)[0], "Neither": self.forecast.survival(months)[0, 0]}
 
     @cached_property
@@ -179,7 +179,7 @@ class Outlook:
             return said
         _, competing, neither = self.hundred(self.months)
         few = say("some" if competing else "under_one", number=competing)
-        return f"{said} {say('competing', few=few, name=card.competing_name, neither=neither)}"
+        return f"{said} {say('competing', few=few, name=card.competing_phrase, neither=neither)}"
 
     @property
     def elsewhere(self) -> list[str]:
@@ -312,7 +312,7 @@ class Outlook:
         """What was doubted or read in a special way, and yet gave an estimate."""
         said = self.record.said(0, "remark")
         if (competing := self.model.ensemble.competing) and competing.is_plain:
-            said.append(say("plain_competing", name=self.model.card.competing_name))
+            said.append(say("plain_competing", name=self.model.card.competing_phrase))
         return said
 
     @property

@@ -32,7 +32,7 @@ def icon_array(outlook: Outlook) -> str:
     groups = [("well", value, card.state), ("", 100 - value, card.having_had)]
     if outlook.competes:
         event, competing, neither = outlook.hundred(outlook.months)
-        first = f"{card.competing_name} first"
+        first = f"{card.competing_phrase} first"
         groups = [("well", neither, "neither"), ("competing", competing, first), ("", event, card.having_had)]
     return _TEMPLATES.get_template("icons.html").render(groups=groups, summary=f"{value} of 100 {outlook.verb}")
 

@@ -147,7 +147,7 @@ def _card(outlook: Outlook) -> dict[str, Any]:
         "state": card.state,
         "having_had": card.having_had,
         "event": card.event_phrase,
-        "competing": card.competing_name,
+        "competing": card.competing_phrase,
         "typical": card.typical,
         "published": card.published is not None,
         "verb": outlook.verb,

@@ -8,19 +8,26 @@ import plotly.graph_objects as go
 from hlpl_core.arrays import Floats
 from hlpl_core.figures import style
 
-_OTHER_LINES = ({"color": style.GREY, "dash": "dash"}, {"color": style.ORANGE, "dash": "dot"})
+_WHOLE = ({"color": style.GREY, "dash": "dash"},)
+# As in the hundred figures: orange for the competing event, and blue for those who have had neither.
+_OTHER_OUTCOMES = ({"color": style.ORANGE, "dash": "dot"}, {"color": style.BLUE, "dash": "dash"})
 
 
 def outlook(
     grid: Floats, chances: Floats, others: Mapping[str, Floats], title: str, name: str, x_title: str = "Months"
 ) -> go.Figure:
-    """`chances` (3, g) hold the estimate and the two ends of its range. One or two `others` are drawn beside it."""
+    """`chances` (3, g) hold the estimate and the two ends of its range.
+
+    `others` hold a curve to compare with or, where events compete, those of the competing event and of neither.
+    """
+    competes = len(others) == len(_OTHER_OUTCOMES)
+    colour = style.GREY if competes else style.BLUE
     line = {"x": grid, "mode": "lines", "hovertemplate": "%{y:.0%} at %{x} months"}
     traces = [
-        style.band(grid, chances[1], chances[2], style.BLUE),
-        line | {"y": chances[0], "name": style.text(name), "line": {"color": style.BLUE, "width": 3}},
+        style.band(grid, chances[1], chances[2], colour),
+        line | {"y": chances[0], "name": style.text(name), "line": {"color": colour, "width": 3}},
     ]
-    for (other, shares), look in zip(others.items(), _OTHER_LINES[: len(others)][::-1], strict=True):
+    for (other, shares), look in zip(others.items(), _OTHER_OUTCOMES if competes else _WHOLE, strict=False):
         traces.append(line | {"y": shares, "name": style.text(other), "line": look})
     yaxis = style.PERCENT_AXIS | {"title": style.text(title)}
     return style.figure(traces, 320, xaxis=style.months_axis(grid[-1], x_title), yaxis=yaxis)

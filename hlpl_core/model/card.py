@@ -168,6 +168,11 @@ class Card(Part):
         return "alive" if self.event_phrase == "death" else f"free of {self.event_phrase}"
 
     @property
+    def competing_phrase(self) -> str:
+        """To go before "first": "death", where the name is "death before recurrence"."""
+        return self.competing_name.partition(" before ")[0]
+
+    @property
     def having_had(self) -> str:
         """Of patients who have."""
         return "have died" if self.event_phrase == "death" else f"have had {self.event_phrase}"

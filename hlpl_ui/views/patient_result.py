@@ -37,6 +37,7 @@ def show(workspace: Workspace, bedside: Bedside, consultation: Consultation) -> 
 def _stopped(consultation: Consultation, stopped: Obstacle) -> None:
     assert consultation.fields
     model = consultation.fields.model
+    patient_form.example_mark(consultation.form)
     if stopped.waiting:
         invitation = "Enter what you know. The estimate appears here as soon as there is enough."
         st.info(invitation if consultation.is_empty else plain(stopped.message), icon=":material/info:")
@@ -88,7 +89,14 @@ def _estimate(workspace: Workspace, bedside: Bedside, consultation: Consultation
         spans = named({months: duration(months) for months in outlook.timeline.horizons})
         choose = partial(setattr, bedside, "months")
         bound(
-            st.segmented_control, "Time", outlook.months, choose, **spans, required=True, label_visibility="collapsed"
+            st.segmented_control,
+            "Time",
+            outlook.months,
+            choose,
+            **spans,
+            required=True,
+            wrap=True,
+            label_visibility="collapsed",
         )
         patient_form.example_mark(outlook.form)
     st.html(f'<p class="estimate" role="status">{html.escape(outlook.sentence)}</p>')
@@ -143,7 +151,7 @@ def _outlook(outlook: Outlook) -> None:
     if outlook.times():
         st.caption(say("cases"))
     unbroken = outlook.table().replace(" ", "\N{NO-BREAK SPACE}", regex=True)
-    st.table(unbroken.rename(columns=plain), hide_index=True, border="horizontal")
+    st.container(key="outlook_table").table(unbroken.rename(columns=plain), hide_index=True, border="horizontal")
 
 
 def _why(outlook: Outlook) -> None:
@@ -166,7 +174,10 @@ def _since_baseline(outlook: Outlook) -> None:
     chances = risks if outlook.competes else 1 - risks[[0, 2, 1]]
     plot = patient.course(months, chances, f"{outlook.measure} {duration(outlook.months)} later")
     display.figure(plot, "The estimate from each visit", outlook.model.card.simulated)
-    st.caption("Each dot uses only what was known by then. These are the model's reasons, and not causes.")
+    st.caption(
+        "Each dot uses only what was known by then, and its bar is the range where the model was built. "
+        "These are the model's reasons, and not causes."
+    )
 
 
 def _what_if(workspace: Workspace, bedside: Bedside, outlook: Outlook) -> None:

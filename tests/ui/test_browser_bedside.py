@@ -212,6 +212,9 @@ def test_on_a_phone_a_resection_patient_is_printed_and_keeps_their_values(visit,
     row = {"age": 66, "tnm_stage": "II", "afp_ng_ml": 450}
     living = round(100 * hlpl.load_model("resection").predict(row)["survival_24"].item())
     page.frame_locator("iframe").get_by_text(f"about {living} are alive 2 years after resection").wait_for()
+    # On paper it is laid out for the page, not for the phone, and so need hardly shrink.
+    zoom = "dispatchEvent(new Event('beforeprint')); document.querySelector('main').style.zoom"
+    assert float(page.frames[-1].evaluate(zoom)) > 0.9
     page.get_by_role("heading", name="Patient").scroll_into_view_if_needed()  # scrolling closes an open list
     idle(page)
     choose(page, "Where is this patient?", "Systemic therapy")
