@@ -24,10 +24,10 @@ class TreeGrower:
     bins: int  # more than any code
     monotone: Ints  # (f,): 1 where the fit may only rise with the feature, -1 where it may only fall, else 0
     random: np.random.Generator
-    least_leaf: int = LEAST_LEAF  # rows
     depth: int = 2
     feature_share: float = 0.3  # drawn for each split
     penalty: float = 20  # a leaf's value is its sum of residuals over (its rows + penalty)
+    least_leaf: int = LEAST_LEAF  # rows
 
     def grow(self, residuals: Floats, drawn: Ints) -> tuple[BinnedTree, Floats]:
         """A tree fitted to the `drawn` rows of residuals (n,), and its value for every row (n,)."""
@@ -91,7 +91,7 @@ def fit(training: Training) -> Trees:
     random = np.random.default_rng(training.seed)
     codes = training.binned.astype(np.int16, order="C")
     monotone = np.where(np.abs(training.directions) >= 0.5, np.sign(training.directions), 0).astype(int)
-    grower = TreeGrower(codes, int(codes.max()) + 1, monotone, random, training.rows_of())
+    grower = TreeGrower(codes, int(codes.max()) + 1, monotone, random, least_leaf=training.rows_of())
     # The likelihood's mean curvature is the share of patients with an event.
     learning_rate = 0.03 / max(outcome.event.mean(), 0.02)
     rounds = int(100 * np.clip(np.sqrt(training.events / 200), 0.6, 3))
