@@ -55,6 +55,7 @@ def _stopped(consultation: Consultation, stopped: Obstacle) -> None:
         _without_estimate(consultation, stopped)
     elif score_cards.ready(consultation.scores):
         _scores(consultation)
+    display.note(f"{model.card.title.rstrip('.')}. {model.card.basis}")
     about = st.expander("About this model", key="about the model", on_change="rerun")
     if about.open:
         with about:
