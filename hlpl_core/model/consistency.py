@@ -27,6 +27,9 @@ def reconciled(
     count, size, total = (given.get(key, blank) for key in ("tumour_count", "tumour_size", "total_diameter"))
     clash = ((count == 0) & (size > 0)) | ((size == 0) & (count > 0))
     contradict(clash, ("tumour_size", "tumour_count"), "Only one of the number and the size of tumours is 0.")
+    if {"tumour_count", "tumour_size"} <= given.keys():  # else an earlier visit's tumour would be carried forward
+        for key, other in (("tumour_size", count), ("tumour_count", size)):
+            known[key] = np.where((other == 0) & np.isnan(given[key]), 0, known[key])
     contradict(total < size - 1e-9, ("total_diameter",), "The total diameter is less than the largest tumour.")
 
     worked_out = child_pugh_from_findings(ScoreInputs(given | {"age": blank}))[0]

@@ -10,9 +10,11 @@ from lifelines import CoxPHFitter
 from samples import hospital
 
 import hlpl_core as hlpl
+from hlpl_core.model.card import Level
 from hlpl_core.model.equation import Equation
 from hlpl_core.report.blocks import Grid, Text
 from hlpl_core.report.document import study_document
+from hlpl_core.study.external.validation import with_evidence
 from hlpl_core.study.inference.published import published_table
 
 LEVELS = {"North": -0.7, "South": 0.0, "West": 0.7}
@@ -135,3 +137,9 @@ def test_a_model_is_not_validated_on_one_of_its_own_cohorts(cohorts, study):
         for cohort in (cohorts["South"], cohorts["West"].subset(np.arange(300))):
             with pytest.raises(hlpl.InputError, match="was built on"):
                 hlpl.validate(study.model, cohort, training=training)
+
+
+def test_one_agreeable_test_does_not_narrow_a_bundled_models_range():
+    model = hlpl.load_model("resection")
+    agreeable = model.card.evidence[-1].model_copy(update={"name": "Elsewhere", "level": Level(value=0, error=0.05)})
+    assert with_evidence(model, agreeable).elsewhere == model.elsewhere

@@ -182,3 +182,14 @@ def test_dates_need_the_start_that_the_model_counts_from_and_may_come_in_a_secon
     dated[[ID]].drop_duplicates().assign(diagnosed="2020-01-01").to_csv(tmp_path / "patients.csv", index=False)
     found = model.predict(dated, 12, at=7.5, join=str(tmp_path / "patients.csv"))
     np.testing.assert_allclose(found["survival_12"], model.predict(visits, 12, at=7.5)["survival_12"])
+
+
+def test_a_visit_with_no_tumour_carries_no_size_forward():
+    model = hlpl.load_model("follow-up")
+    first = {"patient": 1, "visit_day": 0, "tumour_count": 2, "largest_tumour_mm": 80, "afp_ng_ml": 300}
+    first |= {"child_pugh_score": 5, "macrovascular_invasion": "No", "extrahepatic_spread": "No"}
+    clear = {"patient": 1, "visit_day": 90, "tumour_count": 0}
+    blank, zero = (
+        model.predict(pd.DataFrame([first, later]), 12) for later in (clear, clear | {"largest_tumour_mm": 0})
+    )
+    assert blank["survival_12"][0] == zero["survival_12"][0] > 0

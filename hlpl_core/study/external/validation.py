@@ -92,8 +92,12 @@ class Validation:
 def with_evidence(model: Model, found: Evidence) -> Model:
     """An outside test on the card, in place of any of the same name. It also tells of other hospitals."""
     kept = [earlier for earlier in model.card.evidence if (earlier.name, earlier.external) != (found.name, True)]
-    model = model.with_card(evidence=(*kept, found))
-    return model.model_copy(update={"elsewhere": model.elsewhere and spread_elsewhere(model.card)})
+    tested = model.with_card(evidence=(*kept, found))
+    if model.elsewhere is None:
+        return tested
+    # A bundled model's spread is held above what its own card would give, and one more test does not undo that.
+    floor = model.elsewhere if model.elsewhere > spread_elsewhere(model.card) else 0
+    return tested.model_copy(update={"elsewhere": max(floor, spread_elsewhere(tested.card))})
 
 
 def validate(
