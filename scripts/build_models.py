@@ -148,7 +148,7 @@ def follow_up(data: Path) -> Model:
     """Age and new lesions added under 0.01 to the C-index in the first three years. No treatment is an input."""
     visits = pd.read_csv(data / "visits/sysucc_visits.csv")
     findings = {
-        "macrovascular_invasion": visits["vascular_invasion"].map(YES_OR_NO),
+        "vascular_invasion": visits["vascular_invasion"].map(YES_OR_NO),
         "extrahepatic_spread": visits[["nodal_metastasis", "distant_metastasis"]].max(axis=1).map(YES_OR_NO),
     }
     cohort = hlpl.read_cohort(
@@ -159,6 +159,7 @@ def follow_up(data: Path) -> Model:
         time_unit="days",
         event="death",
         predictors=["tumour_count", "largest_tumour_mm", "afp_ng_ml", "child_pugh_score", *findings],
+        columns={"vascular_invasion": {"concept": "macrovascular_invasion"}},  # it was seen on imaging
     )
     return trained("follow-up", cohort, [6, 12, 24])
 

@@ -18,7 +18,7 @@ from hlpl_core.cohort.table import Table
 from hlpl_core.cohort.variable import Origin, Variable
 from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.model.fields import Fields, Slot
-from hlpl_core.model.implied import implied_by_stage
+from hlpl_core.model.implied import implied_cells
 from hlpl_core.model.record import Records
 from hlpl_core.wording import number, quoted
 
@@ -28,14 +28,14 @@ _CHILD_PUGH = ("child_pugh_class", "child_pugh_score")
 
 
 def with_implied_columns(table: Table, fields: Fields) -> Table:
-    """With a column for each variable that the table has as a set of yes-or-no columns, or that its stage implies."""
+    """With a column for each variable that the table has as a set of yes-or-no columns, or that other columns imply."""
     sets = {
         variable.name: combined(table, variable.name, variable.one_hot)
         for variable in (slot.variable for slot in fields.slots)
         if variable.one_hot and not table.find(variable.name) and all(map(table.find, variable.one_hot))
     }
     for variable in (slot.variable for slot in fields.slots):
-        if not table.find(variable.name) and (implied := implied_by_stage(variable, table.frame)) is not None:
+        if not table.find(variable.name) and (implied := implied_cells(variable, table.frame)) is not None:
             sets[variable.name] = pd.Series(implied, table.frame.index)
     return replace(table, frame=table.frame.assign(**sets)) if sets else table
 

@@ -193,3 +193,15 @@ def test_a_visit_with_no_tumour_carries_no_size_forward():
         model.predict(pd.DataFrame([first, later]), 12) for later in (clear, clear | {"largest_tumour_mm": 0})
     )
     assert blank["survival_12"][0] == zero["survival_12"][0] > 0
+
+
+def test_the_bundled_model_reads_the_guangzhou_visits_as_they_are(public):
+    visits = pd.read_csv(public / "visits/sysucc_visits.csv")[:3000]
+    model = hlpl.load_model("follow-up")
+    found = model.predict(visits, at=12, months=[24])["survival_24"]
+    spread = visits[["nodal_metastasis", "distant_metastasis"]].max(axis=1)
+    in_other_words = visits.assign(extrahepatic_spread=spread).rename(
+        columns={"vascular_invasion": "macrovascular_invasion"}
+    )
+    pd.testing.assert_series_equal(found, model.predict(in_other_words, at=12, months=[24])["survival_24"])
+    assert found.notna().mean() > 0.9

@@ -16,7 +16,7 @@ from hlpl_core.cohort.variable import Origin, Variable
 from hlpl_core.errors import InputError, Question
 from hlpl_core.model.entries import FAULTS, Finding
 from hlpl_core.model.fields import Fields
-from hlpl_core.model.implied import implied_by_stage
+from hlpl_core.model.implied import implied_cells
 from hlpl_core.model.model import Model
 from hlpl_core.model.record import Records, read_records
 from hlpl_core.model.sources import can_be_worked_out, origin_of, refuse_other_coding, refuse_unknown_variables
@@ -68,7 +68,7 @@ def cohort_records(
                     f"'{column.name}' is {column.unusable}, so it cannot stand for '{name}'. Choose another."
                 )
             sources[key] = origin_of(variable, column.name, column.variable.unit)
-        elif (implied := implied_by_stage(variable, pd.DataFrame(cells))) is not None:
+        elif (implied := implied_cells(variable, pd.DataFrame(cells))) is not None:
             cells[f"{name} (by the BCLC stage)"] = implied
             sources[key] = Origin(column=f"{name} (by the BCLC stage)")
         elif not _is_implied(variable, fields, cohort):
