@@ -8,6 +8,8 @@ import time
 import urllib.request
 from contextlib import contextmanager, suppress
 
+from playwright.sync_api import TimeoutError as BrowserTimeout
+
 HLPL = (sys.executable, "-c", "from hlpl_core.cli import main; main()")
 
 
@@ -69,15 +71,22 @@ def click(page, label):
 
 def choose(page, label, option):
     """From a list, or from a row of buttons."""
-    field = page.get_by_role("combobox", name=label).or_(page.get_by_role("radiogroup", name=label)).first
-    if field.get_attribute("role") == "radiogroup":
-        field.get_by_role("radio", name=option, exact=True).click()
-    else:
+    button = page.get_by_role("radiogroup", name=label).get_by_role("radio", name=option, exact=True)
+    field = page.get_by_role("combobox", name=label).or_(button).first
+    options = page.get_by_role("option", name=option)
+    exact = page.get_by_role("option", name=option, exact=True)
+    for last_try in (False, False, True):
+        is_list = field.get_attribute("role") == "combobox"
         field.click()
-        options = page.get_by_role("option", name=option)
-        options.first.wait_for()
-        exact = page.get_by_role("option", name=option, exact=True)
-        (exact if exact.count() else options).first.click()
+        try:
+            if is_list:
+                options.first.wait_for(timeout=None if last_try else 4000)
+                (exact if exact.count() else options).first.click(timeout=None if last_try else 4000)
+            break
+        except BrowserTimeout:  # a rerun that ends late closes an open list
+            if last_try:
+                raise
+            page.keyboard.press("Escape")
     idle(page)
 
 

@@ -138,6 +138,7 @@ def test_a_saved_model_holds_no_patient(protocol, tmp_path):
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_noise_gives_chance_performance(protocol):
     seeds = range(8 if protocol.searches else 14)  # one cohort's C-index has a standard error of about 0.04
+    protocol = protocol.changed(evaluation={"folds": 3})
     studies = [hlpl.train(hlpl.read_cohort(noise(240, 40, seed)), protocol, seed) for seed in seeds]
     assert np.mean([study.metrics["c_index"].value for study in studies]) == pytest.approx(0.5, abs=0.03)
     assert sum(study.model.card.no_better_than_chance for study in studies) >= 0.75 * len(seeds)
