@@ -36,6 +36,11 @@ def number(value: float, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def level_title(label: str, level: str) -> str:
+    """A level that is only a code, such as '1' or '0 or 1', takes its variable's label before it."""
+    return f"{label}: {level}" if label and re.fullmatch(r"\d+((,| or) \d+)*", level) else level
+
+
 def p_value(p: float) -> str:
     if not math.isfinite(p):
         return "–"

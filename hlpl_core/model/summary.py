@@ -45,5 +45,5 @@ class Summary(Part):
     def describe(self, variable: Variable) -> str:
         if self.shares:
             shown = sorted(np.argsort(self.shares)[::-1][:4].tolist())
-            return ", ".join(f"{variable.levels[level]} {self.shares[level]:.0%}" for level in shown)
+            return ", ".join(f"{variable.levels[level]}: {self.shares[level]:.0%}" for level in shown)
         return "{1} ({0} to {2})".format(*map(number, self.quantiles[1:4])) if self.quantiles else "–"

@@ -19,6 +19,7 @@ class Text:
     role: Literal["finding", "plain", "note", "heading", "warning"] = "plain"
     lead: str = ""  # in bold, before the text
     supplementary: bool = False
+    about: tuple[str, ...] = ()  # other sections of a report; if they are all left out, so is this
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,12 @@ def note(text: str) -> Text:
 def supplementary(blocks: Iterable[Block]) -> list[Block]:
     """For a report's supplement, unless the user moves them. Screens show them like any others."""
     return [replace(block, supplementary=True) for block in blocks]
+
+
+def about(sections: Iterable[str], blocks: Iterable[Block]) -> list[Block]:
+    """Sentences that a report prints only while it holds one of these `sections`."""
+    titles = tuple(sections)
+    return [replace(block, about=titles) if isinstance(block, Text) else block for block in blocks]
 
 
 def cell_text(cell: object) -> str:

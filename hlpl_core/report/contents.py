@@ -46,8 +46,10 @@ def contents(document: Document) -> Contents:
     """The document as its options arrange it."""
     options = document.options
     parts: dict[Part, Chapters] = {"main": {}, "supplement": {}, "omit": {}}
+    held = {title for title in document.chapters if options.sections.get(title) != "omit"}
     for title, blocks in document.chapters.items():
-        for block, part in _placed(blocks, options.sections.get(title), options):
+        wanted = [b for b in blocks if not isinstance(b, Text) or not b.about or held.intersection(b.about)]
+        for block, part in _placed(wanted, options.sections.get(title), options):
             parts[part].setdefault(title, []).append(block)
     main = _every(parts["main"])
     supplement = _every(parts["supplement"])

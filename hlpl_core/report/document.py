@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import tomli_w
 
-from hlpl_core.cohort.settings_file import OutsideSettings, StudySettings, settings_text
+from hlpl_core.cohort.settings_file import StudySettings, settings_text
 from hlpl_core.errors import InputError
 from hlpl_core.model.ensemble import ENSEMBLE
 from hlpl_core.model.equation import Equation
-from hlpl_core.report.blocks import Block, Text, note, supplementary
+from hlpl_core.report.blocks import Block, Text, about, note, supplementary
 from hlpl_core.report.sections import (
     cohort,
     cohorts_together,
@@ -60,6 +60,11 @@ PREAMBLE = (
     "and the four outermost dots on each side are drawn with the fifth. Estimates and tests use the exact values."
 )
 SIMULATED = "Simulated data: these patients do not exist."
+_TREATMENT = "Treatment groups"
+_CONFOUNDING = (
+    "Unless treatment was randomised, the groups may differ in ways that were not recorded, which neither weights nor "
+    "matching can remove."
+)
 # The chapters that a paper would keep out of its main text. Parts of others are marked where they are assembled.
 _SUPPLEMENTARY = (
     "Selection of variables",
@@ -84,7 +89,9 @@ class Document:
         return (block for blocks in self.chapters.values() for block in blocks if isinstance(block, kind))
 
     def with_options(self, options: ReportOptions) -> "Document":
-        """The settings that it prints then have them too."""
+        """The settings that it prints then have them too, unless they are left out with the section on rerunning."""
+        if options.sections.get("Rerunning") == "omit":
+            return replace(self, options=options, settings="")
         chosen = options.settings()
         added = "\n" + tomli_w.dumps({"report": chosen}) if chosen and self.settings else ""
         return replace(self, options=options, settings=self.settings + added)
@@ -103,9 +110,7 @@ def study_document(study: Study, external: Validations = None, trials: Experimen
     outside = [external] if isinstance(external, Validation) else list(external or ())
     with one_thread():
         chapters = _study_chapters(study, outside, trials)
-    read_as = StudySettings().with_outside(
-        [OutsideSettings(place=own.place, cohort=own.cohort.settings) for own in outside]
-    )
+    read_as = StudySettings().with_outside([own.settings for own in outside])
     card = study.model.card.text.model_dump(mode="json", exclude_defaults=True)
     settings = settings_text(study.source, study.protocol.settings(), study.seed, card, read_as, shared=True)
     simulated = study.cohort.simulated or any(tested.cohort.simulated for tested in outside)
@@ -166,22 +171,28 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         return supplementary(blocks) if ratios_method else blocks
 
     current, current_method = _current_values(study)
-    treatment_chapter, treatment_method = _treatment_groups(study, measure)
+    treatments = _treatment_groups(study, measure)
+    of_protocol = {title: section() for title, section in extras.of(study).items()}
+    model_sections = [
+        *("Model", "Validation", "From each landmark", "Explanation", "Model card", cohorts_together.TITLE),
+        *of_protocol,
+        *validations,
+    ]
     return {
         "Summary": [
             *(Text(warning, "warning") for warning in model.card.warnings),
-            Text(f"{patients.summary}. {training.how_tested(study)}"),
-            *_verdicts(performance),
-            *_verdicts(left_out),
-            *(block for external in outside for block in _external_summary(external)),
+            Text(" ".join([f"{patients.summary}.", *cohort.survival_sentences(patients)])),
+            *about(model_sections, [Text(training.how_tested(study)), *_verdicts(performance), *_verdicts(left_out)]),
+            *about(model_sections, (block for external in outside for block in _external_summary(external))),
+            *about([_TREATMENT], treatments.verdicts),
         ],
         "Methods": [
-            *methods.methods(study),
+            *methods.methods(study, model_sections),
             *([methods_inference.description(study.cohort, study.protocol.describe)] if timed else []),
             *ratios_method,
             *current_method,
-            *treatment_method,
-            *map(second.method, outside),
+            *about([_TREATMENT], treatments.methods),
+            *about(model_sections, map(second.method, outside)),
         ],
         "Patients": [
             *cohort.patient_flow(patients, study.protocol.describe.table_one_by, outside),
@@ -196,13 +207,13 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         "Clusters": groups.by_cluster(stages) + groups.cluster_traits(stages) + groups.cluster_count(stages)
         if stages.has_clusters
         else [],
-        "Treatment groups": treatment_chapter,
+        _TREATMENT: treatments.chapter,
         "Model": supplementary(training.learners(study) + training.classes(study))
         + (training.equation(equation, measure) if equation else supplementary(training.fusion(study)))
         + (points_tables(equation, measure) if equation else []),
         "Validation": performance + left_out,
         "From each landmark": landmarks.by_landmark(study.by_landmark) if study.by_landmark else [],
-        **{title: section() for title, section in extras.of(study).items()},
+        **of_protocol,
         **validations,
         cohorts_together.TITLE: cohorts_together.cohorts_together(study, outside) if len(outside) > 1 else [],
         "Explanation": [
@@ -220,8 +231,9 @@ def _study_chapters(study: Study, outside: list[Validation], trials: Experiments
         + experiments.tree_explanations(trials)
         if trials
         else [],
-        "Limitations": methods.limitations(study, bool(outside))
-        + [block for external in outside for block in _external_limitations(external)],
+        "Limitations": methods.limitations(study, bool(outside), model_sections)
+        + about([_TREATMENT], [Text(_CONFOUNDING)] if treatments.methods else [])
+        + about(model_sections, (block for external in outside for block in _external_limitations(external))),
         "Model card": card_facts(model),
         "Data handling": cohort.data_handling(patients, model.card.moment),
         "TRIPOD+AI": tripod.checklist(study, bool(outside)),
@@ -264,23 +276,28 @@ def _current_values(study: Study) -> tuple[list[Block], list[Block]]:
     return risk_factors.current_values(table, competing), [methods_inference.current_values(table)]
 
 
-def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Block]]:
-    """The chapter, and its paragraph of the methods if the adjusted comparison could be made."""
+class _Treatments(NamedTuple):
+    chapter: list[Block]
+    methods: Sequence[Block] = ()  # if the adjusted comparison could be made
+    verdicts: Sequence[Block] = ()  # for the summary
+
+
+def _treatment_groups(study: Study, measure: str) -> _Treatments:
     # The cohort as given, as on the screen. A protocol's own has lost confounders that it does not predict from, and
     # perhaps the early events, which count against a treatment.
     patients = study.source
     settings = study.protocol.treatment
     if not patients.settings.timed or not patients.treatment:
-        return [], []
+        return _Treatments([])
     crude = treatment.by_treatment(patients, study.model.timeline, study.protocol)
     if len(patients) > len(study.cohort):
         crude.append(note("These comparisons include the patients whom the protocol leaves out of the model."))
     if settings.landmark is None:
-        return [*crude, treatment.landmark_unanswered()], []
+        return _Treatments([*crude, treatment.landmark_unanswered()])
     try:
         comparison = compare_treatments(patients, settings, study.seed)
     except InputError as refusal:
-        return [*crude, note(f"The adjusted comparison was not made. {refusal.message}")], []
+        return _Treatments([*crude, note(f"The adjusted comparison was not made. {refusal.message}")])
     competing = patients.outcome.competing is not None
     chapter = (
         crude
@@ -291,9 +308,10 @@ def _treatment_groups(study: Study, measure: str) -> tuple[list[Block], list[Blo
     try:
         pair = compare_arms(patients, settings, study.seed)
     except InputError as refusal:
-        return [*chapter, note(f"No hazard ratio was estimated. {refusal.message}")], paragraphs
-    chapter += two_arms.matched(pair, competing, measure) + two_arms.before_and_after(pair) + two_arms.subgroups(pair)
-    return chapter, [*paragraphs, methods_inference.two_arms(pair)]
+        return _Treatments([*chapter, note(f"No hazard ratio was estimated. {refusal.message}")], paragraphs)
+    matched = two_arms.matched(pair, competing, measure)
+    chapter += matched + two_arms.before_and_after(pair) + two_arms.subgroups(pair)
+    return _Treatments(chapter, [*paragraphs, methods_inference.two_arms(pair)], _verdicts(matched))
 
 
 def validation_document(external: Validation) -> Document:

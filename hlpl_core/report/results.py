@@ -1,5 +1,6 @@
 """A study's results as numeric tables and Plotly figures, for a notebook or a script."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -88,7 +89,7 @@ class Results:
         """Adjusted ratios of variables named beforehand, pooled over multiple imputations: the table to publish.
 
         `univariable_hazard_ratio`, `_low`, `_high` and `_p` stand beside them. `strata`, and pairs of variables as
-        `interactions`, are the protocol's unless they are given.
+        `interactions`, are the protocol's unless they are given. One that cannot be fitted is left out, with a warning.
         """
         self._need_times()
         names = [variables] if isinstance(variables, str) else variables
@@ -96,6 +97,8 @@ class Results:
         protocol = self.study.protocol.changed(ratios={name: own for name, own in given.items() if own is not None})
         splines = [name for name in protocol.named.splines if name in names]
         table = published_table(self.study.cohort, names, splines, self.study.seed, protocol.ratios)
+        for refusal in table.not_done:
+            warnings.warn(refusal, stacklevel=2)
         alone = table.alone.set_index(["variable", "contrast"])[["hazard_ratio", "low", "high", "p"]]
         return table.pooled.join(alone.add_prefix("univariable_"), ["variable", "contrast"])
 

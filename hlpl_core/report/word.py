@@ -264,12 +264,26 @@ def _broken_well(text: str, width: float) -> str:
     return text
 
 
+def _pieces(text: str) -> list[str]:
+    """The parts of a cell that should each stay on one line: its words, but a number's bracket or '< 0.001' whole."""
+    bracket = _BRACKET.search(text)
+    if bracket and (_NUMBER.fullmatch(text) or bracket[0].startswith("(n = ")):
+        return [*text[: bracket.start()].split(), bracket[0]]
+    return [text] if text.startswith("< ") else text.split()
+
+
 def _least_widths(rows: list[list[str]]) -> list[float]:
     """Of each column, in millimetres, if no word of ordinary length is to be broken. Headings are bold, so wider."""
     return [
         min(
             40,
-            max([8, *(1.06 * _width_mm(word) for word in heading.split()), *map(_width_mm, " ".join(cells).split())]),
+            max(
+                [
+                    8,
+                    *(1.06 * _width_mm(piece) for piece in _pieces(heading)),
+                    *(_width_mm(piece) for cell in cells for piece in _pieces(cell)),
+                ]
+            ),
         )
         for heading, *cells in zip(*rows, strict=True)
     ]

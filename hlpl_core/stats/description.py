@@ -10,7 +10,7 @@ from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.rare_levels import FEWEST_SHOWN, group_name, grouped, level_counts, pool_levels
 from hlpl_core.cohort.variable import Variable
 from hlpl_core.stats.group_differences import counts_test_p, difference_in_means, difference_in_shares, rank_test_p
-from hlpl_core.wording import number, p_value
+from hlpl_core.wording import number, p_value, percent
 
 _MOST_LEVELS = 10
 
@@ -44,7 +44,7 @@ def table_one(
         known = ~np.isnan(values)
         parts = [(values[rows & known], weight[rows & known]) for _, rows in columns]
         unknown = weight[~known].sum()
-        missing = f"{unknown:,.0f} ({unknown / weight.sum():.0%})" if unknown else "0"
+        missing = _share(unknown, weight.sum()) if unknown else "0"
         first_lines.append(len(lines))
         if not shown:
             cells = ["–" if variable.levels else _quartiles(*part) for part in parts]
@@ -112,7 +112,10 @@ def _shown_levels(variable: Variable, values: Floats) -> list[list[int]]:
 
 
 def _share(patients: float, known: float) -> str:
-    return f"{patients:,.0f} ({patients / known:.0%})" if known else "–"
+    if not known:
+        return "–"
+    share = patients / known
+    return f"{patients:,.0f} ({percent(share) if 0 < share < 1 else f'{share:.0%}'})"
 
 
 def _quartiles(values: Floats, weights: Floats) -> str:

@@ -156,13 +156,18 @@ def pairwise_tests(curves: Sequence[Curve]) -> pd.DataFrame:
     return table.assign(corrected_p=(ascending * np.arange(len(table), 0, -1)).cummax().clip(upper=1))
 
 
+def needs_cutting(variable: Variable, values: Floats) -> bool:
+    """Whether it is a number with too many values for each to be a group."""
+    return not variable.levels and len(np.unique(values[~np.isnan(values)])) > 6
+
+
 def groups_of(
     variable: Variable, values: Floats, least: int = 10, cuts: Sequence[float] = ()
 ) -> tuple[Floats, list[str]]:
     """A few groups to compare: levels with the rare ones pooled, or a number divided at `cuts` or into thirds."""
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
-    if not variable.levels and not cuts and len(distinct) <= 6:
+    if not variable.levels and not cuts and not needs_cutting(variable, values):
         levels = tuple(variable.show(value) for value in distinct)
         variable = variable.model_copy(update={"levels": levels, "kind": "ordered"})
         values = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values))

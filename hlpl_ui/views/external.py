@@ -84,15 +84,22 @@ def choose(
     """The one of the `cohorts` to show, whose place the session keeps under `in_view`. `adding` draws an uploader."""
     every = {own.place: own for own in cohorts}
     place = st.session_state[in_view] if st.session_state.get(in_view) in every else next(iter(every))
+    titles = {key: _title(own) for key, own in every.items()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         save = partial(st.session_state.__setitem__, in_view)
-        bound(st.selectbox, label, place, save, options=list(every), width=320)
+        bound(st.selectbox, label, place, save, **named(titles), width=420)
         with st.popover("Add another", icon=":material/add:"):
             adding()
         # The key names the cohort, so that a second click cannot remove the next one.
         remove = guarded(workspace.revise, Document.with_outside_changed, place, None)
         st.button("Remove this cohort", key=f"remove:{place}", on_click=remove, icon=":material/close:")
     return every[place]
+
+
+def _title(outside: Outside) -> str:
+    """Sheets of one workbook share a file name, so each is called by its sheet too."""
+    sheet = outside.file.settings.sheet
+    return f"{outside.place}: {sheet}" if sheet and not outside.given_place else outside.place
 
 
 def reading(editor: FileEditor, outside: Outside, in_view: str) -> None:

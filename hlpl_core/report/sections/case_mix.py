@@ -79,4 +79,4 @@ def _described(variable: Variable, values: Floats) -> str:
     counts = level_counts(variable, values)
     commonest = sorted(np.argsort(counts)[::-1][:_MOST_LEVELS].tolist())
     shown = [level for level in commonest if counts[level] >= FEWEST_SHOWN]
-    return ", ".join(f"{variable.levels[level]} {summary.shares[level]:.0%}" for level in shown) or "–"
+    return ", ".join(f"{variable.levels[level]}: {summary.shares[level]:.0%}" for level in shown) or "–"

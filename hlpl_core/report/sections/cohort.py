@@ -19,7 +19,7 @@ from hlpl_core.stats.kaplan_meier import Curve
 from hlpl_core.study.inference.group_survival import YEARS
 from hlpl_core.study.inference.table_one import BY_COHORT, BY_EVENT, columns_by
 from hlpl_core.study.stages import Stages
-from hlpl_core.wording import count, duration, in_sentence, listing, percent
+from hlpl_core.wording import count, duration, in_sentence, level_title, listing, percent
 
 if TYPE_CHECKING:
     from hlpl_core.study.external.validation import Validation
@@ -76,7 +76,8 @@ def characteristics(cohort: Cohort, by: str = BY_EVENT, outside: Sequence["Valid
     except InputError as refusal:
         return [Text(f"The table is divided by status. {refusal.message}", "warning"), *characteristics(cohort)]
     title = "Characteristics of the patients" + (f" by {columns.label}" if columns.label else "")
-    table = table_one(columns.patients, columns.groups, compare=bool(columns.label))
+    headed = {level_title(columns.label, name): rows for name, rows in columns.groups.items()}
+    table = table_one(columns.patients, headed, compare=bool(columns.label))
     ungrouped = len(columns.patients.values) - sum(rows.sum() for rows in columns.groups.values())
     said = {
         "Percentages are of those whose value is known.": True,
@@ -103,23 +104,39 @@ def whole_cohort(cohort: Cohort) -> list[Block]:
     if outcome.reach <= 0:
         return [note("Too few patients have any follow-up for a curve to be drawn.")]
     curve = Curve("All patients", outcome)
-    measure = survival_name(cohort)
-    names = event_names(cohort)
-    horizons = [months for months in YEARS if outcome.at_risk([months])[0] >= FEWEST_SHOWN]
-    sentences = []
-    if outcome.competing is None:
-        subject = in_sentence(measure) if measure.lower().endswith("survival") else f"time to {names.event}"
-        sentences.append(f"Median {subject} was {_median(curve)}.")
-    if horizons:
-        subject = measure if outcome.competing is None else f"The cumulative incidence of {names.event}"
-        sentences.append(f"{subject} was {listing(_share_at(curve, months) for months in horizons)}.")
+    horizons = _years_followed(cohort)
+    sentences = survival_sentences(cohort)
     limit = max([outcome.reach, *horizons])
-    curves = curves_until(measure, "in the whole cohort", [curve], None, limit, horizons, names)
+    curves = curves_until(
+        survival_name(cohort), "in the whole cohort", [curve], None, limit, horizons, event_names(cohort)
+    )
     return [
         *([Text(" ".join(sentences))] if sentences else []),
         *(block for block in curves if not isinstance(block, Grid)),
         *supplementary(block for block in curves if isinstance(block, Grid)),  # the sentence has its numbers
     ]
+
+
+def survival_sentences(cohort: Cohort) -> list[str]:
+    """The whole cohort's median, and its survival at 1, 3 and 5 years, as far as it has them."""
+    outcome = cohort.outcome
+    if not cohort.settings.timed or outcome.reach <= 0:
+        return []
+    curve = Curve("All patients", outcome)
+    measure = survival_name(cohort)
+    names = event_names(cohort)
+    sentences = []
+    if outcome.competing is None:
+        subject = in_sentence(measure) if measure.lower().endswith("survival") else f"time to {names.event}"
+        sentences.append(f"Median {subject} was {_median(curve)}.")
+    if horizons := _years_followed(cohort):
+        subject = measure if outcome.competing is None else f"The cumulative incidence of {names.event}"
+        sentences.append(f"{subject} was {listing(_share_at(curve, months) for months in horizons)}.")
+    return sentences
+
+
+def _years_followed(cohort: Cohort) -> list[float]:
+    return [months for months in YEARS if cohort.outcome.at_risk([months])[0] >= FEWEST_SHOWN]
 
 
 def _median(curve: Curve) -> str:

@@ -1,5 +1,7 @@
 """Survival by cluster, by risk group and by any variable."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -17,7 +19,7 @@ from hlpl_core.study.inference.groupings import divided
 from hlpl_core.study.inference.subgroups import cluster_survival
 from hlpl_core.study.performance.evaluation import Evaluation
 from hlpl_core.study.stages import Stages
-from hlpl_core.wording import count, number, p_statement, p_value, percent, ratio_with_interval
+from hlpl_core.wording import count, level_title, number, p_statement, p_value, percent, ratio_with_interval
 
 _UNNAMED = EventNames()
 
@@ -37,7 +39,7 @@ def difference(
 
 
 def _median(curve: Curve) -> str:
-    value, low, high = ("not reached" if m is None else number(m, 2) for m in (curve.median, *curve.median_interval))
+    value, low, high = ("not reached" if m is None else f"{m:.1f}" for m in (curve.median, *curve.median_interval))
     return value if curve.median is None else f"{value} ({low} to {high})"
 
 
@@ -178,18 +180,21 @@ def by_variable(
     groups = divided(cohort, grouping.variable, grouping.cut)
     variable = groups.variable
     measure = survival_name(cohort, protocol)
-    curves, test = survival_of(cohort.outcome, groups)
+    titles = [level_title(variable.label, name) for name in groups.names]
+    curves, test = survival_of(cohort.outcome, replace(groups, names=titles))
     names = event_names(cohort)
     competing = cohort.outcome.competing is not None
     division = variable.label
     between = f"groups of {variable.label}"
     if groups.cut is not None:
         value = f"{number(groups.cut, 10)} {variable.unit}".strip()
-        kind = {"median": "its median, ", "searched": "a searched value, "}.get(str(grouping.cut), "")
+        median = "the last value under its median, " if groups.under_median else "its median, "
+        kind = {"median": median, "searched": "a searched value, "}.get(str(grouping.cut), "")
         division = f"{variable.label}, cut at {kind}{value}"
         between = f"{variable.label} up to {value} and over it"
     said = {
-        "Numbers are cut into thirds, and rare levels are pooled.": groups.cut is None,
+        "The groups are thirds of the patients, as nearly as ties allow.": groups.in_thirds,
+        "Any rare levels are pooled.": groups.cut is None and not groups.in_thirds,
         "Patients without a value are left out.": True,
         (
             "Every cut that leaves a tenth of the patients on each side was tried, and the p-value allows for that "

@@ -1,6 +1,7 @@
 """The methods and limitations, written from what a study did and found."""
 
 import platform
+from collections.abc import Sequence
 from importlib.metadata import version
 
 import numpy as np
@@ -11,7 +12,7 @@ from hlpl_core.cohort.checks import LEAK
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.model.model import Model
 from hlpl_core.protocols import get_protocol
-from hlpl_core.report.blocks import Block, Grid, Text, those_that_apply
+from hlpl_core.report.blocks import Block, Grid, Text, about, those_that_apply
 from hlpl_core.report.sections import (
     landmarks,
     methods_data,
@@ -32,8 +33,8 @@ _LIBRARIES = ("hlpl", "numpy", "pandas", "scipy", "scikit-learn", "lifelines", "
 _COARSE_MONTHS = 2  # times rounded to whole months need no remark
 
 
-def methods(study: Study) -> list[Block]:
-    """A paragraph for each stage of training and testing."""
+def methods(study: Study, model_sections: Sequence[str] = ()) -> list[Block]:
+    """A paragraph for each stage of training and testing. `model_sections` are those that give the model's results."""
     protocol = get_protocol(study.model.card.protocol)  # after any search
     timed = study.cohort.settings.timed
     testing = [
@@ -42,13 +43,18 @@ def methods(study: Study) -> list[Block]:
         *methods_measures.sentences(study.evaluation, timed),
         "Predictions were explained by permutation Shapley values.",
     ]
-    return [
-        Text(" ".join(methods_data.sentences(study, protocol)), lead="Data."),
-        *several_cohorts.method(study),
-        *([methods_inference.cox_steps(study.stages)] if timed else []),
+    of_model = [
         *landmarks.method(study.model),
         Text(" ".join(methods_model.sentences(study, protocol)), lead="Model."),
         Text(" ".join(testing), lead="Evaluation."),
+    ]
+    # The model may select its variables by these steps.
+    of_ratios = ["Risk factors", *model_sections] if model_sections else []
+    return [
+        Text(" ".join(methods_data.sentences(study, protocol)), lead="Data."),
+        *several_cohorts.method(study),
+        *about(of_ratios, [methods_inference.cox_steps(study.stages)] if timed else []),
+        *about(model_sections, of_model),
     ]
 
 
@@ -113,8 +119,8 @@ def _horizon_limit(study: Study) -> str:
     return f"Follow-up supports no prediction beyond {limit}."
 
 
-def limitations(study: Study, external: bool) -> list[Block]:
-    """`external` says that the report also validates the model in another cohort."""
+def limitations(study: Study, external: bool, model_sections: Sequence[str] = ()) -> list[Block]:
+    """`external` says that the report also validates the model in another cohort. See `methods` for the sections."""
     model = study.model
     cohort = study.cohort
     needed = needed_patients(study.stages).patients
@@ -135,11 +141,14 @@ def limitations(study: Study, external: bool) -> list[Block]:
             needed > model.card.patients
         ),
         _horizon_limit(study): True,
-        f"In the exploratory Cox model, hazards may not be proportional for {listing(changing)}.": changing,
     }
-    lines = those_that_apply(said) + several_cohorts.limitations(study)
-    lines += data_limitations(cohort, study.evaluation, model, cohort.values)
-    return [Text(line) for line in lines]
+    drift = f"In the exploratory Cox model, hazards may not be proportional for {listing(changing)}."
+    of_data = several_cohorts.limitations(study) + data_limitations(cohort, study.evaluation, model, cohort.values)
+    return [
+        *about(model_sections, map(Text, those_that_apply(said))),
+        *([Text(drift)] if changing else []),
+        *map(Text, of_data),
+    ]
 
 
 def provenance(cohort: Cohort, seed: int, more: dict[str, str]) -> list[Block]:

@@ -99,7 +99,7 @@ def adjusted_ratios(table: PublishedTable, named: bool) -> Text:
         ),
         f"Restricted cubic splines were used for {listing(table.curves, 20)}.": table.curves,
         f"It was stratified by {listing(variable.label for variable in table.model.strata)}.": table.model.strata,
-        f"It held the interactions {listing(interactions)}.": interactions,
+        f"It held the interaction{'s' if len(interactions) > 1 else ''} {listing(interactions)}.": interactions,
         "Each variable was also fitted alone, on the patients who had it recorded.": True,
         "All these models were stratified by cohort, so patients were compared only within their own.": (
             table.model.outcome.stratum is not None

@@ -273,13 +273,14 @@ def published(table: PublishedTable) -> list[Block]:
     outcome = table.model.outcome
     title = "Adjusted hazard ratios"
     strata = [variable.label for variable in table.model.strata]
+    strata_in_full = [f"{variable.label} ({'; '.join(variable.levels)})" for variable in table.model.strata]
     interactions = [effect for effect in table.model.effects if isinstance(effect.terms, Interaction)]
     tests = [f"{effect.terms.variable.label}, {p_statement(effect.p)}" for effect in interactions]
     complete = f"{table.complete_cases:,} patients ({count(table.complete_events, 'event')})"
     said = {
         _TWO_RATIOS: outcome.competing is not None,
         f"{_ALONE} The multivariable model has {_basis(table.model)}": True,
-        f"It is stratified by {listing(strata)}; a number's strata are its thirds.": strata,
+        f"It is stratified by {listing(strata_in_full)}.": strata,
         REFERENCE_ROWS: table.alone["variable"].duplicated().any(),
         (
             "A row with × is a ratio of ratios: how many times one variable's ratio grows with the other. Each of the "

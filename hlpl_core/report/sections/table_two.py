@@ -11,7 +11,7 @@ from hlpl_core.wording import p_value, ratio_with_interval
 
 _HEADINGS = (
     *("Variable", "Level", "Patients", "Events"),
-    *("Univariable HR (95% CI)", "p", "Multivariable HR (95% CI)", "Adjusted p"),
+    *("Univariable HR (95% CI)", "p", "Multivariable HR (95% CI)", "Multivariable p"),
 )
 REFERENCE_ROWS = "Where a variable has over two levels, the p in its reference row is of all of them together."
 

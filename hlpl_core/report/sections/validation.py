@@ -145,7 +145,7 @@ def discrimination(evaluation: Evaluation, months: float, scores: Sequence[Ranki
     aucs = auc_beside(evaluation, drawn, evaluation.horizons)
     beside = {score.label: aucs["auc"][aucs["model"] == score.label].to_numpy() for score in drawn}
     weighted = ", weighted for censoring" if censored_by(evaluation, months) else ""
-    bands = " Bands are 95% intervals." if len(evaluation.horizons) > 1 else ""
+    bands = " The band on the AUC over time is its 95% interval." if len(evaluation.horizons) > 1 else ""
     return [
         finding(f"At {duration(months)} the area under the ROC curve is {interval(auc)}."),
         Plot(f"ROC curve at {duration(months)}", validation.roc(curves), half=True),
@@ -204,8 +204,8 @@ def calibration(
         *(_over_time(evaluation, "scaled_brier", "Scaled Brier score") if over_time else []),
         Grid(f"Calibration groups at {duration(months)}", groups.round(3), shown=False),
         note(
-            f"{overall} Dots are equal groups of patients, with 95% intervals; grey bars show where the "
-            "predictions lie."
+            f"{overall} In the calibration plot, dots are equal groups of patients, with 95% intervals; grey bars show "
+            "where the predictions lie."
             + (f" Groups with no one followed this long ({count(undrawn, 'patient')}) have no dot." if undrawn else "")
         ),
     ]

@@ -1,7 +1,7 @@
 """Validating a model on another cohort, and recalibrating it to that population."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from hlpl_core.arrays import Bools, Floats
 from hlpl_core.cohort.cohort import Cohort
 from hlpl_core.cohort.outcomes.clues import UNNAMED, topic_of
 from hlpl_core.cohort.outcomes.names import event_in_words
+from hlpl_core.cohort.settings_file import OutsideSettings
 from hlpl_core.errors import Fix, InputError, Question
 from hlpl_core.model.card import Estimate, Evidence
 from hlpl_core.model.entries import FAULTS
@@ -42,6 +43,18 @@ class Validation:
     tested: tuple[Floats, Outcome]  # the values and follow-up of every row that was tested, at every landmark
     saved_comparators: tuple[Comparator, ...] = ()  # from `compare_with`
     place: str = ""  # where the cohort is from, in a word or two
+    columns: Mapping[str, str] = field(default_factory=dict)  # as given to `validate`, as are the constants
+    constants: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> OutsideSettings:
+        """What a settings file must say for this validation to be repeated."""
+        return OutsideSettings(
+            place=self.place,
+            cohort=self.cohort.settings,
+            columns={name: column for name, column in self.columns.items() if name not in self.constants},
+            constants={name: str(value) for name, value in self.constants.items()},
+        )
 
     @property
     def name(self) -> str:
@@ -143,7 +156,18 @@ def validate(
             evaluation = replace(evaluation, tests_calibration=False)
         if "c_index" not in evaluation.metrics:
             raise InputError("No two patients can be ranked by survival. Check that the follow-up times differ.")
-    return Validation(model, cohort, matches, values, evaluation, by_landmarks, (tested_values, outcome), place=place)
+    return Validation(
+        model,
+        cohort,
+        matches,
+        values,
+        evaluation,
+        by_landmarks,
+        (tested_values, outcome),
+        place=place,
+        columns=dict(columns or {}),
+        constants=dict(constants or {}),
+    )
 
 
 def estimable(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -114,6 +115,14 @@ def treated_patients(cohort: Cohort, settings: Treatment, two_arms: bool = False
     sizes = [int((reached & (groups == place)).sum()) for place in range(len(names))]
     asked = [names.index(name) for name in settings.arms] or list(range(len(names)))
     kept = [place for place in asked if sizes[place] >= LEAST_PATIENTS]
+    too_small = [names[place] for place in asked if sizes[place] < LEAST_PATIENTS]
+    if len(kept) < 2:
+        followed = f" still followed at {landmark:g} months" if landmark else ""
+        fewer = f" There are fewer in {quoted(too_small)}." if too_small else ""
+        mend = "Try an earlier landmark, or other arms." if landmark else "Choose other arms, or merge some."
+        raise InputError(
+            f"A comparison needs two treatment groups with {LEAST_PATIENTS} patients{followed}.{fewer} {mend}"
+        )
     if two_arms:
         largest = sorted(kept, key=lambda place: -sizes[place])[:2]
         kept = [place for place in kept if place in largest]
@@ -121,15 +130,11 @@ def treated_patients(cohort: Cohort, settings: Treatment, two_arms: bool = False
     wanted = settings.adjust_for or [variable.name for variable in cohort.variables]
     others = [name for name in wanted if name != cohort.settings.treatment]
     confounders = without_rare_levels(cohort.with_variables(others).subset(rows))
-    if len(kept) < 2 or not others or not confounders.variables:
-        raise InputError(
-            f"A comparison needs a predictor to adjust for, and two treatment groups with {LEAST_PATIENTS} patients "
-            f"still followed at {landmark:g} months. Try an earlier landmark."
-        )
+    if not others or not confounders.variables:
+        raise InputError("A comparison needs a predictor to adjust for, besides the treatment. Add one.")
     arm = (groups[rows, None] == kept).argmax(axis=1)
     confounders, unrecorded = _recorded_in_every_arm(confounders, arm)
     early = ~reached & np.isin(groups, kept)
-    too_small = [names[place] for place in asked if sizes[place] < LEAST_PATIENTS]
     return Treated(
         confounders=confounders,
         outcome=Outcome(cohort.outcome.months[rows] - landmark, ended[rows]),
@@ -163,12 +168,10 @@ def _recorded_in_every_arm(cohort: Cohort, arm: Ints) -> tuple[Cohort, list[str]
     """
     known = ~np.isnan(cohort.values)
     fewest = np.min([known[arm == place].sum(axis=0) for place in range(arm.max() + 1)], axis=0)
-    usable = [
-        variable for variable, recorded in zip(cohort.variables, fewest, strict=True) if recorded >= _LEAST_RECORDED
-    ]
+    usable = list(compress(cohort.variables, fewest >= _LEAST_RECORDED))
     if not usable:
         raise InputError("No variable to adjust for is recorded in every treatment group. Choose others.")
-    lacking = [variable.label for variable in cohort.variables if variable not in usable]
+    lacking = [variable.label for variable in compress(cohort.variables, fewest < _LEAST_RECORDED)]
     return cohort.with_variables([variable.name for variable in usable]), lacking
 
 

@@ -11,7 +11,7 @@ from hlpl_core.cohort.variable import Variable
 from hlpl_core.errors import InputError
 from hlpl_core.protocols.schema import Cut
 from hlpl_core.stats.cut_offs import SearchedCut, searched_cut
-from hlpl_core.stats.kaplan_meier import groups_of
+from hlpl_core.stats.kaplan_meier import groups_of, needs_cutting
 from hlpl_core.wording import number, quoted
 
 
@@ -22,6 +22,8 @@ class Groups:
     names: list[str]
     cut: float | None = None  # if there is just one
     search: SearchedCut | None = None  # if the outcome chose it
+    in_thirds: bool = False
+    under_median: bool = False  # the median was asked for, but hardly anyone is over it
 
     @property
     def members(self) -> dict[str, Bools]:
@@ -43,7 +45,7 @@ def divided(cohort: Cohort, name: str, cut: Cut | None = None) -> Groups:
     if len(recorded) < FEWEST_SHOWN:
         raise InputError(f"Under {FEWEST_SHOWN} patients have {variable.label} recorded. Choose another variable.")
     if cut in (None, "thirds"):
-        return Groups(variable, *groups_of(variable, values))
+        return Groups(variable, *groups_of(variable, values), in_thirds=needs_cutting(variable, values))
     if variable.levels:
         raise InputError(f"{variable.label} has levels, and only a number can be cut. Leave the cut out.")
     search = searched_cut(values, cohort.outcome) if cut == "searched" else None
@@ -53,9 +55,12 @@ def divided(cohort: Cohort, name: str, cut: Cut | None = None) -> Groups:
         )
     at = search.cut if search else float(np.median(recorded)) if isinstance(cut, str) else cut
     assert at is not None
+    under_median = bool(cut == "median" and (recorded > at).sum() < FEWEST_SHOWN <= (recorded < at).sum())
+    if under_median:
+        at = float(recorded[recorded < at].max())
     if min((recorded <= at).sum(), (recorded > at).sum()) < FEWEST_SHOWN:
         raise InputError(
             f"A cut of {variable.label} at {number(at, 10)} leaves under {FEWEST_SHOWN} patients on one side. "
             "Choose another value."
         )
-    return Groups(variable, *groups_of(variable, values, least=0, cuts=[at]), at, search)
+    return Groups(variable, *groups_of(variable, values, least=0, cuts=[at]), at, search, under_median=under_median)
