@@ -49,8 +49,8 @@ SENTENCES = {
         "The last visit was {months} months earlier, where the model's patients were mostly seen within {usual}. "
         "Newer values would give a better estimate."
     ),
-    "visit_untimed": "Enter the time of each visit as a number of months since baseline, such as 6 or 4.5.",
-    "today_untimed": "Enter today as a number of months since baseline, such as 6 or 4.5.",
+    "visit_untimed": "Enter the time of each visit in months since baseline, such as 4.5, or with its unit: 1 year.",
+    "today_untimed": "Enter today in months since baseline, such as 4.5, or with its unit: 1 year.",
     "same_time": "Two visits, or a visit and baseline, have the same time. Correct one, or remove it.",
     "before_visit": "Today, at {today} months, is before the visit at {last} months. Correct either.",
 }

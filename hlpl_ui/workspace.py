@@ -41,6 +41,7 @@ class Workspace:
     job: Job | None = None
     genes: GeneHistory = field(default_factory=GeneHistory)  # what the Genes screens have open
     opened_models: dict[str, Model] = field(default_factory=dict)  # by file name
+    equation_draft: dict[str, Any] = field(default_factory=dict)  # by box, so that it survives a reload
     bedsides: Recent = field(default_factory=Recent)  # by tab
     made: Recent = field(default_factory=lambda: Recent(24))  # what jobs gave, by their title and inputs
     memory: Recent = field(default_factory=Recent)

@@ -45,6 +45,8 @@ with screen("scores") as workspace:
             if ready
             else "Enter what you know. Each score appears as soon as it has its values."
         )
+        if form.unused_visits:
+            st.warning(form.unused_visits, icon=":material/history:")
         for fault in record.said(0, *FAULTS):
             st.error(plain(f"{fault} It is left out of the scores."), icon=":material/error:")
         for doubt in record.said(0, "remark"):

@@ -11,7 +11,7 @@ from hlpl_core.bedside.form import Form
 from hlpl_core.bedside.outlook import Obstacle, Outlook, obstacle, timeline_from
 from hlpl_core.bedside.stand_ins import number_behind, settled_levels
 from hlpl_core.clinical.dictionary import Concept
-from hlpl_core.clinical.pathway import SITUATIONS, group_figures, scores_for, usual_inputs
+from hlpl_core.clinical.pathway import SITUATIONS, group_figures, scores_for, usual_inputs, withheld_figures
 from hlpl_core.clinical.scores import INPUTS, Account, Score, account
 from hlpl_core.errors import InputError
 from hlpl_core.model.eligibility import UNKNOWN
@@ -158,11 +158,16 @@ class Consultation:
 
     @cached_property
     def group_figures(self) -> list[str]:
-        return group_figures(self.situation, self.plain_record.known()) if self.situation else []
+        if self.situation is None:
+            return []
+        known = self.plain_record.known()
+        return group_figures(self.situation, known) + withheld_figures(self.situation, known)
 
     @property
     def scores_note(self) -> str:
-        return "These scores use the values of the first visit, not today's." if self.situation == LATER_VISIT else ""
+        if self.situation == LATER_VISIT or self.form.unused_visits:
+            return "These scores use the values of the first visit, not today's."
+        return ""
 
     @property
     def entered(self) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """One patient's visits under a model of visits: the outlook from today, and how it has moved since baseline."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 from hlpl_core.arrays import Floats
 from hlpl_core.bedside.form import Form, Visit
 from hlpl_core.clinical.dictionary import Concept
+from hlpl_core.clinical.units import DURATION
 from hlpl_core.cohort.cells import to_number
 from hlpl_core.errors import InputError
 from hlpl_core.model.fields import Fields
@@ -18,10 +20,14 @@ from hlpl_core.model.visit_records import at_landmark
 from hlpl_core.sentences import say
 
 _ROUNDS = 16  # of orders in which the changes are made
+TIME_WORDS = {word: unit.in_base for unit in DURATION for word in (unit.name[0], *unit.plain_spellings)}
 
 
 def _months(text: str, complaint: str) -> float:
-    months = to_number(text, None)
+    """From a number of months, or one with its own unit, such as '1 year'."""
+    word = re.split(r"[\d\s]", text)[-1]
+    length = TIME_WORDS.get(word.lower())
+    months = to_number(text.removesuffix(word).strip(), None) * length if length else to_number(text, None)
     if not np.isfinite(months) or months < 0:
         raise InputError(say(complaint))
     return months

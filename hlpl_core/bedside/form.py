@@ -41,6 +41,13 @@ class Form:
     def remove_visit(self, mark: str) -> None:
         self.visits = [visit for visit in self.visits if visit.mark != mark]
 
+    @property
+    def unused_visits(self) -> str:
+        """To be said wherever only the first visit's values are read."""
+        if not any(visit.form.values for visit in self.visits):
+            return ""
+        return "These are the first visit's values. The later visits that you entered are not used here."
+
     def set(self, concept: Concept, text: str | None) -> None:
         """An empty box means unknown."""
         self.unit(concept)

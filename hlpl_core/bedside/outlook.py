@@ -236,6 +236,23 @@ class Outlook:
     def cluster(self) -> int:
         return int(self.model.ensemble.features.clustering(self.forecast.design)[0]) + 1
 
+    @property
+    def likeliest_class(self) -> str:
+        """Where events compete, the classes divide the time to the event, and the last is not one of survivors."""
+        timeline = self.model.timeline
+        card = self.model.card
+        chances = timeline.class_probabilities(self.curve)
+        own = self.model.grouping.survival_class(chances)[0]
+        name = timeline.class_names[own].lower()
+        chance = f"with a chance of {out_of_100(chances[0, own])} in 100"
+        if not self.competes:
+            return f"Survival class: {name}, {chance}."
+        last = f"not by {timeline.edges[-1]:g} months"
+        return (
+            f"Time to {card.event_phrase}: {last if own == len(timeline.edges) else name}, {chance}. "
+            f"“{capitalised(last)}” includes those for whom {card.competing_phrase} comes first."
+        )
+
     @cached_property
     def explanation(self) -> Explanation:
         return self.model.explanations(self.values, [self.months])[ENSEMBLE, self.months]
@@ -292,8 +309,10 @@ class Outlook:
         risk_then = history[1][0, 0]
         then = out_of_100(risk_then if self.competes else 1 - risk_then)
         start = f"At {duration(times[0])}" if times[0] else "At baseline"
+        expected = self.verb if self.competes else f"be {self.model.card.state}"
         said = [
-            f"{start} the figure for the next {duration(self.months)} was {then} of 100. It is now {self.headline[0]}."
+            f"{start}, about {then} of 100 were expected to {expected} {duration(self.months)} later. "
+            f"Counting from today, it is {self.headline[0]}."
         ]
         changes, of_time = self.course.changes(times[0], self.months)
         earlier = replace(self, record=self.course.record(times[0]), course=None).shown_values
@@ -357,9 +376,11 @@ class Outlook:
             for time, value, *rest in self.table().itertuples(index=False)
         )
         start = f" from {duration(self.today)} after baseline" if self.today else ""
+        spread = "where four hospitals in five would fall" if self.model.elsewhere else "the likely range (95%)"
         parts = [
             *self.marks,
             f"HLPL estimate{start}, {card.title}: {in_sentence(self.measure)} {estimates}; {self.risk_group} risk.",
+            *([f"Brackets give {spread}."] if self.has_cohort else []),
             f"Values: {listing(entered, 12)}.",
             *([f"Unknown: {listing(self.unknown)}."] if self.unknown else []),
         ]

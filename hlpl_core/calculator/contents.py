@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hlpl_core.bedside.course import TIME_WORDS
 from hlpl_core.bedside.form import Form
 from hlpl_core.bedside.outlook import CASES, DISCLAIMER, EXAMPLE, MOST_STEPS, Outlook
 from hlpl_core.calculator.rules import gap_rules, record_rules, transform_rules
@@ -40,6 +41,7 @@ def contents(models: Sequence[Model]) -> dict[str, Any]:
         "faults": FAULTS,
         "missing": sorted(MISSING),
         "number_patterns": {mark: pattern.pattern for mark, pattern in WRITTEN.items()},
+        "time_words": list(TIME_WORDS.items()),
         "month_steps": MONTH_STEPS,
         "most_steps": MOST_STEPS,
         "same_time": SAME_TIME,
@@ -128,6 +130,7 @@ def _field(field: Concept, fields: Fields) -> dict[str, Any]:
         "help": field.help,
         "levels": field.levels,
         "units": [unit.name for unit in field.units],
+        "spellings": [unit.plain_spellings for unit in field.units],
         # A phone's numeric keypad may have no minus sign.
         "keypad": "text" if field.usual[0] < 0 else "numeric" if field.whole else "decimal",
         "optional": any(slot.variable.optional for slot in fields.slots if slot.field.key == field.key),

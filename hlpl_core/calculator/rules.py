@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import looked_up
+from hlpl_core.bedside.stand_ins import number_behind
 from hlpl_core.calculator.tracing import PATIENTS, Trace, Traced, TracedRows
 from hlpl_core.clinical.dictionary import Concept
 from hlpl_core.clinical.headers import candidates
@@ -38,6 +39,12 @@ def record_rules(fields: Fields, asked: Sequence[Concept]) -> dict[str, Any]:
     entries = {
         field.key: (_choice if field.levels else _number)(trace, field, slots.get(field.key)) for field in in_order
     }
+    bands = {
+        key: _band(slot, entries[key], number, entries[number.key].known)
+        for key, slot in slots.items()
+        if (number := number_behind(slot)) and number.key in entries and slot.variable.unit == number.unit
+    }
+    entries |= bands
     given = {key: entry.known for key, entry in entries.items() if key in INPUTS}
     inputs, bounds, contradictions = reconciled(given, PATIENTS)
     columns, unseen = variable_values(fields, Records(PATIENTS, inputs, [], entries, {}))
@@ -48,7 +55,8 @@ def record_rules(fields: Fields, asked: Sequence[Concept]) -> dict[str, Any]:
     ]
     return {
         "known": {key: trace.position(entry.known) for key, entry in entries.items()},
-        "inputs": {key: trace.position(known) for key, known in inputs.items()},
+        "inputs": {key: trace.position(known) for key, known in inputs.items()}
+        | {key: trace.position(band.known) for key, band in bands.items()},
         "values": [trace.position(columns.get(p, np.nan)) for p in range(len(fields.model.recorded_variables))],
         "findings": [_finding(trace, finding) for finding in findings],
         "verdicts": list(map(trace.position, verdicts)),
@@ -88,12 +96,28 @@ def _choice(trace: Trace, field: Concept, slot: Slot | None) -> Entry:
     return Entry(known, findings, known)
 
 
+def _band(slot: Slot, chosen: Entry, number: Concept, values: Any) -> Entry:
+    """The number that was typed for another model settles a band, and must agree with one that is chosen."""
+    settled = np.where(np.isnan(values), np.nan, np.searchsorted(slot.variable.cuts, values.round(9)))
+    known = np.where(np.isnan(chosen.known), settled, chosen.known)
+    words = Words(
+        "{label} {value} {unit}, entered for another model, is not in the band chosen here. Correct either.",
+        label=number.label,
+        value=values,
+        unit=number.unit,
+    )
+    differs = Finding("contradiction", number.key, ~np.isnan(settled) & (known != settled), words)
+    return Entry(known, [*chosen.findings, differs], known)
+
+
 def _number(trace: Trace, field: Concept, slot: Slot | None) -> Entry:
     """Traced once for each of the field's units."""
     value, unreadable, is_limit, side, ambiguous, chosen = (
         trace.input(field.key, part) for part in ("value", "unreadable", "is_limit", "side", "ambiguous", "unit")
     )
-    parsed = Parsed(Cells(np.array([])), Numbers(value, unreadable, is_limit), is_limit, side, ambiguous)
+    typed_unit = trace.input(field.key, "written")
+    written = {unit.name: typed_unit == place for place, unit in enumerate(field.units) if unit.name}
+    parsed = Parsed(Cells(np.array([])), Numbers(value, unreadable, is_limit, written), is_limit, side, ambiguous)
     known: Any = np.nan
     findings = []
     for place, unit in enumerate(field.units):

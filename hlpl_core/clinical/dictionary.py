@@ -113,7 +113,7 @@ _CONCEPTS = (
     Concept("albi_grade", "ALBI grade", LIVER, 1, "stage"),
     _measure("afp", "AFP", BLOOD, 1, units.AFP, (0, 1e7), (1, 5e5)),
     _measure("afp_l3", "AFP-L3", BLOOD, 0.5, units.PERCENT, (0, 100), (0.5, 100), 10),
-    _measure("dcp", "DCP (PIVKA-II)", BLOOD, 0.5, (*units.DCP, Unit("ng/mL", 1 / 0.012)), (0, 1e7), (5, 1e5)),
+    _measure("dcp", "DCP (PIVKA-II)", BLOOD, 0.5, units.DCP, (0, 1e7), (5, 1e5)),
     _measure("albumin", "Albumin", BLOOD, -1, units.PROTEIN, (8, 70), (18, 55), 10),
     _measure("total_protein", "Total protein", BLOOD, 0, units.PROTEIN, (20, 150), (45, 100), 10),
     _measure("bilirubin", "Bilirubin", BLOOD, 0.5, units.BILIRUBIN, (0.8, 1400), (3, 170)),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from hlpl_core.clinical.group_figures import CONTEXT, FIGURES
+from hlpl_core.clinical.group_figures import CONTEXT, FIGURES, GroupFigure
 from hlpl_core.clinical.scores import SCORES, Score, account
 from hlpl_core.errors import InputError
 from hlpl_core.wording import quoted
@@ -76,12 +76,26 @@ def group_figures(situation: str, patient: Mapping[str, float]) -> list[str]:
         told = account(score, patient)
         if told.group is None or told.not_applicable:
             continue
-        figures = [
-            figure
-            for figure in FIGURES
-            if figure.score == score.key and figure.only_in in ("", situation)
-            if not figure.within or account(SCORES[figure.within], patient).group != "beyond"
-        ]
+        figures = [figure for figure in _figures_of(score, situation) if not _is_beyond(figure, patient)]
         if sentences := [sentence for figure in figures if (sentence := figure.sentence(told.group))]:
             said.append(f"{score.name}, {score.group_wording.format(told.group)}. {' '.join(sentences)}")
     return [*said, CONTEXT[situation]] if situation in CONTEXT else said
+
+
+def withheld_figures(situation: str, patient: Mapping[str, float]) -> list[str]:
+    """Why a score has no group figure for this patient, where it has one for others."""
+    return [
+        f"{score.name}. No figure is given: those published are of patients within the {SCORES[figure.within].name} "
+        "criteria, and this patient is beyond them."
+        for score in scores_for(situation)
+        for figure in _figures_of(score, situation)
+        if _is_beyond(figure, patient)
+    ]
+
+
+def _figures_of(score: Score, situation: str) -> list[GroupFigure]:
+    return [figure for figure in FIGURES if figure.score == score.key and figure.only_in in ("", situation)]
+
+
+def _is_beyond(figure: GroupFigure, patient: Mapping[str, float]) -> bool:
+    return bool(figure.within) and account(SCORES[figure.within], patient).group == "beyond"

@@ -10,10 +10,15 @@ class Unit:
     in_base: float = 1.0
     spellings: tuple[str, ...] = ()  # other ways in which headers write it
     only_if_stated: bool = False  # too rare to be inferred from values alone
+    by_assay: bool = False  # its size depends on the assay, so `in_base` only sets limits and converts no value
+
+    @property
+    def plain_spellings(self) -> list[str]:
+        return [_plain(name) for name in (self.name, *self.spellings)]
 
     def answers_to(self, name: str) -> bool:
         """In any case, with u for µ."""
-        return _plain(name) in map(_plain, (self.name, *self.spellings))
+        return _plain(name) in self.plain_spellings
 
 
 def _plain(name: str) -> str:
@@ -25,12 +30,12 @@ def find_unit(family: Iterable[Unit], name: str) -> Unit | None:
 
 
 def conversion_factor(source: str, target: str, family: Iterable[Unit] = ()) -> float | None:
-    """What turns a value in the unit `source` into `target`; None if they are not units of one quantity."""
+    """What turns a value in the unit `source` into `target`; None if no fixed factor does."""
     if _plain(source) == _plain(target):
         return 1.0
     for units in (tuple(family), LENGTH, WEIGHT, DURATION):
         if (first := find_unit(units, source)) and (second := find_unit(units, target)):
-            return first.in_base / second.in_base
+            return None if first.by_assay != second.by_assay else first.in_base / second.in_base
     return None
 
 
@@ -46,7 +51,7 @@ HEIGHT = (Unit("cm"), Unit("m", 100))
 WEIGHT = (Unit("kg"), Unit("lb", 0.45359237, ("lbs",)))
 ENZYME = (Unit("U/L", 1, ("iu/l",)), Unit("µkat/L", 60))
 SALT = (Unit("mmol/L", 1, ("meq/l",)),)
-DCP = (Unit("mAU/mL"),)
+DCP = (Unit("mAU/mL"), Unit("ng/mL", 1 / 0.012, by_assay=True))
 SECONDS = (Unit("s", 1, ("sec", "seconds")),)
 PERCENT = (Unit("%", 1, ("pct", "percent")),)
 BODY_MASS = (Unit("kg/m²"),)

@@ -45,6 +45,8 @@ def _to_number(variable: Variable, shared: Variable) -> Recode:
         factor = 1.0
     if factor is None or (len(family) > 1 and not shared.unit):
         units = " and ".join(unit or "no stated unit" for unit in dict.fromkeys((shared.unit, variable.unit)))
+        if shared.unit and variable.unit:
+            raise Mismatch(f"it is in {units}, which no fixed factor converts; put it in one unit in the files")
         raise Mismatch(f"it is in {units}; state its unit in each cohort, in the header or the settings")
     return lambda values: values * factor
 

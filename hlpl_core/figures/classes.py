@@ -9,8 +9,13 @@ from hlpl_core.figures import style
 from hlpl_core.model.timeline import Timeline
 
 
-def class_probabilities(probabilities: Floats, timeline: Timeline) -> go.Figure:
-    return by_class([class_bars(probabilities, style.BLUE) | {"texttemplate": "%{y:.0%}"}], timeline, "Chance")
+def class_probabilities(probabilities: Floats, timeline: Timeline, event: str | None = None) -> go.Figure:
+    """Name the `event` where another competes with it, since not having it is then not survival."""
+    plot = by_class([class_bars(probabilities, style.BLUE) | {"texttemplate": "%{y:.0%}"}], timeline, "Chance")
+    if event:
+        spans = [*timeline.class_spans[:-1], f"Not by {timeline.edges[-1]:g}"]
+        plot.update_xaxes(ticktext=spans, title_text=f"Months to {style.text(event)}")
+    return plot
 
 
 def class_bars(shares: Floats, colour: str) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def waterfall(
     shown = explanation.ranked(most)
     effects = explanation.contributions[0]
     rest = len(explanation.ranked()) - len(shown)
-    labels = [f"{style.text(explanation.variables[p].label, 32)}: <b>{style.text(written[p], 24)}</b>" for p in shown]
+    labels = [_step_label(explanation.variables[p].label, written[p]) for p in shown]
     steps = list(effects[shown])
     if rest:
         labels.append(f"{rest} other variable{'s' * (rest > 1)}")
@@ -126,6 +126,12 @@ def waterfall(
         yaxis=style.labelled_axis(["<b>Typical patient</b>", *labels, "<b>This patient</b>"], True),
         margin={"r": 44},
     )
+
+
+def _step_label(label: str, value: str) -> str:
+    """A long one takes two lines, or it would leave a phone no room for the bars."""
+    gap = " " if len(label) + len(value) <= 24 else "<br>"
+    return f"{style.text(label, 32)}:{gap}<b>{style.text(value, 24)}</b>"
 
 
 def rounded_steps(start: float, steps: Floats, digits: int = 1) -> tuple[float, float, Floats]:

@@ -142,6 +142,7 @@ def columns_named(table: Table, matches: Matches, name: str) -> list[tuple[str, 
         for concept, unit in found
         # With no unit in the header, 6 could be centimetres or millimetres.
         if concept.key == name and (unit or len(concept.units) < 2 or name == "age")
+        if not (unit and unit.by_assay)
     ]
 
 

@@ -117,7 +117,8 @@ def _slot(place: int, variable: Variable, summary: Summary, sole: bool) -> Slot:
         if entry and not entry.levels:
             shared = INPUTS[entry.key]
             shared = replace(shared, possible=concept.possible, whole=False) if summary.beyond_limits else shared
-        units = tuple(sorted({unit, *shared.units}, key=lambda other: (other != unit, concept.units.index(other))))
+        convertible = {other for other in (unit, *shared.units) if other.by_assay == unit.by_assay}
+        units = tuple(sorted(convertible, key=lambda other: (other != unit, concept.units.index(other))))
         usual = max(shared.usual[0], low * unit.in_base), min(shared.usual[1], high * unit.in_base)
         return Slot(place, variable, replace(shared, units=units, usual=usual, help=""), unit.in_base)
     possible = -np.inf if variable.low is None else variable.low, np.inf if variable.high is None else variable.high

@@ -1,5 +1,6 @@
 """Entering a published equation, and saving it as a model."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ from hlpl_core.study.equations.schema import WrittenEquation, parse_equation, re
 from hlpl_core.study.equations.table import KEYS, LEVEL, TRANSFORMS, empty_table, numbers_in, terms_of
 from hlpl_core.wording import file_stem, unused_name
 from hlpl_ui import display
-from hlpl_ui.controls import uploader
+from hlpl_ui.controls import bound, uploader
 from hlpl_ui.text import plain
 from hlpl_ui.views import calculator
 from hlpl_ui.workspace import Workspace
@@ -29,7 +30,7 @@ _TYPED = "equation terms"
 def show(workspace: Workspace) -> None:
     display.finding("Enter a paper's Cox equation, and use it as any other model.")
     try:
-        written = _from_file() if _FILE in st.session_state else _from_form(workspace)
+        written = _from_file(workspace.equation_draft) if _FILE in workspace.equation_draft else _from_form(workspace)
         if written is None:
             return
         cohort = None if written.baseline.survival else workspace.cohort
@@ -41,35 +42,40 @@ def show(workspace: Workspace) -> None:
     _result(workspace, written, model)
 
 
-def _from_file() -> WrittenEquation:
-    upload = st.session_state[_FILE]
+def _from_file(draft: dict[str, Any]) -> WrittenEquation:
+    upload = draft[_FILE]
     with st.container(horizontal=True, vertical_alignment="center"):
         display.sentence(f"From {upload.name}.")
-        st.button("Close this file", on_click=st.session_state.pop, args=(_FILE, None), icon=":material/close:")
+        st.button("Close this file", on_click=draft.pop, args=(_FILE, None), icon=":material/close:")
     return parse_equation(upload.content)
 
 
-def _text(label: str, example: str, **options: Any) -> str:
-    return st.text_input(label, key=f"equation {label}", placeholder=example, persist_state="session", **options)
+def _text(draft: dict[str, Any], label: str, example: str, **options: Any) -> str:
+    typed: str = draft.get(label, "")
+    save = partial(draft.__setitem__, label)
+    bound(st.text_input, label, typed, save, f"equation {label}", placeholder=example, **options)
+    return typed
 
 
 def _from_form(workspace: Workspace) -> WrittenEquation | None:
+    draft = workspace.equation_draft
+    text = partial(_text, draft)
     with st.container(border=True):
         with st.grid(3, min_column_width=220):
-            source = _text("Source", "Author, journal and year")
-            event = _text("The event", "Such as death")
-            time_zero = _text("Time counts from", "Such as resection")
-        table = _terms()
+            source = text("Source", "Author, journal and year")
+            event = text("The event", "Such as death")
+            time_zero = text("Time counts from", "Such as resection")
+        table = _terms(draft)
         with st.grid(3, min_column_width=220):
-            months = _text("Baseline times, in months", "Such as 12, 24, 36")
-            survival = _text("Baseline survival at those times", "Such as 0.93, 0.86, 0.80")
-            centre = _text("Linear predictor of that baseline", "0", help="Often 0, or the mean in the paper's cohort.")
-            constant = _text("Constant", "0")
-            cuts = _text("Cut-offs of the risk groups, if any", "Such as 0.94, 1.47")
+            months = text("Baseline times, in months", "Such as 12, 24, 36")
+            survival = text("Baseline survival at those times", "Such as 0.93, 0.86, 0.80")
+            centre = text("Linear predictor of that baseline", "0", help="Often 0, or the mean in the paper's cohort.")
+            constant = text("Constant", "0")
+            cuts = text("Cut-offs of the risk groups, if any", "Such as 0.94, 1.47")
         where = f"on {workspace.cohort.name}" if workspace.cohort else "on a cohort that you open on the Cohort screen"
         display.note(f"If the paper gives no baseline survival, leave it blank, and it is estimated {where}.")
         with st.popover("Open an equation file", icon=":material/folder_open:"):
-            uploader("A .toml file", lambda upload: st.session_state.update({_FILE: upload}), type="toml")
+            uploader("A .toml file", lambda upload: draft.update({_FILE: upload}), type="toml")
     if not (terms := terms_of(table)):
         return None
     if not source.strip():
@@ -91,10 +97,10 @@ def _from_form(workspace: Workspace) -> WrittenEquation | None:
     )
 
 
-def _terms() -> pd.DataFrame:
-    # The editor forgets its edits on another screen, and then starts again from what was typed.
+def _terms(draft: dict[str, Any]) -> pd.DataFrame:
+    # The editor forgets its edits on another screen or a reload, and then starts again from what was typed.
     if _EDITOR not in st.session_state:
-        st.session_state[_START] = st.session_state.get(_TYPED, empty_table()).reset_index(drop=True)
+        st.session_state[_START] = draft.get(_TYPED, empty_table()).reset_index(drop=True)
     columns = {
         "variable": st.column_config.SelectboxColumn("Variable", options=sorted(KEYS), width="medium"),
         "own": st.column_config.TextColumn("Or your own"),
@@ -111,7 +117,7 @@ def _terms() -> pd.DataFrame:
         key=_EDITOR,
         placeholder="",
     )
-    st.session_state[_TYPED] = table
+    draft[_TYPED] = table
     display.note("A row for each term, with its log hazard ratio. Give each level a row, and the reference level a 0.")
     return table
 

@@ -30,8 +30,11 @@ def show(bedside: Bedside, consultation: Consultation) -> None:
     with st.container(horizontal=True):
         st.button("Show an example", on_click=_example, args=(bedside, consultation), icon=":material/person_play:")
         new_patient(bedside)
-    if fields and has_visits:
-        st.markdown(f"**At {plain(fields.model.card.text.time_zero or 'baseline')}**")
+    with st.container():  # always there, so that what follows keeps its place
+        if fields and has_visits:
+            st.markdown(f"**At {plain(fields.model.card.text.time_zero or 'baseline')}**")
+        elif form.unused_visits:
+            st.warning(form.unused_visits, icon=":material/history:")
     if fields and fields.treatment:
         _treatment(consultation, fields.treatment)
     _values(consultation)

@@ -86,7 +86,7 @@ def _number(one: Concept, form: Form, implied: str | None, key: str, empty: str,
     unit = form.unit(one).name
     switch = len(one.units) > 1
     titled = f"{label} ({plain(unit)})" if unit and not switch else label
-    placeholder = f"{implied} {_WORKED_OUT}" if implied else empty
+    placeholder = f"{implied} {_WORKED_OUT}" if implied and not form.typed(one) else empty
     shown = {"placeholder": placeholder, "help": plain(one.help) or None, "autocomplete": "off"}
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
         bound(st.text_input, titled, form.typed(one) or "", partial(form.set, one), key, **shown, **options)

@@ -226,15 +226,11 @@ def _what_if(workspace: Workspace, bedside: Bedside, outlook: Outlook) -> None:
 def _detail(outlook: Outlook) -> None:
     model = outlook.model
     chances = model.timeline.class_probabilities(outlook.curve)
-    own = model.grouping.survival_class(chances)[0]
     clusters = len(model.ensemble.features.clustering.centres)
-    display.sentence(
-        f"Survival class: {model.timeline.class_names[own].lower()}, with a chance of {out_of_100(chances[0, own])} "
-        "in 100." + (f" Cluster {outlook.cluster} of {clusters}." if clusters > 1 else "")
-    )
-    display.figure(
-        classes.class_probabilities(chances[0], model.timeline), "Chance of each survival class", model.card.simulated
-    )
+    display.sentence(outlook.likeliest_class + (f" Cluster {outlook.cluster} of {clusters}." if clusters > 1 else ""))
+    event = model.card.event_phrase if outlook.competes else None
+    title = f"When {event} comes" if event else "Chance of each survival class"
+    display.figure(classes.class_probabilities(chances[0], model.timeline, event), title, model.card.simulated)
     display.heading("About this model")
     display.blocks(card_blocks(model), model.card.simulated)
 

@@ -3,11 +3,14 @@
 import re
 
 import pytest
+from conftest import ROOT
 
 import hlpl_core as hlpl
 from hlpl_core.bedside.consultation import Consultation
+from hlpl_core.bedside.course import Course
 from hlpl_core.bedside.example import fill_example
 from hlpl_core.bedside.form import Form, Visit
+from hlpl_core.bedside.outlook import Outlook
 from hlpl_core.bedside.sheet import scores_sheet, sheet
 from hlpl_core.clinical.pathway import SITUATIONS
 from hlpl_core.model.fields import Fields
@@ -96,3 +99,38 @@ def test_each_situations_print_has_its_scores_and_group_figures(situation):
 def test_the_fullest_print_is_one_page(chromium):
     fullest = max((printed_example(situation)[1] for situation in SITUATIONS), key=len)
     assert len(re.findall(rb"/Type\s*/Page\b", print_pdf(fullest))) == 1
+
+
+def test_a_visit_may_be_timed_in_years_and_the_move_names_its_figure():
+    outlook = consult("later_visit", TUMOURS, visits=[Visit(Form({"afp": "9"}), "1 year")], today="1,5y").estimate()
+    assert list(outlook.course.months) == [0, 12] and outlook.today == 18
+    assert re.match(r"At baseline, about \d+ of 100 were expected to be alive 2 years later", outlook.moves()[0])
+    assert "with its unit" in consult("later_visit", TUMOURS, today="5 cm").estimate().message
+
+
+def test_another_situation_says_that_it_reads_the_first_visit():
+    assert not consult("systemic", TUMOURS, visits=[Visit(Form())]).scores_note
+    assert "first visit" in consult("systemic", TUMOURS, visits=[Visit(Form({"afp": "9"}), "6")]).scores_note
+
+
+def test_the_notes_say_what_their_brackets_are():
+    assert "Brackets give where four hospitals in five" in consult("first_tace", TUMOURS).estimate().for_notes
+
+
+def test_ablation_beyond_milan_says_why_it_has_no_figure():
+    (said,) = consult("ablation", TUMOURS | FOR_THE_EQUATION).group_figures
+    assert "within the Milan criteria, and this patient is beyond" in said and "%" not in said
+
+
+def test_under_competing_events_no_class_is_called_survival():
+    fields = Fields(hlpl.load_model(ROOT / "tests/stored/format_2/simulated_visits_competing.hlpl"))
+    form = Form()
+    form.fill_example(fields)
+    said = Outlook(fields, form, Course.of(fields, form).record(), 12).likeliest_class
+    assert said.startswith("Time to") and "comes first" in said and "urvival" not in said
+
+
+def test_a_stage_is_found_under_the_name_of_the_ajcc():
+    row = {"Age": 60, "AFP (ng/mL)": 9}
+    found = hlpl.load_model("resection").predict(row | {"AJCC stage": "II"}, 24)["survival_24"].item()
+    assert found == predicted("resection", row | {"TNM": "II"})

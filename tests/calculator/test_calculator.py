@@ -78,6 +78,43 @@ def test_numbers_are_read_as_the_app_reads_them(opened, models):
         assert not differences(opened, 0, form, bedside_words(fields, form))
 
 
+def test_a_typed_unit_is_read_as_the_app_reads_it(opened, models):
+    fields = Fields(models["equation"])
+    typed = {
+        "tumour_size": ("5 cm", "5,5CM", ">50 mm", "500 cm", "5 kg", "cm"),
+        "bilirubin": ("20 µmol/L", "20 umol/l", "1.2 mg/dL"),
+        "albumin": ("4 g/L", "4 g/dL"),
+    }
+    for key, text in ((key, text) for key, texts in typed.items() for text in texts):
+        form = Form()
+        form.fill_example(fields)
+        form.values[key] = text
+        assert not differences(opened, 1, form, bedside_words(fields, form))
+    fields = Fields(models["visits with competing events"])
+    form = Form()
+    form.fill_example(fields)
+    for form.today in ("1 year", "0,5Y", "6 weeks", "year", "5 cm", "1e1"):
+        assert not differences(opened, 3, form, bedside_words(fields, form))
+
+
+def test_a_number_entered_for_one_model_settles_the_band_of_another(visit, tmp_path):
+    path = tmp_path / "two.html"
+    hlpl.write_calculator(["tace", "resection"], path)
+    tab = visit(path.as_uri())
+    tab.goto(path.as_uri())
+    tab.get_by_role("button", name="Show an example").click()
+    tab.get_by_role("textbox", name="AFP").fill("301")
+    tab.get_by_role("textbox", name="Age").fill("60")
+    tab.get_by_label("Which estimate?").select_option(index=1)
+    tab.get_by_label("TNM stage").select_option("II")
+    for answer in tab.get_by_role("radio", name="True").all():
+        answer.check()
+    alive = hlpl.load_model("resection").predict({"Age": 60, "TNM": "II", "AFP (ng/mL)": 301}, 24)["survival_24"][0]
+    assert f"about {round(100 * alive)} are alive" in tab.inner_text(".estimate")
+    tab.get_by_role("combobox", name="AFP", exact=True).select_option("≤300 ng/mL")
+    assert "not in the band chosen" in tab.inner_text("#result")
+
+
 def test_every_score_replays_as_it_computes(opened):
     trace = Trace()
     traced = {key: trace.input(key, "value") for key in INPUTS}

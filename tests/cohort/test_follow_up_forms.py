@@ -173,3 +173,11 @@ def test_date_columns_keep_their_own_orders():
     cohort = hlpl.read_cohort(file)
     assert_same_outcome(cohort, frame, 0.05)
     assert notices(cohort, "Order of dates")
+
+
+@pytest.mark.parametrize(("header", "other"), [("Gender (M)", ""), ("Group", "F")])
+def test_a_column_of_men_is_not_offered_as_months(header, other):
+    sheet = pd.DataFrame({"Follow-up": np.arange(1, 61), "Died": [0, 1] * 30, header: (["M"] * 9 + [other]) * 6})
+    with pytest.raises(hlpl.InputError, match="Which unit") as asked:
+        hlpl.read_cohort(sheet, time="Follow-up", event="Died")
+    assert not any(header in answer.label for answer in asked.value.answers)

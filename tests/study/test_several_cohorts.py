@@ -12,6 +12,7 @@ from samples import hospital
 import hlpl_core as hlpl
 from hlpl_core.model.card import Level
 from hlpl_core.model.equation import Equation
+from hlpl_core.model.fields import Fields
 from hlpl_core.report.blocks import Grid, Text
 from hlpl_core.report.document import study_document
 from hlpl_core.study.external.validation import with_evidence
@@ -143,3 +144,26 @@ def test_one_agreeable_test_does_not_narrow_a_bundled_models_range():
     model = hlpl.load_model("resection")
     agreeable = model.card.evidence[-1].model_copy(update={"name": "Elsewhere", "level": Level(value=0, error=0.05)})
     assert with_evidence(model, agreeable).elsewhere == model.elsewhere
+
+
+def test_unlike_levels_do_not_make_a_right_model_look_too_extreme(study):
+    evaluation = study.evaluation
+    outcome = evaluation.outcome.until(24)
+    predicted = np.log(-np.log(1 - evaluation.risk_at(24)))
+    frame = pd.DataFrame({"months": outcome.months, "event": outcome.event, "predicted": predicted})
+    fit = CoxPHFitter().fit(frame.assign(cohort=evaluation.held.fold), "months", "event", strata="cohort")
+    slope = evaluation.calibration_slope(24)
+    assert slope.value == pytest.approx(fit.params_["predicted"], abs=1e-3)
+    assert slope.low < 1 < slope.high
+
+
+def test_dcp_is_never_converted_by_a_factor_that_depends_on_the_assay():
+    dcp = np.random.default_rng(0).lognormal(3, 1, 500).round(1)
+    north = hlpl.read_cohort(hospital(0, 0).assign(**{"DCP (mAU/mL)": dcp}))
+    south = hlpl.read_cohort(hospital(1, 0).assign(**{"DCP (ng/mL)": dcp}))
+    assert "no fixed factor" in hlpl.pool_cohorts({"North": north, "South": south}).notices[0].message
+    term = {"variable": "dcp", "unit": "mAU/mL", "transform": "log10", "coefficient": 0.3}
+    model = hlpl.equation_model({"source": "Doe", "term": [term], "baseline": {"months": [12], "survival": [0.9]}})
+    assert [unit.name for unit in Fields(model).free[0].units] == ["mAU/mL"]
+    with pytest.raises(hlpl.InputError, match="is in ng/mL"):
+        model.predict({"DCP (ng/mL)": 5})

@@ -21,15 +21,24 @@ function toNumber(typed) {
   return Number.isFinite(value) ? value : NaN;
 }
 
+// A number's digits, and the position among the field's units of the one that follows them, or -1.
+function splitUnit(field, text) {
+  const [, digits, word] = text.match(/^(.*\d)\s*(%|\p{L}+(?:\/\p{L}+)?)\.?$/u) ?? [];
+  const written = field.spellings.findIndex((spellings) => spellings.includes(word?.replace("μ", "u")));
+  return [written < 0 ? text : digits, written];
+}
+
 // The parts that the traced rules read. A number may be only a limit, as '<2' and '4+' are.
-function parsedNumber(typed) {
+function parsedNumber(field, typed) {
   const text = folded(typed);
-  const [, sign = "", digits, plus] = text.match(/^([<>≤≥]=?)?\s*(.*?)(\+?)$/s);
+  const [, sign = "", amount, plus] = text.match(/^([<>≤≥]=?)?\s*(.*?)(\+?)$/s);
+  const [digits, written] = splitUnit(field, amount);
   const value = toNumber(digits);
   const isBlank = text === "-" || CONTENTS.missing.includes(text);
   const isLimit = !Number.isNaN(value) && Boolean(sign || plus);
   const side = isLimit ? ({ "<": -1, ">": 1 }[sign] ?? 0) : 0;
-  return { value, unreadable: Number.isNaN(value) && !isBlank, is_limit: isLimit, side, ambiguous: isAmbiguous(text) };
+  const unreadable = Number.isNaN(value) && !isBlank;
+  return { value, written, unreadable, is_limit: isLimit, side, ambiguous: isAmbiguous(text) };
 }
 
 const unitOf = (field, units) => (field.units.includes(units[field.key]) ? units[field.key] : field.units[0]);
@@ -49,7 +58,7 @@ function readVisit(model, typedValues, units) {
     const typed = typedIn(field, typedValues, units);
     entries[field.key] = field.levels.length
       ? { typed, level: typed ? field.levels.indexOf(typed) : field.levels.length }
-      : { typed, unit: field.units.indexOf(unitOf(field, units)), ...parsedNumber(typed) };
+      : { typed, unit: field.units.indexOf(unitOf(field, units)), ...parsedNumber(field, typed) };
   }
   const results = replay(rules.steps, entries);
   const findings = rules.findings

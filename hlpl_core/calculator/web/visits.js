@@ -1,16 +1,24 @@
 // A patient's visits as one record at today's landmark: bedside/course.py, model/visit_records.py and landmarks.py.
 
+// From a number of months, or one with its own unit, such as '1 year'.
+function toMonths(typed) {
+  const text = typed.trim();
+  const word = text.split(/[\d\s]/).at(-1);
+  const length = new Map(CONTENTS.time_words).get(word.toLowerCase());
+  return length ? toNumber(text.slice(0, -word.length)) * length : toNumber(text);
+}
+
 // The visits that have any value, in order of time and with baseline first; or the `problem` with their times.
 function courseOf(model, patient) {
   const changing = model.fields.filter((field) => field.changes);
   const later = patient.visits
     .filter((visit) => changing.some((field) => typedIn(field, visit.values, patient.units)))
-    .map((visit) => ({ values: visit.values, months: toNumber(visit.month) }));
+    .map((visit) => ({ values: visit.values, months: toMonths(visit.month) }));
   if (!later.every(({ months }) => months >= 0)) return { problem: say("visit_untimed") };
   const visits = [{ values: patient.values, months: 0 }, ...later.sort((a, b) => a.months - b.months)];
   if (new Set(visits.map(({ months }) => months)).size < visits.length) return { problem: say("same_time") };
   const last = visits.at(-1).months;
-  const today = patient.today.trim() ? toNumber(patient.today) : last;
+  const today = patient.today.trim() ? toMonths(patient.today) : last;
   if (!(today >= 0)) return { problem: say("today_untimed") };
   if (today < last) return { problem: say("before_visit", { today: significant(today), last: significant(last) }) };
   return { visits, today };

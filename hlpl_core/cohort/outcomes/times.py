@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hlpl_core.arrays import Bools, Floats
+from hlpl_core.clinical.headers import candidates
 from hlpl_core.clinical.units import MONTHS_PER
-from hlpl_core.cohort.cells import Numbers, ends_in_plus, read_levels, tidy, time_unit_of
+from hlpl_core.cohort.cells import Numbers, ends_in_plus, level_key, read_levels, tidy, time_unit_of
 from hlpl_core.cohort.columns.column import checked_numbers
 from hlpl_core.cohort.notice import Notice, column_fix, rows_notice
 from hlpl_core.cohort.outcomes.clocks import find_clocks
@@ -101,11 +102,13 @@ def _months_per_row(units: pd.Series) -> Floats:
 
 
 def _unit_columns(table: Table) -> list[str]:
-    """Those in which most cells name a unit of time."""
+    """Those in which most cells name a unit of time. The M of a column of sexes is no month."""
     worded = [
         column
         for column in clues_of(table).values()
         if column.cells.dtype.kind == "O" and column.distinct <= _MOST_SPELLINGS
+        if not any(concept.key == "sex" for concept, _ in candidates(column.name))
+        if "female" not in map(level_key, column.cells.unique())
     ]
     return [column.name for column in worded if np.isfinite(_months_per_row(column.cells)).mean() > 0.8]
 

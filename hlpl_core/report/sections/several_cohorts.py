@@ -38,6 +38,9 @@ def left_out(tests: LeftOut) -> list[Block]:
         f"Risks are{at}, which all of them support. A ratio above 1 means that the model was too hopeful.": at,
         f"No horizon has enough events and follow-up in every {noun}, so risks are not compared.": not at,
         f"“{new}” is a 95% prediction interval.": tests.c_index.prediction,
+        f"With three {noun}s it rests on one degree of freedom, and is too wide to be a guide.": (
+            tests.c_index.prediction and len(tests.parts) == 3
+        ),
         f"With two {noun}s the average is very uncertain, and no prediction interval can be given.": (
             len(tests.parts) == 2
         ),

@@ -17,7 +17,7 @@ from hlpl_core.model.card import Estimate
 from hlpl_core.model.ensemble import ENSEMBLE, log_hazard
 from hlpl_core.model.timeline import Timeline
 from hlpl_core.outcome import Outcome
-from hlpl_core.stats.cox import fit_each_column
+from hlpl_core.stats.cox import fit_cox, fit_each_column
 from hlpl_core.stats.fine_gray import fit_fine_gray
 from hlpl_core.stats.hazard_ratios import Z_95
 from hlpl_core.stats.kaplan_meier import Curve
@@ -110,20 +110,23 @@ class Evaluation:
     def calibration_slope(self, months: float) -> Estimate | None:
         """Of a Cox model of the predictions; Fine-Gray's where events compete, or a logistic one with no time axis.
 
-        Below 1, the predictions are too extreme.
+        Below 1, the predictions are too extreme. Cohorts or centres that were left out in turn have a baseline each:
+        the sickest is scored by a model of the healthier ones, and that error of level would flatten a shared slope.
         """
         predicted = log_hazard(1 - self.risk_at(months))[:, None]
         if predicted.std() < 1e-6:
             return None
+        stratified = bool(np.ptp(self.held.fold))
+        outcome = replace(self.outcome.until(months), stratum=self.held.fold)
         if self.timeline.yes_or_no:
             odds = logit(self.risk_at(months).clip(1e-6, 1 - 1e-6))
             slope, error = logistic_slope(odds, self.outcome.event_by(months), self.outcome.censoring_weights(months))
         elif self.outcome.competing is not None:
-            fine_gray = fit_fine_gray(predicted, self.outcome.until(months))
+            fine_gray = fit_fine_gray(predicted, outcome, stratified=stratified)
             slope = fine_gray.coefficients[0]
             error = fine_gray.errors[0]
         else:
-            fit = fit_each_column(predicted, self.outcome.until(months))
+            fit = fit_cox(predicted, outcome, stratified=True) if stratified else fit_each_column(predicted, outcome)
             slope = fit.coefficients[0]
             error = fit.errors[0]
         patients = self.bootstrap.patients
