@@ -23,10 +23,14 @@ class Bedside:
     answers: dict[str, bool] = field(default_factory=dict)  # to the eligibility questions, by statement
     chosen: str | None = None  # a model in the picker, in place of those of the situation
     situation: str | None = None  # a key of SITUATIONS, once the user has said where the patient is
+    adjusted: dict[Model, Model] = field(default_factory=dict)  # what stands in for a situation's bundled model
     without_cancer: bool = False
     months: float | None = None  # the horizon in view
     batch: Upload | None = None
     any_scale: Model | None = None  # for which the user has said that the values of that file are right
+
+    def copy(self) -> "Bedside":
+        return replace(self, form=deepcopy(self.form), answers=dict(self.answers), adjusted=dict(self.adjusted))
 
     def new_patient(self) -> None:
         self.form = Form(units=self.form.units)
@@ -38,9 +42,7 @@ def this_tab(workspace: "Workspace") -> Bedside:
     if st.session_state.get(_TAB) not in workspace.bedsides:
         earlier = workspace.bedsides.get(st.query_params.get(_TAB))
         mark = st.session_state[_TAB] = secrets.token_hex(4)
-        workspace.bedsides[mark] = (
-            replace(earlier, form=deepcopy(earlier.form), answers=dict(earlier.answers)) if earlier else Bedside()
-        )
+        workspace.bedsides[mark] = earlier.copy() if earlier else Bedside()
     if st.query_params.get(_TAB) != st.session_state[_TAB]:
         st.query_params[_TAB] = st.session_state[_TAB]
     bedside: Bedside = workspace.bedsides[st.session_state[_TAB]]

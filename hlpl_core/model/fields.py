@@ -119,6 +119,8 @@ def _slot(place: int, variable: Variable, summary: Summary, sole: bool) -> Slot:
             shared = replace(shared, possible=concept.possible, whole=False) if summary.beyond_limits else shared
         convertible = {other for other in (unit, *shared.units) if other.by_assay == unit.by_assay}
         units = tuple(sorted(convertible, key=lambda other: (other != unit, concept.units.index(other))))
+        if shared.whole and summary.quantiles and summary.quantiles[3] == high:
+            high = np.inf  # with a quarter of the cohort at the top, that count stood for "or more"
         usual = max(shared.usual[0], low * unit.in_base), min(shared.usual[1], high * unit.in_base)
         return Slot(place, variable, replace(shared, units=units, usual=usual, help=""), unit.in_base)
     possible = -np.inf if variable.low is None else variable.low, np.inf if variable.high is None else variable.high

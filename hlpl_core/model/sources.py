@@ -68,6 +68,8 @@ def find_sources(table: Table, fields: Fields, columns: Mapping[str, str] | None
             if not table.find(variable.name)
             else []
         )
+        if slot.field.key == "child_pugh_class" and (score := sources.get("child_pugh_score")):
+            alike = [name for name in alike if name != score.column]  # the class is worked out from it
         named = table.require(columns[variable.name], "to match") if variable.name in columns else None
         if name := named or table.find(variable.name) or (alike[0] if len(alike) == 1 else None):
             stated = next(

@@ -24,12 +24,22 @@ def at_bedside(workspace: Workspace, bedside: Bedside, model: Model) -> None:
     def use(local: Model) -> None:
         name = unused_name("adjusted", workspace.opened_models)
         workspace.opened_models[name] = local
-        bedside.chosen = f":{name}"
+        if bedside.chosen:
+            bedside.chosen = f":{name}"
+        else:  # the situation stays, with its scores
+            bedside.adjusted[model] = local
 
     panel = st.expander("Adjust to my hospital", key="adjusting", on_change="rerun")
     if panel.open:
         with panel:
-            form(workspace, model, use)
+            original = next((bundled for bundled, local in bedside.adjusted.items() if local is model), None)
+            if original is None or bedside.chosen:
+                form(workspace, model, use)
+                return
+            display.sentence("The estimate above is from the adjusted model.")
+            with st.container(horizontal=True):
+                st.button("Stop adjusting", on_click=guarded(bedside.adjusted.pop, original, None))
+                _save(model)
 
 
 def form(workspace: Workspace, model: Model, use: Callable[[Model], object] | None = None) -> None:

@@ -47,4 +47,4 @@ def choose(workspace: Workspace, bedside: Bedside) -> list[Model]:
     names = SITUATIONS[bedside.situation].models
     if missing := [name for name in names if name not in saved]:
         raise InputError(f"The model '{missing[0]}' that comes with HLPL is missing or damaged. Install HLPL again.")
-    return [saved[name] for name in names]
+    return [bedside.adjusted.get(saved[name], saved[name]) for name in names]

@@ -134,3 +134,14 @@ def test_a_stage_is_found_under_the_name_of_the_ajcc():
     row = {"Age": 60, "AFP (ng/mL)": 9}
     found = hlpl.load_model("resection").predict(row | {"AJCC stage": "II"}, 24)["survival_24"].item()
     assert found == predicted("resection", row | {"TNM": "II"})
+
+
+def test_five_tumours_are_not_rare_where_the_cohort_stopped_counting_at_four():
+    outlook = consult("later_visit", TUMOURS, visits=[Visit(Form({"tumour_count": "5"}), "6")]).estimate()
+    assert not outlook.record.said(0, "rare")
+
+
+def test_a_files_child_pugh_score_gives_the_class():
+    row = {header: value for header, value in HEADERS.items() if header != "Child-Pugh class"}
+    found = hlpl.load_model("tace").predict(row | {"Child-Pugh score": 5}, 24)["survival_24"].item()
+    assert found == predicted("tace", HEADERS)

@@ -246,3 +246,33 @@ def test_a_visit_is_added_and_removed(page):
     see(page, "AFP, from 85 ng/mL to 9,000 ng/mL, raises the risk")
     page.get_by_role("button", name="Remove").last.click()
     see(page, expected(sixth))
+
+
+def test_an_adjusted_model_keeps_its_situation_and_scores_owns_up_to_the_first_visit(page):
+    page.goto("/patient")
+    click(page, "After resection")
+    click(page, "Show an example")
+    page.get_by_text("Adjust to my hospital").click()
+    for label, value in {"Out of 100, alive": "60", "Patients in that figure": "200"}.items():
+        page.get_by_role("spinbutton", name=label).fill(value)
+        page.keyboard.press("Enter")
+        idle(page)
+    click(page, "Use the adjusted model")
+    see(page, "likely range")
+    see(page, "ERASL-pre")
+    click(page, "Stop adjusting")
+    see(page, "depending on the hospital")
+    choose(page, "Where is this patient?", "At a later visit")
+    click(page, "Show an example")
+    nav(page, "Scores")
+    see(page, "These are the first visit's values")
+
+
+def test_an_equations_draft_survives_a_reload(page):
+    page.goto("/train")
+    page.get_by_role("radio", name="A published equation").click()
+    enter(page, "Source", "Doe 2020")
+    page.reload()
+    idle(page)
+    page.get_by_role("radio", name="A published equation").click()
+    assert page.get_by_role("textbox", name="Source").input_value() == "Doe 2020"
