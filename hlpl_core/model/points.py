@@ -1,7 +1,7 @@
 """A Cox equation as points that a reader can add up by hand (Harrell, Regression Modeling Strategies, 2015)."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,15 @@ class Points:
         return {int(p): self._ticks(p) for p in self.equation.model.used_variables}
 
     @cached_property
+    def _listed(self) -> dict[int, Floats]:
+        """The values in the table, which take in the ticks."""
+        widest = max(np.ptp(self.equation.contribution(p, ticks)) for p, ticks in self.ticks.items())
+        allowed = _INTERPOLATION_ERROR * widest / 100
+        return {p: ticks if self.names(p) else self._refined(p, allowed) for p, ticks in self.ticks.items()}
+
+    @cached_property
     def _effects(self) -> dict[int, Floats]:
-        return {p: self.equation.contribution(p, values) for p, values in self.ticks.items()}
+        return {p: self.equation.contribution(p, values) for p, values in self._listed.items()}
 
     @cached_property
     def per_point(self) -> float:
@@ -63,11 +70,9 @@ class Points:
     def table(self) -> pd.DataFrame:
         """Columns: variable, value (a level or a number), points. Points between two numbers lie on a straight line."""
         rows = []
-        for p, ticks in self.ticks.items():
+        for p, values in self._listed.items():
             variable = self.equation.model.variables[p]
-            names = self.names(p)
-            values = ticks if names else self._refined(p)
-            shown = names or values.tolist()
+            shown = self.names(p) or values.tolist()
             rows += [(variable.title, *row) for row in zip(shown, self.of(p, values), strict=True)]
         return pd.DataFrame(rows, columns=["variable", "value", "points"])
 
@@ -105,16 +110,20 @@ class Points:
         low, *_, high = self.equation.model.summaries[position].quantiles or (0, 1)
         return low, high
 
-    def _refined(self, position: int) -> Floats:
-        """The ticks, out to the ends of the range, with more values wherever a straight line would stray."""
+    def _refined(self, position: int, allowed: float) -> Floats:
+        """The ticks, out to the ends of the range, with more values wherever a straight line would stray.
+
+        `allowed` is how far it may stray, as a log hazard ratio.
+        """
+        effect = partial(self.equation.contribution, position)
         values = self.ticks[position]
         low, high = self._range(position)
         values = np.unique(np.r_[min(values[0], significant(low, 2)), values, max(values[-1], significant(high, 2))])
         between = np.linspace(values[:-1], values[1:], 41).ravel()
         candidates = np.array([significant(value, 2) for value in between]).clip(values[0], values[-1])
         for _ in range(_MOST_ADDED if len(values) > 1 else 0):
-            errors = np.abs(np.interp(candidates, values, self.of(position, values)) - self.of(position, candidates))
-            if errors.max() <= _INTERPOLATION_ERROR:
+            errors = np.abs(np.interp(candidates, values, effect(values)) - effect(candidates))
+            if errors.max() <= allowed:
                 break
             values = np.union1d(values, [candidates[errors.argmax()]])
         return values

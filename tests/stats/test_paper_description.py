@@ -32,6 +32,13 @@ def test_the_median_is_rs(warsaw):
     assert sections.whole_cohort(warsaw)[0].text.startswith("Median survival was 28.6 months (95% CI 21.8 to 33.8).")
 
 
+def test_survival_before_any_event_has_no_interval():
+    outcome = Outcome(np.arange(20.0, 50), np.ones(30, bool))
+    early, later = survival_summary([Curve("All", outcome)], [12, 36])[["value", "low", "high"]].to_numpy()[1:]
+    assert early[0] == 1 and np.isnan(early[1:]).all()
+    assert later[1] < later[0] < later[2]
+
+
 @pytest.mark.parametrize(
     ("name", "cut", "statistic", "p"),
     [

@@ -131,3 +131,12 @@ def test_the_printed_points_give_the_models_group_and_survival():
     shares = outlook["Survival at 3 years"].str.strip("<>%").astype(float)
     assert np.abs(np.interp(total, outlook["Total points"].astype(float), shares) - survival).max() < 5
     assert hlpl.Results(study).cut_offs_in_points["points"].tolist() == pytest.approx(cuts, abs=0.05)
+
+
+def test_every_variables_points_start_from_zero_even_where_its_effect_turns():
+    cohort = hlpl.simulate(300, 13)
+    numbers = [variable.name for variable in cohort.variables if not variable.levels]
+    protocol = hlpl.get_protocol("cox", named={"splines": numbers[:4]}, prepare={"imputations": 2})
+    points = hlpl.Results(hlpl.train(cohort, protocol)).points.groupby("variable")["points"]
+    assert points.min().tolist() == pytest.approx([0] * points.ngroups)
+    assert points.max().max() == pytest.approx(100)

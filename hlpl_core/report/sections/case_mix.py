@@ -10,7 +10,7 @@ from hlpl_core.model.summary import Summary
 from hlpl_core.report.blocks import Block, Grid, Text, note, those_that_apply
 from hlpl_core.report.sections.endpoint import event_names, survival_name
 from hlpl_core.study.external.validation import Validation
-from hlpl_core.wording import duration, listing, percent
+from hlpl_core.wording import duration, listing
 
 _MOST_LEVELS = 4  # as many as a model's own summary gives
 
@@ -48,10 +48,10 @@ def case_mix(external: Validation) -> list[Block]:
         method = "one minus its cumulative incidence, and so takes in those who had a competing event"
     months = [at for at in model.timeline.landmarks if at <= outcome.reach and not model.landmarks]
     for at in months:
-        before = (
-            "–" if origins or not described else percent(model.timeline.at(model.cohort_survival[None], [at])[0, 0])
-        )
-        rows.append((f"{measure} at {duration(at)}", before, percent(outcome.survival([at])[0]), "", ""))
+        # A model holds its cohort's curve to this precision. Rounding it again could differ from the other tables.
+        before = f"{model.timeline.at(model.cohort_survival[None], [at])[0, 0]:.1%}"
+        after = f"{outcome.survival([at])[0]:.1%}"
+        rows.append((f"{measure} at {duration(at)}", "–" if origins or not described else before, after, "", ""))
     constants = [f"{m.variable.label}, {m.source}" for m in external.matches if m.declared]
     variables = [model.variables[p] for p in model.inputs]
     remarks = {

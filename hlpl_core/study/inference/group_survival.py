@@ -36,13 +36,15 @@ def survival_summary(curves: Sequence[Curve], horizons: Sequence[float] = YEARS)
     """For each group, the median in months and the survival at each horizon, with 95% limits.
 
     A value is NaN where the median is not reached, or under five patients were followed to the horizon. Where events
-    compete, survival is 1 - the cumulative incidence, and there is no median.
+    compete, survival is 1 - the cumulative incidence, and there is no median. At 0 or 1 there are no limits, since an
+    interval of no width would claim certainty.
     """
     rows: list[tuple[object, ...]] = []
     for curve in curves:
         if curve.outcome.competing is None:
             rows.append((curve.name, "median", np.nan, curve.median, *curve.median_interval))
         shares = np.where(curve.outcome.at_risk(horizons) >= FEWEST_SHOWN, curve.at(horizons), np.nan)
+        shares[1:, shares[1] == shares[2]] = np.nan
         rows += [(curve.name, "survival", months, *own) for months, own in zip(horizons, shares.T, strict=True)]
     numbers = ["months", "value", "low", "high"]
     return pd.DataFrame(rows, columns=["group", "measure", *numbers]).astype(dict.fromkeys(numbers, float))
