@@ -229,7 +229,7 @@ def _detail(outlook: Outlook) -> None:
     clusters = len(model.ensemble.features.clustering.centres)
     display.sentence(outlook.likeliest_class + (f" Cluster {outlook.cluster} of {clusters}." if clusters > 1 else ""))
     event = model.card.event_phrase if outlook.competes else None
-    title = f"When {event} comes" if event else "Chance of each survival class"
+    title = f"Chance of {event} in each period" if event else "Chance of each survival class"
     display.figure(classes.class_probabilities(chances[0], model.timeline, event), title, model.card.simulated)
     display.heading("About this model")
     display.blocks(card_blocks(model), model.card.simulated)
