@@ -29,7 +29,7 @@ class Points:
     @cached_property
     def _listed(self) -> dict[int, Floats]:
         """The values in the table, which take in the ticks."""
-        widest = max(np.ptp(self.equation.contribution(p, ticks)) for p, ticks in self.ticks.items())
+        widest = max(float(np.ptp(self.equation.contribution(p, ticks))) for p, ticks in self.ticks.items())
         allowed = _INTERPOLATION_ERROR * widest / 100
         return {p: ticks if self.names(p) else self._refined(p, allowed) for p, ticks in self.ticks.items()}
 

@@ -27,6 +27,7 @@ from hlpl_core.report.html import render_html
 from hlpl_core.report.sections import treatment
 from hlpl_core.stats.cox import fit_each_column
 from hlpl_core.stats.hazard_ratios import effects_table
+from hlpl_core.stats.logistic import logistic_slope
 from hlpl_core.stats.multinomial import fit_multinomial
 from hlpl_core.stats.weighted_survival import weighted_survival
 from hlpl_core.study.inference.treatment import compare_treatments
@@ -262,3 +263,14 @@ def test_a_rare_patient_is_in_neither_the_model_nor_the_report(tmp_path):
     raw = study.model.predict(frame, [24])
     np.testing.assert_allclose(raw["risk_score"], study.model.timeline.risk(study.model.curves(study.cohort.values)))
     assert "treated as 'Other'" in raw["note"].iloc[-1]
+
+
+def test_a_yes_or_no_slope_is_not_flattened_by_cohorts_of_unlike_levels():
+    random = np.random.default_rng(0)
+    cohort = random.integers(3, size=6000)
+    own = random.normal(size=6000)
+    event = own + (cohort - 1) + random.logistic(size=6000) > 0
+    predicted = own - (cohort - 1) / 2  # the sickest cohort is scored by a model of the healthier ones
+    slope, error = logistic_slope(predicted, event, np.ones(6000), cohort)
+    assert abs(slope - 1) < 2.5 * error < 0.12
+    assert logistic_slope(predicted, event, np.ones(6000), 0 * cohort)[0] < 0.7

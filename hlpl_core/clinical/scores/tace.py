@@ -88,7 +88,7 @@ SCORES = (
            applies_to="At the first scan after a first TACE, 6 to 9 weeks on", rule=_post_tace_predict,
            about="Categories run from 1 (best outlook) to 4 (worst). Apart from the response, it takes the values from "
            "before that TACE, and not today's.",
-           group_names=("1", "2", "3", "4"), bands=Bands("≤ 1.82", "≤ 2.49", "≤ 3.37"), group_wording="category {}",
-           decimals=2),
+           group_names=("1", "2", "3", "4"), bands=Bands("≤ 1.82", "≤ 2.49", "≤ 3.37"),
+           group_wording="category {} of 4", decimals=2),
 )
 # fmt: on

@@ -120,7 +120,8 @@ class Evaluation:
         outcome = replace(self.outcome.until(months), stratum=self.held.fold)
         if self.timeline.yes_or_no:
             odds = logit(self.risk_at(months).clip(1e-6, 1 - 1e-6))
-            slope, error = logistic_slope(odds, self.outcome.event_by(months), self.outcome.censoring_weights(months))
+            weights = self.outcome.censoring_weights(months)
+            slope, error = logistic_slope(odds, self.outcome.event_by(months), weights, self.held.fold)
         elif self.outcome.competing is not None:
             fine_gray = fit_fine_gray(predicted, outcome, stratified=stratified)
             slope = fine_gray.coefficients[0]
