@@ -12,7 +12,7 @@ run: .venv/installed
 	$(BIN)/hlpl app
 
 test: setup
-	$(BIN)/pytest -n 2 -q
+	$(BIN)/pytest -n 2 --dist worksteal -q
 
 lint: setup
 	$(BIN)/ruff check .

@@ -146,7 +146,7 @@ def test_the_portal_keeps_each_patients_primary_diagnosis():
     rows = pd.concat([later, primary, primary.assign(**{"treatments.treatment_type": "Radiation Therapy, NOS"})])
     cohort = hlpl.read_cohort(Upload("clinical.tsv", rows.to_csv(sep="\t", index=False, na_rep="'--").encode()))
     assert (len(cohort), cohort.outcome.events) == (200, DEAD.sum())
-    assert [(v.concept, v.levels) for v in cohort.variables] == [("stage", ("Stage I", "Stage II"))]
+    assert [(v.concept, v.levels) for v in cohort.variables] == [("tnm", ("Stage I", "Stage II"))]
 
 
 @pytest.mark.parametrize(
