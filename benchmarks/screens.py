@@ -73,7 +73,7 @@ def typed(label: str, value: str) -> Callable[[Page], None]:
 
 # Where each is, and what the user does. The later ones change the study, so that nothing learnt before can be reused.
 SETTINGS = {
-    "Cohort/Table 1/columns": option("Treatment"),
+    "Cohort/Table 1/columns": listed("Columns by"),
     "Risk factors/Correlations/method": option("Pearson"),
     "Subgroups/By any variable/variable": listed("Variable"),
     "Train/Survival classes/model": listed("Model"),
@@ -161,7 +161,7 @@ def alone(browser: Browser, folder: Path, patients: int, columns: int) -> None:
         nav(page, "Report")
         click(page, "Build the report")
         see(page, "Tables (Excel)")
-        print(f"Report, as HTML, PDF and Excel: {waited(page):.1f} s")
+        print(f"Report, as Word, HTML, PDF and Excel: {waited(page):.1f} s")
         change_settings(page)
         tour(page, "after those changes", sent)
         nav(page, "Discover one")
