@@ -47,6 +47,14 @@ class Question(InputError):
         self.rows = tuple(rows)
 
 
+def newer_format(name: str, found: int, readable: int) -> InputError:
+    """For a stored file whose format is later than any that this release reads."""
+    return InputError(
+        f"'{name}' was saved by a newer HLPL (format {found}; this one reads up to {readable}). "
+        "Upgrade HLPL to open it."
+    )
+
+
 # By Pydantic's type of error, since its own sentences speak of tuples, strings and instances.
 _REQUIREMENTS = {
     "missing": "is needed",

@@ -19,7 +19,7 @@ from hlpl_core.document.document import Document, Outside
 from hlpl_core.document.open_file import OpenFile
 from hlpl_core.document.packing import pack, stored, unpack
 from hlpl_core.document.trained import Trained
-from hlpl_core.errors import InputError
+from hlpl_core.errors import InputError, newer_format
 from hlpl_core.model.card import CardText, Returned
 from hlpl_core.model.file import model_bytes, parse_model
 from hlpl_core.protocols import Protocol
@@ -96,10 +96,7 @@ def parse_study(content: bytes, name: str) -> SavedStudy:
         raise InputError(
             f"'{name}' is damaged or is not an HLPL study file. Copy it again from where it was saved."
         ) from error
-    raise InputError(
-        f"'{name}' was saved by a newer HLPL (format {index['format']}; this one reads up to {FORMAT}). "
-        "Upgrade HLPL to open it."
-    )
+    raise newer_format(name, index["format"], FORMAT)
 
 
 def _saved_study(index: dict[str, Any], read: Read) -> SavedStudy:

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from hlpl_core.arrays import Bools, Floats
-from hlpl_core.errors import Fix, InputError, Question
+from hlpl_core.errors import Fix, InputError, Question, newer_format
 from hlpl_core.genes.expression import Expression
 from hlpl_core.genes.overlap import SampleFilter
 from hlpl_core.genes.scale import to_target
@@ -218,4 +218,4 @@ def parse_signature(content: bytes, name: str) -> Signature:
         raise InputError(
             f"'{name}' is damaged or is not an HLPL signature file. Copy it again from its source, or save it again."
         ) from None
-    raise InputError(f"'{name}' was saved by a newer HLPL (format {document['format']}). Upgrade HLPL to open it.")
+    raise newer_format(name, document["format"], FORMAT)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hlpl_core.errors import InputError
+from hlpl_core.errors import InputError, newer_format
 from hlpl_core.locations import named_models
 from hlpl_core.model.model import Model
 from hlpl_core.model.part import require
@@ -40,10 +40,7 @@ def parse_model(content: bytes, name: str) -> Model:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, archive.open(_MEMBER) as member:
             document = json.loads(member.read(_MAX_BYTES))
         if document["format"] > FORMAT:
-            raise InputError(
-                f"'{name}' was saved by a newer HLPL (format {document['format']}; this one reads up to {FORMAT}). "
-                "Upgrade HLPL to open it."
-            )
+            raise newer_format(name, document["format"], FORMAT)
         model = Model.model_validate(document["model"])
         _rehearse(model)
     except InputError:

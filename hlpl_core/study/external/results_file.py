@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hlpl_core.cohort.rare_levels import FEWEST_SHOWN
-from hlpl_core.errors import InputError
+from hlpl_core.errors import InputError, newer_format
 from hlpl_core.model.card import Evidence, Returned
 from hlpl_core.model.model import Model
 from hlpl_core.model.part import require
@@ -72,10 +72,7 @@ def parse_results(content: bytes, name: str) -> Returned:
         raise InputError(
             f"'{name}' is damaged, has been edited, or is not an HLPL results file. Ask for it to be sent again."
         ) from error
-    raise InputError(
-        f"'{name}' was saved by a newer HLPL (format {document['format']}; this one reads up to {FORMAT}). "
-        "Upgrade HLPL to open it."
-    )
+    raise newer_format(name, document["format"], FORMAT)
 
 
 def with_results(model: Model, returned: Returned) -> Model:
